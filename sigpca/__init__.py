@@ -1,0 +1,73 @@
+"""Decompose, clean and denoise multichannel signals.
+
+A recording is a time × channel array, and ``x ≈ mean + (scores @ loads.T) * scale``.
+Each name is imported on first use, so that ``import sigpca`` costs nothing.
+"""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import estimators as estimators
+    from . import plot as plot
+    from . import primers as primers
+    from . import synth as synth
+    from .core.errors import InputError as InputError
+    from .decomposition import Accumulator as Accumulator
+    from .decomposition import Decomposition as Decomposition
+    from .decomposition import contrast as contrast
+    from .decomposition import decompose as decompose
+    from .eeg.cleaner import clean_eeg as clean_eeg
+    from .eeg.cleaner import fit_eeg_cleaner as fit_eeg_cleaner
+    from .eeg.erp import decompose_erp as decompose_erp
+    from .io.files import read as read
+    from .io.files import write as write
+    from .loading import load as load
+    from .plot.traces import multiplot as multiplot
+    from .recording import Recording as Recording
+    from .report import write_report as write_report
+    from .sensors.denoiser import denoise as denoise
+    from .sensors.denoiser import fit_denoiser as fit_denoiser
+    from .sensors.gaps import fill_gaps as fill_gaps
+    from .sensors.monitor import fit_monitor as fit_monitor
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Accumulator": "decomposition",
+    "Decomposition": "decomposition",
+    "InputError": "core.errors",
+    "Recording": "recording",
+    "clean_eeg": "eeg.cleaner",
+    "contrast": "decomposition",
+    "decompose": "decomposition",
+    "decompose_erp": "eeg.erp",
+    "denoise": "sensors.denoiser",
+    "fill_gaps": "sensors.gaps",
+    "fit_denoiser": "sensors.denoiser",
+    "fit_eeg_cleaner": "eeg.cleaner",
+    "fit_monitor": "sensors.monitor",
+    "load": "loading",
+    "multiplot": "plot.traces",
+    "read": "io.files",
+    "write": "io.files",
+    "write_report": "report",
+}
+_MODULES = ("eeg", "estimators", "plot", "primers", "sensors", "synth")
+__all__ = list(_HOMES)
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sigpca' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES]

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the numerics, which know nothing of containers or files."""

@@ -1,0 +1,84 @@
+"""Run work on all cores, each thread on its own rows with BLAS held to one thread.
+
+OpenBLAS splits tall, thin products poorly, so this beats leaving the threading to it. The number
+of threads is BLAS's own, which lets ``OMP_NUM_THREADS`` and ``threadpool_limits`` govern sigpca too.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Each thread holds a few blocks, so this bounds memory; beyond it the memory bus is the limit anyway.
+MOST_THREADS = 8
+
+_in_worker = threading.local()
+_lock = threading.Lock()
+_holders = 0
+_released: list[tuple[Any, int]] = []
+
+
+@cache
+def _blas_libraries(scipy_loaded: bool) -> list[Any]:
+    """Find the loaded BLAS libraries. SciPy brings a second one, so its import renews the search."""
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@contextmanager
+def single_blas() -> Iterator[int]:
+    """Hold BLAS to one thread, and yield the number it had. May be nested or entered by many threads."""
+    global _holders
+    with _lock:
+        if not _holders:
+            _released[:] = [(lib, lib.num_threads) for lib in _blas_libraries("scipy.linalg" in sys.modules)]
+            for library, _ in _released:
+                library.set_num_threads(1)
+        _holders += 1
+        available = min((count for _, count in _released), default=os.cpu_count() or 1)
+    try:
+        yield min(available, MOST_THREADS)
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                for library, count in _released:
+                    library.set_num_threads(count)
+
+
+def _mark_worker() -> None:
+    _in_worker.active = True
+
+
+def parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """Yield ``work(item)`` in order, computed on all cores and only a few items ahead.
+
+    A single item, or a call from inside another ``parallel``, runs on the calling thread.
+    """
+    if len(items) < 2 or getattr(_in_worker, "active", False):
+        yield from map(work, items)
+        return
+    with single_blas() as threads:
+        if threads == 1:
+            yield from map(work, items)
+            return
+        pool = ThreadPoolExecutor(threads, initializer=_mark_worker)
+        pending: deque[Future[R]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) >= 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

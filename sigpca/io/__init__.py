@@ -1,0 +1,1 @@
+"""Containers and files to and from a Recording, and the model file."""

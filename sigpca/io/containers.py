@@ -1,0 +1,69 @@
+"""The way in and out for every public call: any container to a Recording, and back."""
+
+import os
+import sys
+from typing import Any
+
+from ..core.errors import InputError
+from ..recording import Recording
+from .arrays import from_array
+
+
+def _is(x: Any, module: str, *classes: str) -> bool:
+    """Test the type without importing its library: an instance implies that it is loaded."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(x, tuple(getattr(library, name, ()) for name in classes))
+
+
+def is_path(x: Any) -> bool:
+    return isinstance(x, str | os.PathLike)
+
+
+def as_recording(x: Any, time_axis: int | None = None, fallback_axis: int | None = None) -> Recording:
+    """Wrap any supported input, without copying its samples.
+
+    ``time_axis`` is the user's choice for a bare array. ``fallback_axis`` is a model's: it applies
+    to an array in memory that the user gave no axis for, and other input ignores it.
+    """
+    if time_axis not in (None, 0, 1):
+        raise InputError(f"time_axis must be 0 (rows are time) or 1 (columns are time), not {time_axis!r}.")
+    if is_path(x):
+        from .files import read
+
+        return read(x, time_axis=time_axis)
+    if isinstance(x, Recording):
+        recording = x
+    elif _is(x, "pandas", "DataFrame", "Series"):
+        from .frames import from_frame
+
+        recording = from_frame(x).replace(wrapped=True)
+    elif type(x).__module__ != "numpy" and _is_mne(x):
+        from .mne_objects import from_mne
+
+        recording = from_mne(x).replace(wrapped=True)
+    elif _is(x, "dask.array", "Array"):
+        from .dask_arrays import from_dask
+
+        return from_dask(x, fallback_axis if time_axis is None else time_axis)
+    else:
+        return from_array(x, fallback_axis if time_axis is None else time_axis)
+    if time_axis == 1 and recording.time_axis != 1:
+        raise InputError(
+            f"time_axis=1 is for bare arrays; a {type(x).__name__} already says which way time runs. "
+            "Leave time_axis out (and transpose a DataFrame whose columns are time)."
+        )
+    return recording
+
+
+def _is_mne(x: Any) -> bool:
+    return any(
+        base.__name__ in ("BaseRaw", "BaseEpochs", "Evoked") and base.__module__.startswith("mne.")
+        for base in type(x).__mro__
+    )
+
+
+def restore(recording: Recording) -> Any:
+    """Return a result in the container that its input came in. A path gives a Recording."""
+    if recording.wrapped and recording.origin is not None:
+        return recording.origin.restore(recording)
+    return recording.loaded() if recording.source.in_memory else recording

@@ -1,0 +1,109 @@
+"""Where a recording's samples come from: memory, a file, a cluster or another source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from ..core.progress import track
+from ..core.spans import Span, chop
+from ..core.threads import parallel
+
+T = TypeVar("T")
+Columns = slice | np.ndarray
+
+# 8 MB of float64: long enough to hide the cost of a read, short enough for each thread to hold several.
+BLOCK_VALUES = 2**20
+# Under this many values, starting threads costs more than it saves.
+THREADED_VALUES = 2**18
+# A file of more values than this (128 MB of float64) stays on disk and is read block by block.
+IN_MEMORY_VALUES = 2**24
+
+
+def as_slice(columns: Columns | None) -> Columns:
+    """Turn consecutive column numbers into a slice, which indexes without a copy."""
+    if columns is None:
+        return slice(None)
+    if isinstance(columns, slice) or not len(columns):
+        return columns
+    first, last = int(columns[0]), int(columns[-1])
+    consecutive = last - first + 1 == len(columns) and (columns[1:] > columns[:-1]).all()
+    return slice(first, last + 1) if consecutive else columns
+
+
+def floating(dtype: np.dtype) -> np.dtype:
+    """Return the type that results take: float32 for float32, and float64 for all else."""
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
+
+
+class Source(ABC):
+    """Samples that can be read by rows. A subclass sets ``shape`` and ``dtype`` and defines ``read``."""
+
+    shape: tuple[int, int]
+    dtype: np.dtype
+    #: "F" where each channel's samples lie together, as in MNE and pandas. Results follow it.
+    order: Literal["C", "F"] = "C"
+    #: Whether the samples are held in memory. Results of such a source are computed at once.
+    in_memory: bool = False
+
+    @abstractmethod
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """Return these rows, time × channel, with NaN for gaps.
+
+        Several threads may call this at once. The result may be a view: never write to it.
+        """
+
+    def read_into(self, start: int, stop: int, out: np.ndarray) -> None:
+        """Put these rows into ``out``."""
+        out[...] = self.read(start, stop)
+
+    def read_spans(self, spans: Sequence[Span]) -> list[np.ndarray]:
+        """Read several spans, together where that is cheaper."""
+        return [self.read(start, stop) for start, stop in spans]
+
+    @property
+    def block_rows(self) -> int:
+        """The most rows to handle at a time."""
+        rows, width = self.shape
+        most = max(BLOCK_VALUES // max(width, 1), 16)
+        return min(most, (rows + 1) // 2) if rows * width >= THREADED_VALUES else most
+
+    def blocks(self, spans: Sequence[Span], label: str = "Reading") -> Iterator[tuple[int, np.ndarray]]:
+        """Yield ``(first row, block)`` in order, reading a few blocks ahead."""
+        pieces = chop(spans, self.block_rows)
+        read = parallel(lambda piece: (piece[0], self.read(*piece)), pieces)
+        return iter(track(read, len(pieces), label))
+
+    def reduce(self, work: Callable[[np.ndarray], T], merge: Callable[[T, T], T], spans: Sequence[Span]) -> T:
+        """Merge ``work(block)`` over the blocks of these spans, in order of time."""
+        pieces = chop(spans, self.block_rows)
+        parts = parallel(lambda piece: work(self.read(*piece)), pieces)
+        return reduce(merge, track(parts, len(pieces), "Fitting"))
+
+    def load(self) -> np.ndarray:
+        """Return all rows as one array."""
+        out = np.empty(self.shape, self.dtype, order=self.order)
+        pieces = chop([(0, self.shape[0])], self.block_rows)
+        done = parallel(lambda piece: self.read_into(*piece, out[piece[0] : piece[1]]), pieces)
+        for _ in track(done, len(pieces), "Computing"):
+            pass
+        return out
+
+
+class ArraySource(Source):
+    """A time × channel array in memory, referred to and not copied."""
+
+    in_memory = True
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+        self.shape, self.dtype = (array.shape[0], array.shape[1]), array.dtype
+        self.order = "F" if abs(array.strides[0]) < abs(array.strides[1]) else "C"
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self.array[start:stop]
+
+    def load(self) -> np.ndarray:
+        return self.array

@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+# The tests run side by side, and spinning BLAS threads would starve each other.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real recordings, which holds eeg/, sensors/ and tables/."""
+    folder = os.environ.get("SIGPCA_TEST_DATA")
+    if not folder:
+        pytest.skip("SIGPCA_TEST_DATA is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
