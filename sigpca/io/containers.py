@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from ..core.errors import InputError
-from ..recording import Recording
+from ..recording import Recording, Source
 from .arrays import from_array
 
 
@@ -67,3 +67,19 @@ def restore(recording: Recording) -> Any:
     if recording.wrapped and recording.origin is not None:
         return recording.origin.restore(recording)
     return recording.loaded() if recording.source.in_memory else recording
+
+
+def is_many(x: Any) -> bool:
+    """Tell a list of recordings from one recording written as a list of rows."""
+    if not isinstance(x, list | tuple) or not x:
+        return False
+    return is_path(x[0]) or isinstance(x[0], Recording) or _is_mne(x[0]) or getattr(x[0], "ndim", 0) == 2
+
+
+def as_array(source: Source) -> Any:
+    """Return new columns, such as scores, as an array. It is a lazy Dask array if the input was one."""
+    if source.distributed:
+        from .dask_arrays import to_dask
+
+        return to_dask(source)
+    return source.load()

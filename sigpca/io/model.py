@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from types import NoneType, UnionType
 from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 
@@ -107,8 +108,8 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
-def read_model(path: str | os.PathLike[str], classes: Mapping[str, type[Model]]) -> Any:
-    """Read a model of one of these kinds."""
+def read_model(path: str | os.PathLike[str], classes: Mapping[str, str]) -> Any:
+    """Read a model of one of these kinds, each given as "module:Class"."""
     file = Path(path).expanduser()
     try:
         with zipfile.ZipFile(file) as archive:
@@ -121,7 +122,7 @@ def read_model(path: str | os.PathLike[str], classes: Mapping[str, type[Model]])
                     f"{path} has model format version {header['format']}, from sigpca {header['sigpca']}; "
                     f"this sigpca reads up to version {FORMAT_VERSION}. Upgrade sigpca."
                 )
-            return _decode(header["model"], classes[header["kind"]], archive)
+            return _decode(header["model"], resolve_name(classes[header["kind"]]), archive)
     except InputError:
         raise
     except OSError as error:

@@ -47,6 +47,8 @@ class Source(ABC):
     order: Literal["C", "F"] = "C"
     #: Whether the samples are held in memory. Results of such a source are computed at once.
     in_memory: bool = False
+    #: Whether the samples are a Dask array's. Results of such a source are lazy Dask arrays.
+    distributed: bool = False
 
     @abstractmethod
     def read(self, start: int, stop: int) -> np.ndarray:
@@ -78,9 +80,20 @@ class Source(ABC):
 
     def reduce(self, work: Callable[[np.ndarray], T], merge: Callable[[T, T], T], spans: Sequence[Span]) -> T:
         """Merge ``work(block)`` over the blocks of these spans, in order of time."""
-        pieces = chop(spans, self.block_rows)
+        # Merging moments costs as much as a few hundred rows, whatever the width.
+        pieces = chop(spans, max(self.block_rows, min(4 * self.shape[1], 2048)))
         parts = parallel(lambda piece: work(self.read(*piece)), pieces)
         return reduce(merge, track(parts, len(pieces), "Fitting"))
+
+    def survey(
+        self,
+        work: Callable[[np.ndarray], T],
+        merge: Callable[[T, T], T],
+        spans: Sequence[Span],
+        sample: Sequence[Span],
+    ) -> tuple[T, list[np.ndarray]]:
+        """Return ``reduce`` of the spans and the rows of ``sample``, in one pass where that is cheaper."""
+        return self.reduce(work, merge, spans), self.read_spans(sample)
 
     def load(self) -> np.ndarray:
         """Return all rows as one array."""

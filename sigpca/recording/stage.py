@@ -75,7 +75,7 @@ class Derived(Source):
     def __init__(self, parent: Source, stage: Stage, width: int, dtype: np.dtype) -> None:
         self.parent, self.stage = parent, stage
         self.shape, self.dtype = (parent.shape[0], width), dtype
-        self.order, self.in_memory = parent.order, parent.in_memory
+        self.order, self.in_memory, self.distributed = parent.order, parent.in_memory, parent.distributed
 
     @property
     def block_rows(self) -> int:

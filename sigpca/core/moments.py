@@ -1,0 +1,110 @@
+"""Count, mean and centred cross-products of a block. Two merge into one.
+
+Threads, files and a cluster all use this one reduction. The merge is that of Chan, Golub and LeVeque.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Rows are centred in pieces of 1/24 of a block, within these sizes: that stays in the L2 cache and
+# keeps a fit's scratch memory well under a tenth of its input.
+PIECE_BYTES = (2**17, 2**19)
+# With fewer rows than this, adding up the products costs more than making them.
+LEAST_PIECE_ROWS = 512
+# A mean this many standard deviations from the shift costs one digit; past it, the block is redone.
+MOST_OFFSET = 3.0
+# Products in float32 are trusted only between these sums of squares, far from its over- and underflow.
+SINGLE_RANGE = (1e-24, 1e30)
+# numpy's matmul keeps the interpreter lock for results of under 500 entries; dot never does.
+_UNLOCKED_WIDTH = 23
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The mean is held in two parts, ``shift + offset``, so that merging loses nothing at large offsets."""
+
+    count: int
+    shift: np.ndarray
+    offset: np.ndarray
+    cross: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.shift + self.offset
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return self.cross / max(self.count - 1, 1)
+
+    def products(self, center: bool) -> np.ndarray:
+        """Return the cross-products about the mean, or about zero."""
+        return self.cross if center else self.cross + self.count * np.outer(self.mean, self.mean)
+
+    @staticmethod
+    @np.errstate(all="ignore")
+    def of(block: np.ndarray, columns: slice | np.ndarray = slice(None), single: bool = False) -> Moments:
+        """Measure these columns of a block. NaN, inf and overflow show in the diagonal of ``cross``.
+
+        With ``single``, a float32 block is multiplied in float32: twice as fast, and good to 1e-7.
+        """
+        count = len(block)
+        dtype = np.float32 if single and block.dtype == np.float32 else np.float64
+        sample = block[:: count // 32 + 1, columns].astype(np.float64)
+        # Taken about one of the values, so that a flat channel's shift is exactly its value.
+        around = sample - sample[0]
+        shift = (sample[0] + np.add.reduce(around) / len(sample)).astype(dtype)
+        if block.nbytes > PIECE_BYTES[0] and (np.abs(shift) <= np.abs(around).max(axis=0) / 2).all():
+            shift[:] = 0
+        moments = _about(block, columns, shift)
+        squares = moments.cross.diagonal()
+        redo = moments.offset**2 * (count / MOST_OFFSET**2) > squares
+        if dtype is np.float32:
+            flat = (squares == 0) & ~around.any(axis=0)
+            redo |= ~(flat | (squares > SINGLE_RANGE[0]) & (squares < SINGLE_RANGE[1]))
+        if not redo.any():
+            return moments
+        return _about(block, columns, np.where(np.isfinite(moments.offset), moments.mean, sample[0]))
+
+    @np.errstate(all="ignore")
+    def merge(self, other: Moments) -> Moments:
+        count = self.count + other.count
+        step = (other.shift - self.shift) + (other.offset - self.offset)
+        cross = np.outer(step, step * (self.count * other.count / count))
+        cross += self.cross
+        cross += other.cross
+        return Moments(count, self.shift, self.offset + step * (other.count / count), cross)
+
+
+def piece_rows(block: np.ndarray, width: int, itemsize: int) -> int:
+    """Return how many rows of a block to work on at a time."""
+    size = min(max(block.nbytes // 24, PIECE_BYTES[0]), PIECE_BYTES[1])
+    return min(len(block), max(size // (width * itemsize), LEAST_PIECE_ROWS))
+
+
+def scratch_like(block: np.ndarray, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+    """Return an empty array laid out like the block, so that copying into it transposes nothing."""
+    return np.empty(shape, dtype, order="F" if abs(block.strides[0]) < abs(block.strides[1]) else "C")
+
+
+def _about(block: np.ndarray, columns: slice | np.ndarray, shift: np.ndarray) -> Moments:
+    count, width = len(block), len(shift)
+    rows = piece_rows(block, width, shift.itemsize)
+    packed = block.flags.c_contiguous and width == block.shape[1]
+    as_is = block.dtype == shift.dtype and (packed or width >= _UNLOCKED_WIDTH) and not shift.any()
+    as_is = as_is and block.itemsize in block.strides
+    scratch = block if as_is else scratch_like(block, (rows, width), shift.dtype)
+    product = np.matmul if as_is and not packed else np.dot
+    ones = np.ones(rows, shift.dtype)
+    sums, cross = np.zeros(width), np.zeros((width, width))
+    for start in range(0, count, rows):
+        piece = block[start : start + rows, columns]
+        if not as_is:
+            piece = np.subtract(piece, shift, out=scratch[: len(piece)])
+        cross += product(piece.T, piece)
+        sums += product(ones[: len(piece)], piece)
+    offset = sums / count
+    cross -= offset[:, None] * sums
+    return Moments(count, shift.astype(np.float64, copy=False), offset, cross)

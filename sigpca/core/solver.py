@@ -1,0 +1,70 @@
+"""Exact singular values and axes from Gram matrices.
+
+Squaring hides small singular values in rounding error. Those that are wanted are measured again, on
+the data projected onto just their axes, until each is as good as a direct SVD's.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+# A Gram matrix is good to 1e-15 of its largest eigenvalue, so a singular value above this share of the
+# largest is good to 2.5e-13 of it. From float32 products (1e-7), one above 5% is good to 1e-6.
+RESOLVED = 2e-3
+RESOLVED_SINGLE = 5e-2
+# Once the largest value left is under this share of the first, even its zeros are good to 1e-13.
+NEGLIGIBLE = 2e-6
+# Below this size, finding every eigenvalue is as quick as iterating for a few.
+LEAST_TO_ITERATE = 192
+# Iteration stops at this residual, relative to the largest eigenvalue: what LAPACK's solver leaves.
+CONVERGED = 2e-15
+
+
+def axes(
+    gram: np.ndarray, count: int, along: Callable[[np.ndarray], np.ndarray] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ``count`` largest singular values of the data behind ``gram``, and their axes.
+
+    ``along(axes)`` must return the Gram matrix of the data projected on those axes. With None, small
+    values are left as the Gram matrix gives them.
+    """
+    leading = _leading(gram, count) if len(gram) >= max(LEAST_TO_ITERATE, 12 * count) else None
+    if leading is not None and leading[0][-1] >= RESOLVED * leading[0][0]:
+        return leading
+    values, vectors = _all(gram)
+    first = 0
+    while along is not None and count and values[count - 1] < RESOLVED * values[first]:
+        if values[first] < NEGLIGIBLE * values[0]:
+            break
+        first += int((values[first:] >= RESOLVED * values[first]).sum())
+        values[first:], turn = _all(along(vectors[:, first:]))
+        vectors[:, first:] = vectors[:, first:] @ turn
+    # A value measured again may pass its neighbour by a rounding error.
+    return np.minimum.accumulate(values[:count]), vectors[:, :count]
+
+
+def _all(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    squares, vectors = np.linalg.eigh(gram)
+    return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
+
+
+def _leading(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """Iterate a subspace to full precision, or give up as soon as that looks slower than LAPACK."""
+    if not count:
+        return None
+    size = len(gram)
+    width = count + max(count // 2, 8)
+    image = gram @ np.random.default_rng(0).standard_normal((size, width))
+    steps = size // width
+    for step in range(steps):
+        space = np.linalg.qr(image)[0]
+        image = gram @ space
+        values, turn = _all(space.T @ image)
+        vectors, image = space @ turn[:, :count], image @ turn
+        squares = values**2
+        error = np.linalg.norm(image[:, :count] - vectors * squares[:count], axis=0).max() / squares[0]
+        if error <= CONVERGED * np.sqrt(size):
+            return values[:count], vectors
+        if not squares[count - 1] or error * (squares[-1] / squares[count - 1]) ** (steps - step) > 1e-12:
+            break
+    return None

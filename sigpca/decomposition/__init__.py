@@ -1,0 +1,8 @@
+"""Split a recording into components and a residual."""
+
+from .accumulator import Accumulator
+from .fit import decompose
+from .generalised import contrast
+from .result import Decomposition
+
+__all__ = ["Accumulator", "Decomposition", "contrast", "decompose"]

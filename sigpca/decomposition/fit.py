@@ -1,0 +1,103 @@
+"""``decompose``: the main job."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.solver import RESOLVED_SINGLE
+from ..io.containers import as_recording, is_many
+from ..io.matching import Channels
+from ..recording import Recording
+from ..recording.census import fit_columns
+from .measure import GapsFound, measure
+from .result import Decomposition
+from .sample import Fitted
+from .solve import Request, solve
+
+
+def decompose(
+    x: Any,
+    n_components: int | str | None = None,
+    *,
+    variance: float | None = None,
+    center: bool = True,
+    scale: str | None = "auto",
+    time_axis: int | None = None,
+    sparsity: float | None = None,
+    robust: bool = False,
+) -> Decomposition:
+    """Split a recording into principal components, exactly.
+
+    Parameters
+    ----------
+    x : array, DataFrame, MNE object, Recording, path or Dask array, or a list of them
+        Time × channel. Non-signal channels, bad channels and bad spans stay out of the fit. A list
+        gives one joint decomposition, with each recording centred on its own mean.
+    n_components : int, "auto" or None
+        How many components to keep: that many, ``suggested_rank``, or all.
+    variance : float, optional
+        Keep the fewest components that explain this share of the variance.
+    center : bool
+        Whether to take off each channel's mean.
+    scale : "auto", "std" or None
+        "auto" balances kinds of channel with different known units, and otherwise does nothing.
+        "std" divides each channel by its standard deviation.
+    time_axis : 0 or 1, optional
+        Which axis of a bare array is time. Needed if it has more columns than rows.
+    sparsity : float, optional
+        Make the loads sparse: the share of their entries, between 0 and 1, that are exactly zero.
+    robust : bool
+        Keep sparse gross errors from bending the loads. The cells are in ``flagged``.
+
+    Returns
+    -------
+    Decomposition
+
+    Examples
+    --------
+    >>> import numpy as np, sigpca
+    >>> x = np.outer(np.sin(np.arange(100)), [3, 4])
+    >>> sigpca.decompose(x, 1).loads.round(3).tolist()
+    [[0.6], [0.8]]
+    """
+    request = Request(n_components, variance, center, scale)
+    if is_many(x):
+        from .joint import decompose_jointly
+
+        if robust:
+            raise InputError("robust=True (--robust) takes one recording at a time.")
+        model = decompose_jointly(x, request, time_axis)
+    else:
+        model = _decompose_one(as_recording(x, time_axis), request, robust)
+    if sparsity is None:
+        return model
+    from .sparse import sparsify
+
+    return sparsify(model, sparsity)
+
+
+def _decompose_one(recording: Recording, request: Request, robust: bool) -> Decomposition:
+    columns = fit_columns(recording)
+    if robust:
+        from .robust import decompose_robustly
+
+        return decompose_robustly(recording, request)
+    try:
+        return fit_complete(recording, request)
+    except GapsFound:
+        from .gaps import completed
+
+        model = fit_complete(completed(recording, columns), request)
+        return replace(model, _fitted=Fitted.of(recording))
+
+
+def fit_complete(recording: Recording, request: Request) -> Decomposition:
+    """Decompose a recording that has no gaps in its good rows."""
+    columns = fit_columns(recording)
+    channels = Channels.of(recording, columns)
+    # float32 products are enough for a few strong components; the result says whether they were.
+    data = measure(recording, columns, request.center, single=request.fixed)
+    model = solve(data, channels, request, recording.unused)
+    if data.precision > 1e-12 and model.singular_values[-1] < RESOLVED_SINGLE * model.singular_values[0]:
+        model = solve(measure(recording, columns, request.center), channels, request, recording.unused)
+    return model

@@ -1,0 +1,185 @@
+"""``contrast``: generalised PCA of one condition against another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.basis import Basis
+from ..core.errors import InputError
+from ..core.spans import complement, runs
+from ..core.whiten import contrast_axes
+from ..io.containers import as_recording
+from ..io.matching import Channels
+from ..recording import Recording, Window
+from ..recording.census import fit_columns
+from .evidence import Evidence
+from .measure import GapsFound, Tall, check_size
+from .result import Decomposition
+from .sample import Fitted
+from .scaling import channel_scales
+from .solve import Request
+
+Interval = tuple[float, float]
+Spans = Interval | Sequence[Interval] | str
+
+# A Hamming-windowed filter needs this many taps, over its transition width as a share of the rate.
+HAMMING_TAPS = 3.3
+
+
+def contrast(
+    x: Any,
+    reference: Any = None,
+    n_components: int | None = None,
+    *,
+    span: Spans | None = None,
+    reference_span: Spans | None = None,
+    band: Interval | None = None,
+    reference_band: Interval | None = None,
+    time_axis: int | None = None,
+) -> Decomposition:
+    """Find the components that are strong in ``x`` and weak in a reference.
+
+    They come in falling order of ``power_ratio``, and there are as many as the data has independent
+    channels. An evoked response against its single trials gives denoising source separation (DSS).
+
+    Parameters
+    ----------
+    x, reference : any container that :func:`decompose` takes
+        Channels are matched by name. Without a reference, ``x`` is contrasted with itself: a ``span``
+        with the rest of the time, and a ``band`` with all frequencies.
+    n_components : int, optional
+        How many to keep; all by default.
+    span, reference_span : (start, stop), a list of them, or an annotation's label
+        The times to use, in seconds as in ``Recording.times``.
+    band, reference_band : (low, high)
+        The frequencies to use, in Hz.
+    time_axis : 0 or 1, optional
+        Which axis of bare arrays is time.
+
+    Returns
+    -------
+    Decomposition
+        Its variances describe the chosen span and band. Its scores and signals are of all of ``x``.
+
+    Examples
+    --------
+    >>> import numpy as np, sigpca
+    >>> rest, task = np.random.default_rng(0).normal(size=(2, 5000, 3)) * [9, 1, 1]
+    >>> int(sigpca.contrast(task * [1, 1, 3], rest).loads[:, 0].argmax())
+    2
+    """
+    request = Request(n_components)
+    recording = as_recording(x, time_axis)
+    columns = fit_columns(recording)
+    check_size(len(columns), len(columns))
+    if reference is None and all(part is None for part in (span, reference_span, band, reference_band)):
+        raise InputError("A contrast needs a reference: a second recording, a span or a band.")
+    other = recording if reference is None else as_recording(reference, time_axis, recording.time_axis)
+    if recording.given_names and other.bads:
+        recording = recording.replace(bads=(*recording.bads, *other.bads))
+        columns = fit_columns(recording)
+    layout = Channels.of(recording, columns)
+    other, other_columns = layout.match(other)
+    if reference is None and reference_span is None and span is not None:
+        other = _during(other, span, inside=False)
+    first = _measure(_during(recording, span), columns, band)
+    second = _measure(_during(other, reference_span), other_columns, reference_band)
+
+    root = (first.count - 1) ** 0.5
+    scale, scaling = channel_scales("auto", first.norms / root, layout.given_units)
+    live = np.flatnonzero(first.norms > 0)
+    if not len(live):
+        raise InputError("Every channel of x is flat (constant), so there is nothing to contrast.")
+    size = (first.norms / scale).max()
+    gram = first.gram(live, scale * size)
+    against = second.gram(live, scale * size) * ((first.count - 1) / (second.count - 1))
+    ratios, live_filters, live_loads = contrast_axes(gram, against)
+    evidence = Evidence(
+        gram, (first.count, len(live)), first.precision, first.fitted, columns[live], scale[live] * size
+    )
+    count = request.count(len(ratios), evidence)
+    filters, loads = np.zeros((2, len(columns), count))
+    filters[live], loads[live] = live_filters[:, :count], live_loads[:, :count]
+    mean = first.mean if band is None else _measure(_during(recording, span), columns, None).mean
+    basis = Basis(mean, scale, filters, loads).normalised()
+    squares = np.maximum(((gram @ basis.filters[live]) * basis.filters[live]).sum(axis=0), 0)
+    return Decomposition(
+        basis=basis,
+        layout=layout,
+        singular_values=np.sqrt(squares) * size,
+        explained_ratio=squares / gram.trace(),
+        channel_norms=first.norms / scale,
+        n_samples=first.count,
+        complete=count == len(ratios),
+        centred=True,
+        scaling=scaling,
+        unused=recording.unused,
+        method="Contrast",
+        power_ratio=ratios[:count],
+        _evidence=evidence,
+        _fitted=Fitted.of(recording),
+    )
+
+
+def _during(recording: Recording, span: Spans | None, inside: bool = True) -> Recording:
+    """Mark as bad the rows outside these times, or those inside."""
+    if span is None:
+        return recording
+    times = recording.times
+    if isinstance(span, str):
+        marked = [note for note in recording.annotations if note.label == span]
+        if not marked:
+            labels = sorted({note.label for note in recording.annotations})
+            raise InputError(
+                f"No annotation is labelled {span!r}. The data has: {', '.join(labels) or 'none'}."
+            )
+        intervals = np.array([(note.onset, note.onset + note.duration) for note in marked]) + times[0]
+    else:
+        intervals = np.atleast_2d(np.asarray(span, dtype=float))
+    if intervals.shape[1:] != (2,):
+        raise InputError(f"A span is (start, stop) in seconds, or a list of them, not {span!r}.")
+    chosen = np.zeros(len(times), bool)
+    for start, stop in intervals:
+        chosen |= (times >= start) & (times < stop)
+    outside = complement(runs(chosen), len(times)) if inside else runs(chosen)
+    narrowed = recording.replace(bad_spans=(*recording.bad_spans, *outside))
+    if narrowed.n_good < 2:
+        raise InputError(
+            f"The span {span!r} leaves fewer than two good samples {'inside' if inside else 'outside'} it. "
+            f"The data runs from {times.min():g} to {times.max():g}."
+        )
+    return narrowed
+
+
+def _band_passed(recording: Recording, columns: np.ndarray, band: Interval) -> Recording:
+    from scipy import signal
+
+    rate, (low, high) = recording.sfreq, band
+    if not rate:
+        raise InputError(
+            "A band needs the sampling rate. Pass an MNE object, or sigpca.read(path, sfreq=...)."
+        )
+    if not 0 < low < high < rate / 2:
+        raise InputError(f"A band must have 0 < low < high < {rate / 2:g} Hz (half the rate), not {band!r}.")
+    half = min(int(HAMMING_TAPS * rate / min(low, (high - low) / 2)) // 2, recording.shape[0])
+    taps = signal.firwin(2 * half + 1, band, pass_zero=False, fs=rate)[:, None]
+    # No leak at all at 0 Hz, where recordings have offsets far larger than any rhythm.
+    taps -= taps.mean()
+
+    def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        edges = (half - window.core.start, half - (len(block) - window.core.stop))
+        padded = np.pad(block - block[0], (edges, (0, 0)), mode="reflect")
+        out[...] = signal.oaconvolve(padded, taps, "valid", axes=0)
+
+    return recording.transform(kernel, columns, margin=half)
+
+
+def _measure(recording: Recording, columns: np.ndarray, band: Interval | None) -> Tall:
+    fit_columns(recording)
+    try:
+        return Tall(recording if band is None else _band_passed(recording, columns, band), columns, True)
+    except GapsFound:
+        raise InputError(
+            "A contrast cannot use data with gaps (NaN). Fill them with fill_gaps first."
+        ) from None

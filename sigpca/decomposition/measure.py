@@ -1,0 +1,173 @@
+"""What the solver needs to know of the data, measured the cheapest way for its shape."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..core.basis import Basis
+from ..core.errors import InputError
+from ..core.moments import Moments
+from ..core.projection import Projection
+from ..recording import Recording
+from ..recording.census import take_census
+from ..recording.source import Columns, as_slice
+from .sample import Fitted, sample_spans
+
+# The Gram matrix of this many channels takes 2 GB, and its eigenvalues several minutes.
+MOST_COMPONENTS = 16_384
+# Wide data is held in memory as float64: this is 8 GB.
+MOST_WIDE_VALUES = 2**30
+# Sums of squares between these are safe from over- and underflow, in products of two as well.
+SAFE_SQUARES = (1e-140, 1e140)
+# Wide data's loads lose orthogonality as the square of this share of the first singular value.
+ORTHOGONAL_ABOVE = 1e-2
+
+
+class GapsFound(Exception):
+    """The data has NaN, so it must be completed before it can be measured."""
+
+
+class Measured(ABC):
+    """The data's size, and its Gram matrix once each channel is divided by ``divisor``."""
+
+    count: int
+    #: Per channel: what is taken off (zero without centring), and the norm of what is left.
+    mean: np.ndarray
+    norms: np.ndarray
+    #: How many means were taken off; each costs one degree of freedom.
+    means: int
+    #: How good the Gram matrix is, relative to its largest eigenvalue.
+    precision = 1e-15
+    fitted: Fitted | None = None
+
+    @abstractmethod
+    def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        """Return the Gram matrix of the data projected on some axes of ``gram``, from the data itself."""
+
+    def loads(self, axes: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return axes
+
+
+def _projected(block: np.ndarray, columns: Columns, projection: Projection) -> Moments:
+    scores = np.empty((len(block), projection.filters.shape[1]))
+    projection(block[:, columns], scores)
+    return Moments.of(scores)
+
+
+def _in_range(squares: np.ndarray, mean: np.ndarray, sample: Callable[[], np.ndarray]) -> bool:
+    """Tell whether sums of squares can be trusted, which a zero can only be if the channel is flat."""
+    if squares.min() > SAFE_SQUARES[0] and squares.max() < SAFE_SQUARES[1]:
+        return True
+    flat = (squares == 0) & ((np.abs(mean) > SAFE_SQUARES[0]) | (mean == 0) & ~sample().any(axis=0))
+    return bool((flat | (squares > SAFE_SQUARES[0]) & (squares < SAFE_SQUARES[1])).all())
+
+
+def _safe_unit(recording: Recording, columns: np.ndarray) -> np.ndarray:
+    census = take_census(recording, columns)
+    if census.gaps.any():
+        raise GapsFound
+    return census.unit
+
+
+class Tall(Measured):
+    """One pass over the blocks, for data with at least as many samples as channels."""
+
+    fitted: Fitted
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def __init__(self, recording: Recording, columns: np.ndarray, center: bool, single: bool = False) -> None:
+        self.recording, self.columns, self.means = recording, columns, int(center)
+        picked, spans = as_slice(columns), sample_spans(recording)
+        if single and recording.source.dtype == np.float32:
+            self.precision = 1e-7
+        work = partial(Moments.of, columns=picked, single=single)
+        moments, runs = recording.source.survey(work, Moments.merge, recording.good_spans, spans)
+        self.fitted = Fitted(recording, spans, np.concatenate(runs))
+        self.products = moments.products(center)
+        self.unit: np.ndarray | float = 1.0
+        mean = moments.mean if center else np.zeros(len(columns))
+        if not _in_range(self.products.diagonal(), mean, lambda: self.fitted.rows[:, picked]):
+            self.unit = unit = _safe_unit(recording, columns)
+            moments = recording.reduce(lambda block: Moments.of(block[:, picked] / unit), Moments.merge)
+            self.products, mean = moments.products(center), moments.mean * unit * center
+        self.count, self.mean = moments.count, mean
+        self.norms = np.sqrt(self.products.diagonal()) * self.unit
+
+    def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
+        weights = (self.unit / divisor)[live]
+        return self.products[live][:, live] * weights * weights[:, None]
+
+    def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        projection = Projection.of(Basis(self.mean[live], divisor[live], axes, axes), np.dtype(np.float64))
+        work = partial(_projected, columns=as_slice(self.columns[live]), projection=projection)
+        return self.recording.reduce(work, Moments.merge).products(bool(self.means))
+
+
+class Wide(Measured):
+    """A centred copy and its time × time Gram matrix, for data with more channels than samples."""
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def __init__(self, recording: Recording, columns: np.ndarray, center: bool) -> None:
+        self.count, self.means = recording.n_good, int(center)
+        if self.count * len(columns) > MOST_WIDE_VALUES:
+            raise InputError(
+                f"Data with more channels than samples is fitted in memory, and this would need "
+                f"{self.count * len(columns) * 8 / 1e9:.0f} GB. "
+                "Check time_axis (--time-axis), or use fewer channels."
+            )
+        self.fitted = Fitted.of(recording)
+        blocks = [block[:, as_slice(columns)] for block in recording.source.read_spans(recording.good_spans)]
+        data = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+        self.unit: np.ndarray | float = 1.0
+        squares = self._centre(data)
+        if not _in_range(squares, self.mean, lambda: data):
+            self.unit = _safe_unit(recording, columns)
+            squares = self._centre(data / self.unit)
+        self.mean, self.norms = self.mean * self.unit, np.sqrt(squares) * self.unit
+
+    def _centre(self, data: np.ndarray) -> np.ndarray:
+        # About the first row first: that makes a flat channel exactly zero, and takes off any large offset.
+        first = data[0].astype(np.float64) * self.means
+        self.data = np.subtract(data, first)
+        rest = np.ones(self.count) @ self.data / self.count * self.means
+        self.data -= rest
+        self.mean = first + rest
+        return np.einsum("ij,ij->j", self.data, self.data)
+
+    def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
+        self.data = self.data[:, live]
+        self.data *= (self.unit / divisor)[live]
+        return self.data @ self.data.T
+
+    def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        projected = axes.T @ self.data
+        return projected @ projected.T
+
+    def loads(self, axes: np.ndarray, values: np.ndarray) -> np.ndarray:
+        loads = (axes.T @ self.data).T
+        if len(values) and values[-1] < ORTHOGONAL_ABOVE * values[0]:
+            return np.linalg.qr(loads)[0]
+        return loads / np.linalg.norm(loads, axis=0)
+
+
+def check_size(samples: int, channels: int) -> None:
+    if min(samples, channels) > MOST_COMPONENTS:
+        raise InputError(
+            f"The data has {samples:,} samples of {channels:,} channels. One of the two must be at most "
+            f"{MOST_COMPONENTS:,}: use fewer channels."
+        )
+
+
+def measure(recording: Recording, columns: np.ndarray, center: bool, single: bool = False) -> Measured:
+    """Measure these columns over the good rows. Raises ``GapsFound`` if there are NaN."""
+    check_size(recording.n_good, len(columns))
+    if recording.n_good < len(columns):
+        return Wide(recording, columns, center)
+    return Tall(recording, columns, center, single)

@@ -1,0 +1,124 @@
+"""Apply a decomposition to data: scores, and signals made of some of its components."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..core import gaps
+from ..core.basis import Basis
+from ..core.errors import InputError, listing
+from ..core.projection import Projection
+from ..io.containers import as_array, restore
+from ..io.matching import ABSENT
+from ..recording import Recording, Source, Window
+from ..recording.census import channel_means, refuse_infinite
+from ..recording.source import floating
+
+if TYPE_CHECKING:
+    from .result import Decomposition
+
+
+# A mean within this many standard deviations of zero costs under a digit if it is taken off afterwards.
+SMALL_MEAN = 4
+
+
+class Recipe(NamedTuple):
+    """The weights of the data, the chosen components and the mean in a signal."""
+
+    data: int
+    components: int
+    mean: int
+
+    @property
+    def carries(self) -> bool:
+        """Whether what stayed out of the fit belongs to this signal. Otherwise it is zero there."""
+        return self.data + self.mean == 1
+
+
+MODEL = Recipe(0, 1, 1)
+COMPONENT = Recipe(0, 1, 0)
+RESIDUAL = Recipe(1, -1, -1)
+REMOVAL = Recipe(1, -1, 0)
+
+
+def _open(model: Decomposition, x: Any) -> tuple[Recording, np.ndarray, Basis]:
+    recording, columns = model.layout.match(x, allow_absent=True)
+    absent = columns == ABSENT
+    if 2 * np.count_nonzero(absent) >= len(columns):
+        raise InputError(
+            f"Too many of the model's channels are missing or marked bad to solve from the rest: "
+            f"{listing(np.array(model.channels)[absent])}. Rename or restore them, or fit again."
+        )
+    if not model.recentre:
+        return recording, columns, model.basis
+    mean = model.mean.copy()
+    mean[~absent] = channel_means(recording, columns[~absent])
+    return recording, columns, replace(model.basis, mean=mean)
+
+
+def _mend(model: Decomposition, basis: Basis, piece: np.ndarray) -> np.ndarray:
+    refuse_infinite(piece, model.channels)
+    root = (model.n_samples - 1) ** 0.5
+    factors = basis.loads * model.singular_values * basis.scale[:, None] / root
+    if model.correlation is not None:
+        values, vectors = np.linalg.eigh(model.correlation)
+        factors = factors @ (vectors * np.sqrt(np.maximum(values, 0)))
+    noise = model.channel_norms * basis.scale / root * np.sqrt(np.maximum(1 - model.explained_per_channel, 0))
+    return gaps.fill(piece, basis.mean, factors, noise)
+
+
+def _projection(
+    model: Decomposition, basis: Basis, components: np.ndarray | slice, dtype: np.dtype, **weights: Any
+) -> Projection:
+    spread = model.channel_norms * basis.scale * (SMALL_MEAN / model.n_samples**0.5)
+    small = bool((np.abs(basis.mean) <= spread).all())
+    mend = partial(_mend, model, basis)
+    return Projection.of(basis.select(components), dtype, small_mean=small, mend=mend, **weights)
+
+
+def _widened(block: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Put the absent channels back as gaps, so that they are solved from the others."""
+    if len(present) == block.shape[1]:
+        return block
+    whole = np.full((len(block), len(present)), np.nan, floating(block.dtype))
+    whole[:, present] = block
+    return whole
+
+
+def scores(model: Decomposition, x: Any) -> Source:
+    """Return the scores of every row of ``x``, computed on demand."""
+    recording, columns, basis = _open(model, x)
+    present = columns != ABSENT
+    projection = _projection(model, basis, slice(None), floating(recording.source.dtype))
+
+    def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        projection(_widened(block, present), out)
+
+    return recording.derive(kernel, columns[present], model.n_components)
+
+
+def project(model: Decomposition, x: Any) -> Any:
+    return as_array(scores(model, x))
+
+
+def signal(model: Decomposition, x: Any, components: np.ndarray | slice, recipe: Recipe) -> Any:
+    recording, columns, basis = _open(model, x)
+    present = columns != ABSENT
+    weights = {"gains": recipe.components, "data_weight": recipe.data, "mean_weight": recipe.mean}
+    projection = _projection(model, basis, components, floating(recording.source.dtype), **weights)
+    flat = (model.channel_norms[present] == 0).nonzero()[0]
+
+    def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        whole = _widened(block, present)
+        target = out if whole is block else np.empty_like(whole)
+        projection(whole, target)
+        if target is not out:
+            out[...] = target[:, present]
+        if len(flat):
+            out[:, flat] = block[:, flat] if recipe.carries else 0
+
+    return restore(recording.transform(kernel, columns[present], fill=None if recipe.carries else 0))
