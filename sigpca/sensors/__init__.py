@@ -1,0 +1,1 @@
+"""Sensor arrays: denoising, gap filling and monitoring."""
