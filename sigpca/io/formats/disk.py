@@ -1,0 +1,108 @@
+"""Samples that stay on disk, and the limits on those that cannot."""
+
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...recording import Source
+from ...recording import source as sources
+
+logger = logging.getLogger(__name__)
+
+#: The most bytes of samples in a format that is read or written whole. MAT 5 ends here too.
+WHOLE_BYTES = 2**31
+
+
+def is_small(source: Source) -> bool:
+    """Say whether these samples should be held in memory."""
+    return source.shape[0] * source.shape[1] <= sources.IN_MEMORY_VALUES
+
+
+def check_whole(path: Path, size: int) -> None:
+    """Refuse to load more than ``WHOLE_BYTES`` from a file that cannot be read in blocks."""
+    if size > WHOLE_BYTES:
+        raise InputError(
+            f"{path.name} holds, or claims to hold, {size / 1e9:,.1f} GB of samples. This format is read "
+            f"whole, up to {WHOLE_BYTES / 1e9:.1f} GB. Save the data as NPY, HDF5, EDF or raw FIF."
+        )
+
+
+def check_length(path: Path, promised: int) -> None:
+    """Refuse a file that ends before the byte that its header promises."""
+    size = path.stat().st_size
+    if size < promised:
+        raise InputError(
+            f"{path.name} is cut short or damaged: its header promises {promised:,} bytes, but the file "
+            f"is truncated at {size:,}. Copy or export it again."
+        )
+
+
+@contextmanager
+def parsing(path: Path, name: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into one message, and log its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            yield
+        except InputError:
+            raise
+        except MemoryError as error:
+            raise InputError(
+                f"{path.name} needs more memory than there is, or its header is damaged."
+            ) from error
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            raise InputError(
+                f"Cannot read {path.name} as {name} ({cause}). The file is damaged or cut short, or its "
+                "extension is wrong."
+            ) from error
+    for warning in caught:
+        logger.info("%s: %s", path.name, warning.message)
+
+
+class Stamp:
+    """The size and time of files that are read again and again, to notice when they change."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.marks = {path: self._mark(path) for path in map(Path.resolve, paths)}
+
+    @staticmethod
+    def _mark(path: Path) -> tuple[int, int] | None:
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns
+
+    def check(self) -> None:
+        for path, mark in self.marks.items():
+            if self._mark(path) != mark:
+                raise InputError(f"{path} has changed or gone since it was opened. Read it again.")
+
+
+class BinarySource(Source):
+    """A plain array in a file, stored row by row ("C") or channel by channel ("F")."""
+
+    def __init__(
+        self, path: Path, offset: int, shape: tuple[int, int], dtype: np.dtype, by_rows: bool
+    ) -> None:
+        self.path, self.offset, self.stored = path.resolve(), offset, dtype
+        self.shape, self.dtype, self.order = shape, dtype.newbyteorder("="), "C" if by_rows else "F"
+        self.stamp = Stamp([path])
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        self.stamp.check()
+        rows, width = self.shape
+        out = np.empty((stop - start, width), self.stored, order=self.order)
+        runs = [(start * width, out.reshape(-1))] if self.order == "C" else None
+        with self.path.open("rb") as file:
+            for position, run in runs or [(i * rows + start, out[:, i]) for i in range(width)]:
+                file.seek(self.offset + position * self.stored.itemsize)
+                file.readinto(run.view(np.uint8).data)
+        self.stamp.check()
+        return out.astype(self.dtype, copy=False)

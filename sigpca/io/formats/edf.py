@@ -1,0 +1,1 @@
+from .vendors import read as read

@@ -1,0 +1,185 @@
+"""Find the signal, and its rate and names, among the named arrays of an NPZ, MAT or HDF5 file."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.errors import InputError, listing
+from ...recording import Recording, Source
+from ..arrays import check_array
+from ..labels import kind_from_label
+from . import metadata
+from .options import Request
+
+# Names are compared in lower case, without punctuation.
+_RATE = re.compile(r"fs|sfreq|srate|sr|rate|(sampl(e|ing)|outputdata)(rate|freq|frequency)(hz)?")
+_NAMES = re.compile(r"channels|labels|names|(ch|chan|channel)(names|labels)")
+_TIMES = re.compile(r"(coord|rawdata)?(t|times?|timestamps?)")
+_SECONDS = re.compile(r"times?(s|sec|seconds)")
+_DIMENSIONS = re.compile(r"dims|dimensions|dimensionlabels")
+# A step this many times the usual one means that a row is missing.
+_BREAK_STEPS = 1.5
+
+
+class Variable(NamedTuple):
+    """An array or attribute in a file, not yet read."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    load: Callable[[], Any]
+
+    @classmethod
+    def of(cls, value: Any) -> "Variable":
+        array = np.asarray(value)
+        return cls(array.shape, array.dtype, lambda: array)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def numeric(self) -> bool:
+        return self.dtype.kind in "fiuc"
+
+
+#: ``open_source(name, time_axis)`` gives that variable's samples as time × channel.
+Opener = Callable[[str, int], Source]
+
+
+def assemble(path: Path, variables: Mapping[str, Variable], request: Request, opener: Opener) -> Recording:
+    """Choose the signal among variables named like paths, "group/name", and add what its neighbours tell."""
+    name = _choose(path, variables, request.variable)
+    shape, dtype, _ = variables[name]
+    near = _Neighbours(variables, name)
+    if name == "data" and metadata.KEY in variables:
+        text = _texts(variables[metadata.KEY].load())[0]
+        request.refuse_turning(path, metadata.time_axis(text))
+        recording = metadata.restore(Recording(opener(name, check_array(shape, dtype, 0))), text)
+        return recording.replace(
+            clock=variables["times"].load().ravel().copy if "times" in variables else None
+        )
+    if len(shape) > 2:
+        raise InputError(
+            f"{name} in {path.name} is {_size(shape)}, but a signal is time × channel. Stack its trials "
+            "along time, or save them as MNE Epochs."
+        )
+    stated = near.time_axis(shape) if request.time_axis is None else request.time_axis
+    source = opener(name, check_array((*shape, 1, 1)[:2], dtype, stated if len(shape) == 2 else 0))
+    names = near.names(source.shape[1])
+    kinds = names and tuple(kind_from_label(label) or "sensor" for label in names)
+    recording = Recording(source, names, sfreq=near.rate(), time_axis=request.time_axis or 0)
+    return near.timed(recording).replace(
+        given_kinds=kinds if kinds and _is_eeg(kinds) else None,
+        notes=(f"The signal is the variable {name}.",),
+    )
+
+
+def _is_eeg(kinds: tuple[str, ...]) -> bool:
+    """Say whether labels may be read as in EEG. Elsewhere "temp" and "acc x" are the signal itself."""
+    return "eog" in kinds
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return " × ".join(f"{length:,}" for length in shape)
+
+
+def _choose(path: Path, variables: Mapping[str, Variable], wanted: str | None) -> str:
+    arrays = {name: v for name, v in variables.items() if v.numeric and v.size > 1 and "@" not in name}
+    if wanted is not None:
+        wanted = wanted.strip("/")
+        ending = [name for name in arrays if name.replace("/", ".") == wanted or name.endswith(f"/{wanted}")]
+        found = [wanted] if wanted in arrays else ending
+    elif metadata.KEY in variables and "data" in variables:
+        found = ["data"]
+    else:
+        found = [name for name, v in arrays.items() if sum(length > 1 for length in v.shape) > 1]
+        found = found or [name for name in arrays if not _TIMES.fullmatch(_plain(name))]
+    if len(found) == 1:
+        return found[0]
+    if not arrays:
+        raise InputError(f"{path.name} holds no array of numbers. It has: {listing(variables) or 'nothing'}.")
+    choices = listing((f"{name} ({_size(arrays[name].shape)})" for name in found or arrays), 20)
+    problem = (
+        f"has no one array named {wanted}" if wanted else "holds several arrays that could be the signal"
+    )
+    raise InputError(f"{path.name} {problem}. Choose with variable= (--variable) among: {choices}.")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", re.split("[/@]", name)[-1].lower())
+
+
+def _texts(value: Any) -> list[str]:
+    items = np.ravel(value).tolist()
+    return [
+        (item.decode(errors="replace") if isinstance(item, bytes) else str(item)).strip() for item in items
+    ]
+
+
+class _Neighbours:
+    """The signal's attributes ("name@key"), then what lies in its group and in the groups above."""
+
+    def __init__(self, variables: Mapping[str, Variable], signal: str) -> None:
+        owners = {name: name[: max(name.rfind("/"), name.rfind("@"), 0)] for name in variables}
+        names = [n for n, owner in owners.items() if not owner or f"{signal}/".startswith(f"{owner}/")]
+        self.all = variables
+        self.near = [name for name in sorted(names, key=lambda name: -len(owners[name])) if name != signal]
+
+    def find(self, pattern: re.Pattern[str]) -> list[tuple[str, Variable]]:
+        return [(name, self.all[name]) for name in self.near if pattern.fullmatch(_plain(name))]
+
+    def rate(self) -> float | None:
+        rates = (float(np.ravel(v.load())[0].real) for _, v in self.find(_RATE) if v.numeric and v.size == 1)
+        return next((rate for rate in rates if 0 < rate < math.inf), None)
+
+    def names(self, count: int) -> tuple[str, ...] | None:
+        lists = (_texts(v.load()) for _, v in self.find(_NAMES) if v.dtype.kind in "SU" and v.size == count)
+        return next((tuple(names) for names in lists if len(set(names)) == count and all(names)), None)
+
+    def time_axis(self, shape: tuple[int, ...]) -> int | None:
+        for _, variable in self.find(_DIMENSIONS):
+            if variable.dtype.kind in "SU" and variable.size <= 2:
+                dimensions = re.findall(r"\w+", " ".join(_texts(variable.load())).lower())
+                if len(dimensions) == 2 and "time" in dimensions:
+                    return dimensions.index("time")
+        if len(shape) != 2 or shape[0] == shape[1]:
+            return None
+        axes = {shape.index(v.size) for _, v in self.find(_TIMES) + self.find(_SECONDS) if v.size in shape}
+        labels = (v.size for _, v in self.find(_NAMES) if v.dtype.kind in "SU" and v.size in shape)
+        axes |= {1 - shape.index(size) for size in labels}
+        return axes.pop() if len(axes) == 1 else int(shape[0] == 1) if 1 in shape else None
+
+    def timed(self, recording: Recording) -> Recording:
+        """Add a vector of times, if its unit is known. A bare "t" may be in seconds or in milliseconds."""
+        for name, variable in self.find(_SECONDS) + self.find(_TIMES):
+            if variable.size != recording.shape[0] or variable.size < 2:
+                continue
+            flag, unit = self.all.get(f"{name}@is_datetime64"), self.all.get(f"{name}@units")
+            if variable.dtype.kind == "M" or (flag and flag.load()):
+                stamps = np.ravel(variable.load()).astype("M8[ns]").astype(np.int64)
+                start = datetime.fromtimestamp(stamps[0] / 1e9, UTC)
+                return _with_times(recording.replace(start=start), (stamps - stamps[0]) / 1e9)
+            seconds = _SECONDS.fullmatch(_plain(name)) and _plain(name) != "times"
+            if variable.numeric and (seconds or (unit and _texts(unit.load())[0] in ("s", "seconds"))):
+                return _with_times(recording, np.ravel(variable.load()).astype(float))
+        return recording
+
+
+def _with_times(recording: Recording, times: np.ndarray) -> Recording:
+    steps = np.diff(times)
+    step = float(np.median(steps))
+    if not step > 0:
+        return recording
+    jumps = np.flatnonzero((steps > _BREAK_STEPS * step) | (steps <= 0)) + 1
+    even = times[0] == 0 and np.allclose(steps, step, rtol=1e-6, atol=0)
+    return recording.replace(
+        sfreq=recording.sfreq or float(f"{1 / step:.9g}"),
+        clock=None if even else partial(np.array, times),
+        breaks=tuple(jumps.tolist()),
+    )
