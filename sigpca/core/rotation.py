@@ -1,0 +1,100 @@
+"""Varimax and promax: turn loads so that each channel belongs to few components.
+
+Both take *factors*, channel × k: loads weighted by the standard deviations of uncorrelated scores.
+Both return the k × k matrix to multiply them by.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+# A row under this share of the longest is rounding error, which normalising would blow up.
+EMPTY_ROW = 1e-12
+# Radians. A rotation that moves less than this in one step has converged.
+CONVERGED = 1e-11
+# R's own limit on steps. The sweeps that follow finish what those leave.
+MOST_STEPS = 1000
+MOST_SWEEPS = 200
+# The power that R's stats::promax uses, after Hendrickson and White.
+PROMAX_POWER = 4
+
+
+def kaiser_normalised(factors: np.ndarray) -> np.ndarray:
+    """Return the rows at unit length, without the empty ones."""
+    lengths = np.hypot.reduce(factors, axis=1, initial=0)
+    kept = lengths > EMPTY_ROW * lengths.max()
+    return factors[kept] / lengths[kept, None]
+
+
+def varimax(factors: np.ndarray) -> np.ndarray:
+    """Return the orthogonal matrix that maximises Kaiser's criterion on the normalised rows."""
+    rows = kaiser_normalised(factors)
+    return _sweep_planes(rows, _climb(rows))
+
+
+def promax(factors: np.ndarray, power: float = PROMAX_POWER) -> np.ndarray:
+    """Return the oblique matrix that takes varimax's result nearest to that result raised to a power.
+
+    The rotated factors belong to scores of unit variance.
+    """
+    turn = varimax(factors)
+    simple = factors @ turn
+    # The size of each column drops out at the end. Taking it off first keeps the power in range.
+    relative = simple / np.abs(simple).max(axis=0)
+    target = relative * np.abs(relative) ** (power - 1)
+    turn = turn @ np.linalg.lstsq(simple / np.abs(simple).max(), target)[0]
+    return turn * np.linalg.norm(np.linalg.inv(turn), axis=1)
+
+
+def nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:
+    """Return the matrix with orthonormal columns that is nearest to this one."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
+def _climb(rows: np.ndarray) -> np.ndarray:
+    """Turn all components at once, by the iteration that R uses, so as to reach the same maximum."""
+    turn = np.eye(rows.shape[1])
+    before = turn
+    for _ in range(MOST_STEPS):
+        turned = rows @ turn
+        squares = turned * turned
+        step = nearest_orthogonal(rows.T @ (turned * (squares - squares.mean(axis=0))))
+        # Two steps back, as the iteration can swing for ever between the two sides of a maximum.
+        if np.abs(step - before).max() < CONVERGED:
+            return step
+        before, turn = turn, step
+    return turn
+
+
+def _sweep_planes(rows: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    """Turn each pair of components by Kaiser's exact angle.
+
+    This confirms a maximum, and leaves a minimum or a saddle, where symmetric loads start.
+    """
+    count = len(rows)
+    both = np.hstack([(rows @ turn).T, turn.T])
+    rounds = list(_rounds(len(turn)))
+    for _ in range(MOST_SWEEPS):
+        largest = 0.0
+        for first, second in rounds:
+            planes = both[first] + 1j * both[second]
+            squares = planes[:, :count] ** 2
+            pull = (squares * squares).mean(axis=1) - squares.mean(axis=1) ** 2
+            # Where every angle is as good as any other, rounding must not choose one.
+            angles = np.where(np.abs(pull) > EMPTY_ROW, np.angle(pull) / 4, 0)
+            planes *= np.exp(-1j * angles)[:, None]
+            both[first], both[second] = planes.real, planes.imag
+            largest = max(largest, np.abs(angles).max())
+        if largest < CONVERGED:
+            break
+    return both[:, count:].T
+
+
+def _rounds(count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield every pair of indices once, in groups that share no index."""
+    index = np.arange(count)
+    for total in range(count):
+        partner = (total - index) % count
+        if (index < partner).any():
+            yield index[index < partner], partner[index < partner]

@@ -1,0 +1,237 @@
+"""Turn a decomposition's components within the space they span.
+
+Every rotation multiplies some loads by a matrix and their filters by its inverse, so their sum is
+the same signal as before.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ..core import ica
+from ..core.basis import signs
+from ..core.errors import InputError, counted
+from ..core.labels import indices, label
+from ..core.rotation import promax, varimax
+from ..core.spans import spread
+from ..io.containers import is_many
+from . import signals
+from .result import Decomposition
+
+METHODS = ("varimax", "promax", "ica")
+# Filters grow as the strongest component over the weakest, and the reconstruction's rounding error
+# with them. Down to this share it stays under 1e-9 of the signal.
+WEAKEST = 1e-6
+# Correlations under this are rounding error.
+UNCORRELATED = 1e-9
+# ICA is fitted on evenly spread pieces of the good rows: 20 k² rows, the usual advice, up to k = 59.
+ICA_ROWS = 2**17
+ICA_VALUES = 2**22
+ICA_PIECE = 256
+# A few channels hold no noise floor to judge the rank by, so ICA looks this far for weak sources.
+ICA_REACH = 16
+# The notes that describe a model's loads, which a rotation makes untrue.
+STALE_NOTES = ("Rotation:", "Sparsity:")
+
+
+def rotate(
+    model: Decomposition,
+    method: str | None = None,
+    *,
+    angle: float | None = None,
+    pair: tuple[int | str, int | str] = (0, 1),
+    matrix: Any = None,
+    seed: int = 0,
+) -> Decomposition:
+    """Return the model rotated. See :meth:`Decomposition.rotate`."""
+    if sum(choice is not None for choice in (method, angle, matrix)) != 1:
+        raise InputError(
+            "Give one way to rotate: a method ('varimax', 'promax' or 'ica'; --rotate), angle= or matrix=."
+        )
+    if angle is not None:
+        plane, turn = _plane(model, pair), _turn(angle)
+        note = f"{label(plane[0])} turned {float(angle):g}° towards {label(plane[1])}."
+        return _named(_mixed(model, plane, turn), "turned by hand", note)
+    if matrix is not None:
+        turn = _checked(matrix, model.n_components)
+        note = f"{_span(len(turn))} multiplied by a given matrix."
+        return _named(_mixed(model, np.arange(len(turn)), turn), "turned by hand", note)
+    if not isinstance(method, str) or method.lower() not in METHODS:
+        raise InputError(
+            f"The rotation (--rotate) must be 'varimax', 'promax' or 'ica', not {method!r}. "
+            "To turn by hand, pass angle= or matrix=."
+        )
+    return _by_method(model, method.lower(), seed)
+
+
+def _span(count: int) -> str:
+    return label(0) if count == 1 else f"{label(0)} to {label(count - 1)}"
+
+
+def _plane(model: Decomposition, pair: Any) -> np.ndarray:
+    plane = indices(pair, model.n_components)
+    if len(plane) != 2:
+        raise InputError(f"pair must name two different components, such as (0, 1), not {pair!r}.")
+    return plane
+
+
+def _turn(angle: Any) -> np.ndarray:
+    if not isinstance(angle, Real) or not np.isfinite(float(angle)):
+        raise InputError(f"angle must be a number of degrees, not {angle!r}.")
+    radians = np.radians(float(angle))
+    return np.array([[np.cos(radians), -np.sin(radians)], [np.sin(radians), np.cos(radians)]])
+
+
+def _checked(matrix: Any, most: int) -> np.ndarray:
+    try:
+        turn = np.asarray(matrix)
+    except ValueError:
+        raise InputError("The rows of matrix differ in length. Pass a square array.") from None
+    if turn.dtype.kind not in "fiub" or not np.isfinite(turn).all():
+        raise InputError("matrix must hold real, finite numbers.")
+    if turn.ndim != 2 or not 0 < turn.shape[0] == turn.shape[1] <= most:
+        raise InputError(
+            f"matrix must be square, with a row for each leading component to turn, but its shape is "
+            f"{turn.shape} and the model has {counted(most, 'component')}."
+        )
+    turn = turn.astype(np.float64)
+    sizes = np.abs(turn).max(axis=0)
+    if not sizes.all() or np.linalg.cond(turn / sizes) > 1 / WEAKEST:
+        raise InputError(
+            "matrix is singular, or nearly so, and would lose a component. Make its columns independent."
+        )
+    return turn / sizes
+
+
+def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
+    count = model.suggested_rank if model.complete else model.n_components
+    count = min(count, model.n_components)
+    if method == "ica":
+        if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+            raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+        reach = min(max(count, ICA_REACH), model.n_components)
+        sample = _sample_scores(model, reach)
+        weak = np.flatnonzero(ica.not_gaussian(sample[:, : _usable(model, model.singular_values[:reach])]))
+        count = max(count, int(weak.max(initial=-1)) + 1)
+    axes, sizes = _principal_axes(model, count)
+    used = _usable(model, sizes)
+    if used < 2:
+        note = f"none, as {method} needs two components above the noise. Set n_components (-k) to force it."
+        return replace(
+            model, notes=(*(n for n in model.notes if not n.startswith(STALE_NOTES[0])), f"Rotation: {note}")
+        )
+
+    weighted = axes[:, :used] * sizes[:used]
+    note = f"{_span(used)} rotated by {'ICA' if method == 'ica' else method}"
+    note += "." if used == model.n_components else "; the other components are as they were."
+    if method == "ica":
+        white = sample[:, :count] @ np.linalg.inv(axes)[:used].T / sizes[:used]
+        turn, converged = ica.mixing(white, int(seed))
+        if not converged:
+            note += " ICA did not converge: some sources may be Gaussian. Try fewer components."
+    else:
+        turn = (varimax if method == "varimax" else promax)(model.loads[:, :count] @ weighted)
+    axes[:, :used] = weighted @ turn
+    block = np.arange(count)
+    axes[:, :used] = axes[:, np.argsort(-_mixed(model, block, axes).explained_ratio[:used], kind="stable")]
+    axes *= signs(model.loads[:, :count] @ axes)
+    return _named(_mixed(model, block, axes), "ICA" if method == "ica" else method, note)
+
+
+def _usable(model: Decomposition, sizes: np.ndarray) -> int:
+    """Count the components that are not null directions of the data."""
+    return min(int((sizes > WEAKEST * sizes.max(initial=0)).sum()), model.rank)
+
+
+def _principal_axes(model: Decomposition, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the matrix that takes the leading loads to their principal axes, and the scores' relative norms.
+
+    Starting there makes a method's result independent of any earlier rotation.
+    """
+    if count < 2:
+        return np.eye(count), np.ones(count)
+    root = np.diag(model.singular_values[:count] / model.singular_values.max())
+    if model.correlation is not None:
+        values, vectors = np.linalg.eigh(model.correlation[:count, :count])
+        root = root @ (vectors * np.sqrt(np.maximum(values, 0)))
+    frame, triangle = np.linalg.qr(model.loads[:, :count])
+    axes, sizes, _ = np.linalg.svd(triangle @ root)
+    return np.linalg.solve(triangle, axes * signs(frame @ axes)), sizes
+
+
+def _sample_scores(model: Decomposition, count: int) -> np.ndarray:
+    """Return the leading scores of a bounded, fixed subsample of the good rows, at about unit size."""
+    if model._fitted is None:
+        raise InputError(
+            "ICA needs the samples, which a model that was loaded or built from blocks does not hold. "
+            "Decompose the data again and rotate that, or use 'varimax' or 'promax'."
+        )
+    data = model.fitted_data()
+    parts = data if is_many(data) else [data]
+    rows = max(min(ICA_ROWS, ICA_VALUES // max(count, 1)) // len(parts), 2)
+    size = model.singular_values.max(initial=0) / model.n_samples**0.5
+    pieces = []
+    for part in parts:
+        recording, _ = model.layout.match(part, allow_absent=True)
+        scores = signals.scores(model, recording)
+        for _, block in scores.blocks(spread(recording.good_spans, rows, ICA_PIECE), "Sampling"):
+            pieces.append(block[:, :count].astype(np.float64) / size)
+    sample = np.concatenate(pieces)
+    return sample[np.isfinite(sample).all(axis=1)]
+
+
+def _mixed(model: Decomposition, block: np.ndarray, turn: np.ndarray) -> Decomposition:
+    """Multiply these loads by a matrix, bring them to unit length, and work out all that follows."""
+    loads, filters = model.loads.copy(), model.filters.copy()
+    turn = turn / np.linalg.norm(loads[:, block] @ turn, axis=0)
+    back = np.linalg.inv(turn).T
+    loads[:, block], filters[:, block] = loads[:, block] @ turn, filters[:, block] @ back
+
+    size = model.singular_values.max()
+    norms = model.singular_values / size
+    products = np.diag(norms**2) if model.correlation is None else model.correlation * np.outer(norms, norms)
+    products[:, block] = products[:, block] @ back
+    products[block] = back.T @ products[block]
+    norms[block] = np.sqrt(np.maximum(products.diagonal()[block], 0))
+    values = model.singular_values.copy()
+    values[block] = norms[block] * size
+
+    # A component's share is its covariance with the sum of all, so shares add up however scores correlate.
+    linked = np.flatnonzero(products[block].any(axis=0))
+    parts = (products[linked] * (loads[:, linked].T @ loads)).sum(axis=1)
+    shares = model.explained_ratio.copy()
+    shares[linked] = parts * (shares[linked].sum() / parts.sum())
+    return replace(
+        model,
+        basis=replace(model.basis, loads=loads, filters=filters),
+        singular_values=values,
+        explained_ratio=shares,
+        correlation=correlation(products),
+        power_ratio=None,
+    )
+
+
+def correlation(products: np.ndarray) -> np.ndarray | None:
+    """Return the correlations behind the scores' cross-products, or None if they are uncorrelated."""
+    norms = np.sqrt(np.maximum(products.diagonal(), 0))
+    norms[norms == 0] = np.inf
+    result = np.clip((products + products.T) / 2 / norms / norms[:, None], -1, 1)
+    np.fill_diagonal(result, 0)
+    if np.abs(result).max() < UNCORRELATED:
+        return None
+    np.fill_diagonal(result, 1)
+    return result
+
+
+def _named(model: Decomposition, how: str, note: str) -> Decomposition:
+    notes = [line for line in model.notes if not line.startswith(STALE_NOTES)]
+    if model.correlation is not None:
+        largest = np.abs(np.triu(model.correlation, 1)).max()
+        note += f" The scores correlate by up to {largest:.2f}." if largest >= 0.005 else ""
+    return replace(
+        model, method=f"{model.method.partition(' (')[0]} ({how})", notes=(*notes, f"Rotation: {note}")
+    )
