@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +24,17 @@ _BOTH = {".npy": "npy", ".mat": "mat", ".wav": "wav", ".fif": "fif", ".fif.gz": 
 _BOTH |= dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), "hdf5")
 _READERS = _BOTH | dict.fromkeys(_MNE, "vendors") | {".npz": "npy", ".edf": "edf", ".bdf": "edf"}
 _WRITERS = _BOTH | {".edf": "edf_writer", ".bdf": "edf_writer"}
+# How the files of each extension begin, to tell someone whose file has the wrong one.
+_SIGNATURES = {
+    rb"\x93NUMPY": (".npy",),
+    rb"\x89HDF": (".h5", ".hdf5", ".hdf", ".he5"),
+    rb"MATLAB \d\.\d MAT-file": (".mat", ".set"),
+    rb"(?s)RIFF....WAVE": (".wav",),
+    rb"(?s)0 {7}.{160}(\d\d\.\d\d\.\d\d){2}": (".edf",),
+    rb"\xffBIOSEMI": (".bdf",),
+    rb"GDF \d\.\d": (".gdf",),
+    rb"\0\0\0d\0\0\0\x1f": (".fif",),
+}
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet")
 
 
@@ -106,12 +118,19 @@ def _existing(path: str | os.PathLike[str]) -> Path:
         if file.is_dir():
             raise InputError(f"{file} is a folder. Give the name of a file in it.")
         with file.open("rb") as stream:
-            if not stream.read(1):
-                raise InputError(f"{file} is empty. Copy or export it again.")
+            head = stream.read(256)
     except FileNotFoundError as error:
         raise InputError(f"{file} does not exist. Check its name and folder.") from error
     except OSError as error:
         raise InputError(f"Cannot open {file}: {error.strerror}.") from error
+    if not head:
+        raise InputError(f"{file} is empty. Copy or export it again.")
+    for signature, suffixes in _SIGNATURES.items():
+        if re.match(signature, head) and _suffix(file) not in suffixes:
+            raise InputError(
+                f"{file.name} has the wrong extension: its contents are {suffixes[0][1:].upper()}. "
+                f"Rename it to {file.with_suffix(suffixes[0]).name}."
+            )
     return file
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 from functools import partial
@@ -24,8 +25,8 @@ from .labels import kind_from_label
 # FIF's codes for units.
 _UNITS = {107: "V", 112: "T", 201: "T/m", 210: "V/m²", 6: "M", 114: "°C", 110: "S", 3: "s", 1: "m"}
 _ELECTRIC_KINDS = frozenset({"eeg", "eog", "ecg", "emg", "seeg", "ecog", "dbs", "bio"})
-# MNE has no type for a plain sensor and no field for its unit, so the description holds them.
-_SENSOR_UNITS = "Sensor units: "
+# MNE has no type for a plain sensor and no code for most units, so the description holds those.
+_TAGS = "Kinds and units: "
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,10 @@ class MneOrigin:
     template: Any
     rows: int
     annotations: tuple[Annotation, ...]
+
+    @property
+    def is_raw(self) -> bool:
+        return hasattr(self.template, "first_samp")
 
     def describes(self, recording: Recording) -> bool:
         """Say whether the recording still has this object's rows and some of its channels."""
@@ -83,28 +88,30 @@ def _snapshot(x: Any) -> Any:
 
 
 def _labelled(source: Source, info: Any) -> Recording:
-    from mne import channel_type
-
     if source.dtype.kind == "c":
         raise InputError("The data is complex. Pass its real part or its magnitude (envelope=True in MNE).")
     if not source.shape[0]:
         raise InputError("The data has no samples. If it is Epochs, all were dropped: see its drop_log.")
-    description = info["description"] or ""
-    sensors = json.loads(description[len(_SENSOR_UNITS) :]) if description.startswith(_SENSOR_UNITS) else {}
-    types: dict[tuple[int, int, int], str] = {}
-    kinds, units = [], []
-    for index, ch in enumerate(info["chs"]):
-        key = (ch["kind"], ch["coil_type"], ch["unit"])
-        kind = types.get(key) or types.setdefault(key, channel_type(info, index))
-        unit = _UNITS.get(ch["unit"], "")
-        if kind == "eeg":
-            kind = kind_from_label(ch["ch_name"]) or kind
-        elif kind == "misc" and ch["ch_name"] in sensors:
-            kind, unit = SENSOR, sensors[ch["ch_name"]]
-        kinds.append(kind)
-        units.append("" if kind == "stim" else unit)
+    kinds, units = zip(*_meanings(info), strict=True)
     names, sfreq = tuple(info["ch_names"]), float(info["sfreq"])
-    return Recording(source, names, tuple(kinds), tuple(units), sfreq, bads=tuple(info["bads"]))
+    return Recording(source, names, kinds, units, sfreq, bads=tuple(info["bads"]))
+
+
+def _meanings(info: Any) -> Iterator[tuple[str, str]]:
+    """Yield each channel's kind and unit."""
+    from mne import channel_type
+
+    description = info["description"] or ""
+    tags = json.loads(description[len(_TAGS) :]) if description.startswith(_TAGS) else {}
+    types: dict[tuple[int, int, int], str] = {}
+    for index, ch in enumerate(info["chs"]):
+        key, name = (ch["kind"], ch["coil_type"], ch["unit"]), ch["ch_name"]
+        kind = types.get(key) or types.setdefault(key, channel_type(info, index))
+        if name in tags and _type(tags[name][0]) == kind:
+            yield tuple(tags[name])
+        else:
+            kind = (kind == "eeg" and kind_from_label(name)) or kind
+            yield kind, "" if kind == "stim" else _UNITS.get(ch["unit"], "")
 
 
 def from_raw(recording: Recording, raw: Any) -> Recording:
@@ -205,18 +212,23 @@ def _retype(info: Any, recording: Recording) -> None:
     import mne
 
     projected = {name for projector in info["projs"] for name in projector["data"]["col_names"]}
-    types = _types(recording)
-    for ch, old, new in zip(info["chs"], info.get_channel_types(), types, strict=True):
-        if old != new and ch["ch_name"] not in projected:
-            model = mne.create_info(1, 1.0, new)["chs"][0]
+    meanings = list(zip(recording.kinds, recording.units, strict=True))
+    codes = {unit: code for code, unit in _UNITS.items()}
+    for ch, old, (kind, unit) in zip(info["chs"], info.get_channel_types(), meanings, strict=True):
+        if old != _type(kind) and ch["ch_name"] not in projected:
+            model = mne.create_info(1, 1.0, _type(kind))["chs"][0]
             ch.update({key: model[key] for key in ("kind", "coil_type", "unit")})
-    labels = zip(recording.channels, recording.kinds, recording.units, strict=True)
-    if (sensors := {name: unit for name, kind, unit in labels if kind == SENSOR}) and not info["description"]:
-        info["description"] = _SENSOR_UNITS + json.dumps(sensors)
+        if _type(kind) == "misc" and unit in codes:
+            ch["unit"] = codes[unit]
+    if (info["description"] or _TAGS).startswith(_TAGS):
+        info["description"] = None
+        rows = zip(recording.channels, meanings, _meanings(info), strict=True)
+        if tags := {name: meant for name, meant, read in rows if meant != read}:
+            info["description"] = _TAGS + json.dumps(tags)
 
 
-def _types(recording: Recording) -> list[str]:
-    return ["misc" if kind == SENSOR else kind for kind in recording.kinds]
+def _type(kind: str) -> str:
+    return "misc" if kind == SENSOR else kind
 
 
 def _scale(factors: np.ndarray, block: np.ndarray, window: Any, out: np.ndarray) -> None:
@@ -229,12 +241,17 @@ def _as_if_from_raw(recording: Recording) -> tuple[Recording, MneOrigin]:
 
     if not recording.sfreq:
         raise InputError("MNE needs a sampling rate, and the data has none. Read it with sfreq= (--sfreq).")
-    pairs = zip(recording.kinds, recording.units, strict=True)
-    factors = np.array([(in_volts(unit) or 1.0) if kind in _ELECTRIC_KINDS else 1.0 for kind, unit in pairs])
+    pairs = list(zip(recording.kinds, recording.units, strict=True))
+    volts = [in_volts(unit) if kind in _ELECTRIC_KINDS else None for kind, unit in pairs]
+    factors = np.array([factor or 1.0 for factor in volts])
     if (factors != 1).any():
-        source = recording.derive(partial(_scale, factors), slice(None), len(factors), np.float64)
-        recording = recording.replace(source=source)
-    info = mne.create_info(recording.channels, recording.sfreq, _types(recording))
+        recording = recording.replace(
+            source=recording.derive(partial(_scale, factors), slice(None), len(factors), np.float64),
+            given_units=tuple(
+                "V" if factor else unit for factor, (_, unit) in zip(volts, pairs, strict=True)
+            ),
+        )
+    info = mne.create_info(recording.channels, recording.sfreq, list(map(_type, recording.kinds)))
     _retype(info, recording)
     if start := recording.start:
         info.set_meas_date(start.astimezone(UTC) if start.tzinfo else start.replace(tzinfo=UTC))

@@ -6,6 +6,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5t
 
 from ...core.errors import InputError
 from ...recording import Recording, Source
@@ -16,6 +17,7 @@ from .variables import Variable, assemble
 
 # Channel names and MATLAB's text are loaded to be looked at; anything longer than this is neither.
 _TEXT_ITEMS = 2**16
+_ATTRIBUTE_KINDS = {h5t.STRING: "S", h5t.FLOAT: "f", h5t.INTEGER: "i", h5t.ENUM: "?", h5t.BITFIELD: "?"}
 
 
 class DatasetSource(Source):
@@ -97,11 +99,9 @@ def _attributes(owner: str, item: Any) -> dict[str, Variable]:
     for key in item.attrs:
         attribute = item.attrs.get_id(key)
         # By its class in the file, since some types of attribute have no counterpart in numpy.
-        kind = {h5py.h5t.STRING: "S", h5py.h5t.FLOAT: "f", h5py.h5t.INTEGER: "i", h5py.h5t.ENUM: "b"}.get(
-            attribute.get_type().get_class()
-        )
+        kind = _ATTRIBUTE_KINDS.get(attribute.get_type().get_class())
         if kind and attribute.shape is not None:
-            dtype = np.dtype(bool if kind == "b" else kind)
+            dtype = np.dtype(kind)
             found[f"{owner}@{key}"] = Variable(attribute.shape, dtype, partial(load, key))
     return found
 

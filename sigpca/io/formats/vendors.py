@@ -1,13 +1,92 @@
-"""EEG files that MNE reads."""
+"""BrainVision, EEGLAB, Neuroscan CNT, EGI and GDF, through MNE."""
 
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+
+from ...core.errors import InputError
+from ...recording import Recording
 from ..mne_objects import from_mne
+from .disk import check_length, parsing
+from .options import Request
+
+# The header that belongs to a file of samples or markers.
+_HEADERS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
+_SAMPLE_BYTES = {"short": 2, "int": 4, "single": 4}
+# Neuroscan's layout: a header, 75 bytes for each channel, then the samples.
+_CNT_HEADER, _CNT_CHANNEL, _CNT_CHANNEL_COUNT = 900, 75, 370
 
 
-def read(path, request):
-    import mne
-
-    with mne.use_log_level("error"):
+def read(path: Path, request: Request) -> Recording:
+    request.refuse_choices(path)
+    if header := _HEADERS.get(path.suffix.lower()):
+        given, path = path, path.with_suffix(header)
+        if not path.is_file():
+            raise InputError(f"{given.name} cannot be read without {path.name}. Put both in one folder.")
+    name, reader = _READERS[path.suffix.lower()]
+    with parsing(path, name), mne.use_log_level("error"):
         try:
-            return from_mne(mne.io.read_raw(path))
-        except TypeError:
-            return from_mne(mne.read_epochs_eeglab(path))
+            # Looking for padding reads the last rows, so a file cut short fails here and not later.
+            return from_mne(reader(path))
+        except FileNotFoundError as error:
+            lost = Path(error.filename).name if error.filename else path.with_suffix(".fdt").name
+            raise InputError(
+                f"{path.name} needs its companion file {lost}, which is missing. Put both in one folder."
+            ) from error
+
+
+def _brainvision(path: Path) -> Any:
+    raw = mne.io.read_raw_brainvision(path)
+    header, samples = path.read_bytes(), Path(raw.filenames[0])
+    if not re.search(rb"(?mi)^DataFormat=ASCII", header):
+        # MNE takes the length from the file's size, so it never notices a missing end.
+        frame = len(raw.ch_names) * _SAMPLE_BYTES[raw.orig_format]
+        stated = re.search(rb"(?mi)^DataPoints=(\d+)", header)
+        check_length(
+            samples, frame * max(int(stated[1]) if stated else 1, -(-samples.stat().st_size // frame))
+        )
+    return raw
+
+
+def _eeglab(path: Path) -> Any:
+    try:
+        raw = mne.io.read_raw_eeglab(path)
+    except TypeError as error:
+        if "trials" not in str(error):
+            raise
+        return mne.read_epochs_eeglab(path)
+    if (samples := Path(raw.filenames[0])).suffix == ".fdt":
+        check_length(samples, 4 * len(raw.ch_names) * int(raw.n_times))
+    return raw
+
+
+def _cnt(path: Path) -> Any:
+    with path.open("rb") as file:
+        if file.read(4) in (b"RIFF", b"RF64"):
+            return mne.io.read_raw_ant(path)
+        file.seek(_CNT_CHANNEL_COUNT)
+        file.seek(_CNT_HEADER + _CNT_CHANNEL * int.from_bytes(file.read(2), "little"))
+        head = np.fromfile(file, "<i4", 2**14)
+    try:
+        return mne.io.read_raw_cnt(path)
+    except RuntimeError as error:
+        if "bytes per sample" not in str(error):
+            raise
+    # Many headers have a wrong length, which leaves the samples' width open. Converters have at most
+    # 24 bits, and two 16-bit samples read as one nearly always make a larger number than that.
+    wide = np.mean(np.abs(head.astype(float)) <= 2**23) > 0.99
+    return mne.io.read_raw_cnt(path, data_format="int32" if wide else "int16", recompute_n_samples=True)
+
+
+_READERS: dict[str, tuple[str, Callable[[Path], Any]]] = {
+    ".vhdr": ("BrainVision", _brainvision),
+    ".set": ("EEGLAB", _eeglab),
+    ".cnt": ("CNT", _cnt),
+    ".raw": ("EGI", lambda path: mne.io.read_raw_egi(path)),
+    ".mff": ("EGI", lambda path: mne.io.read_raw_egi(path)),
+    ".gdf": ("GDF", lambda path: mne.io.read_raw_gdf(path)),
+}
