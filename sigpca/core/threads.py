@@ -59,26 +59,55 @@ def _mark_worker() -> None:
     _in_worker.active = True
 
 
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "sigpca", initializer=_mark_worker)
+
+
+if hasattr(os, "register_at_fork"):
+    # A forked child has the pools but not their threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def on_one_core(work: Callable[[], R]) -> R:
+    """Run work that has other threads busy beside it, so that it starts none of its own."""
+    before = getattr(_in_worker, "active", False)
+    _mark_worker()
+    try:
+        with single_blas():
+            return work()
+    finally:
+        _in_worker.active = before
+
+
 def parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield ``work(item)`` in order, computed on all cores and only a few items ahead.
 
     A single item, or a call from inside another ``parallel``, runs on the calling thread.
     """
     if len(items) < 2 or getattr(_in_worker, "active", False):
-        yield from map(work, items)
-        return
+        return map(work, items)
+    return _threaded(work, items)
+
+
+def _threaded(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     with single_blas() as threads:
         if threads == 1:
             yield from map(work, items)
             return
-        pool = ThreadPoolExecutor(threads, initializer=_mark_worker)
         pending: deque[Future[R]] = deque()
         try:
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) >= 2 * threads:
-                    yield pending.popleft().result()
+            if len(items) <= threads:
+                # A short job: this thread is awake and its cache is warm, so it takes a share.
+                pending.extend(_pool(threads).submit(work, item) for item in items[1:])
+                yield on_one_core(lambda: work(items[0]))
+            else:
+                for item in items:
+                    pending.append(_pool(threads).submit(work, item))
+                    if len(pending) >= 2 * threads:
+                        yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            for future in [future for future in pending if not future.cancel()]:
+                future.exception()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from ..core.basis import Basis
 from ..core.errors import InputError
 from ..core.moments import Moments
 from ..core.projection import Projection
+from ..core.spans import chop
+from ..core.threads import parallel
 from ..recording import Recording
 from ..recording.census import take_census
 from ..recording.source import Columns, as_slice
@@ -21,6 +25,8 @@ from .sample import Fitted, sample_spans
 MOST_COMPONENTS = 16_384
 # Wide data is held in memory as float64: this is 8 GB.
 MOST_WIDE_VALUES = 2**30
+# Wide data is worked on in strips of channels, of about this many values, which stay in the cache.
+STRIP_VALUES = 2**18
 # Sums of squares between these are safe from over- and underflow, in products of two as well.
 SAFE_SQUARES = (1e-140, 1e140)
 # Wide data's loads lose orthogonality as the square of this share of the first singular value.
@@ -61,6 +67,20 @@ def _projected(block: np.ndarray, columns: Columns, projection: Projection) -> M
     return Moments.of(scores)
 
 
+def gram_along(
+    recording: Recording,
+    columns: np.ndarray,
+    mean: np.ndarray,
+    divisor: np.ndarray,
+    axes: np.ndarray,
+    center: bool,
+) -> np.ndarray:
+    """Return the Gram matrix of a recording's scores on these axes."""
+    projection = Projection.of(Basis(mean, divisor, axes, axes), np.dtype(np.float64))
+    work = partial(_projected, columns=as_slice(columns), projection=projection)
+    return recording.reduce(work, Moments.merge).products(center)
+
+
 def _in_range(squares: np.ndarray, mean: np.ndarray, sample: Callable[[], np.ndarray]) -> bool:
     """Tell whether sums of squares can be trusted, which a zero can only be if the channel is flat."""
     if squares.min() > SAFE_SQUARES[0] and squares.max() < SAFE_SQUARES[1]:
@@ -76,7 +96,18 @@ def _safe_unit(recording: Recording, columns: np.ndarray) -> np.ndarray:
     return census.unit
 
 
-class Tall(Measured):
+class FromProducts(Measured):
+    """Measured as channel × channel cross-products, with each channel in its own ``unit``."""
+
+    products: np.ndarray
+    unit: Any = 1.0
+
+    def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
+        weights = (self.unit / divisor)[live]
+        return self.products[live][:, live] * weights * weights[:, None]
+
+
+class Tall(FromProducts):
     """One pass over the blocks, for data with at least as many samples as channels."""
 
     fitted: Fitted
@@ -91,7 +122,6 @@ class Tall(Measured):
         moments, runs = recording.source.survey(work, Moments.merge, recording.good_spans, spans)
         self.fitted = Fitted(recording, spans, np.concatenate(runs))
         self.products = moments.products(center)
-        self.unit: np.ndarray | float = 1.0
         mean = moments.mean if center else np.zeros(len(columns))
         if not _in_range(self.products.diagonal(), mean, lambda: self.fitted.rows[:, picked]):
             self.unit = unit = _safe_unit(recording, columns)
@@ -100,14 +130,9 @@ class Tall(Measured):
         self.count, self.mean = moments.count, mean
         self.norms = np.sqrt(self.products.diagonal()) * self.unit
 
-    def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
-        weights = (self.unit / divisor)[live]
-        return self.products[live][:, live] * weights * weights[:, None]
-
     def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
-        projection = Projection.of(Basis(self.mean[live], divisor[live], axes, axes), np.dtype(np.float64))
-        work = partial(_projected, columns=as_slice(self.columns[live]), projection=projection)
-        return self.recording.reduce(work, Moments.merge).products(bool(self.means))
+        columns, mean = self.columns[live], self.mean[live]
+        return gram_along(self.recording, columns, mean, divisor[live], axes, bool(self.means))
 
 
 class Wide(Measured):
@@ -133,28 +158,54 @@ class Wide(Measured):
         self.mean, self.norms = self.mean * self.unit, np.sqrt(squares) * self.unit
 
     def _centre(self, data: np.ndarray) -> np.ndarray:
-        # About the first row first: that makes a flat channel exactly zero, and takes off any large offset.
-        first = data[0].astype(np.float64) * self.means
-        self.data = np.subtract(data, first)
-        rest = np.ones(self.count) @ self.data / self.count * self.means
-        self.data -= rest
-        self.mean = first + rest
-        return np.einsum("ij,ij->j", self.data, self.data)
+        self.spans = chop([(0, data.shape[1])], max(STRIP_VALUES // self.count, self.count))
+        self.mean, squares = np.empty((2, data.shape[1]))
+        # One allocation, as the system hands out large ones much faster.
+        memory = np.empty(data.size)
+        order: Literal["C", "F"] = "F" if data.flags.f_contiguous else "C"
+        self.strips = [
+            memory[start * self.count : stop * self.count].reshape((self.count, -1), order=order)
+            for start, stop in self.spans
+        ]
+
+        @np.errstate(over="ignore", invalid="ignore")
+        def centre(index: int) -> None:
+            strip, part = self.strips[index], slice(*self.spans[index])
+            # About the first row first: a flat channel becomes exactly zero, and any large offset goes.
+            first = data[0, part].astype(np.float64) * self.means
+            np.subtract(data[:, part], first, out=strip)
+            rest = np.dot(np.full(self.count, self.means / self.count), strip)
+            strip -= rest
+            self.mean[part], squares[part] = first + rest, np.einsum("ij,ij->j", strip, strip)
+
+        list(parallel(centre, range(len(self.spans))))
+        return squares
+
+    def _total(self, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return reduce(iadd, parallel(work, self.strips))
 
     def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
-        self.data = self.data[:, live]
-        self.data *= (self.unit / divisor)[live]
-        return self.data @ self.data.T
+        self.live, weights = live, np.where(self.norms > 0, self.unit / divisor, 0)
+        self.weight = weights.max()
+        if (weights[live] != self.weight).any():
+            for strip, (start, stop) in zip(self.strips, self.spans, strict=True):
+                strip *= weights[start:stop] / self.weight
+        return self._total(_outer) * self.weight**2
 
     def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
-        projected = axes.T @ self.data
-        return projected @ projected.T
+        turn = axes.T * self.weight
+        return self._total(lambda strip: _outer(turn @ strip))
 
     def loads(self, axes: np.ndarray, values: np.ndarray) -> np.ndarray:
-        loads = (axes.T @ self.data).T
+        turn = axes.T * self.weight
+        loads = np.hstack(list(parallel(lambda strip: turn @ strip, self.strips))).T[self.live]
         if len(values) and values[-1] < ORTHOGONAL_ABOVE * values[0]:
             return np.linalg.qr(loads)[0]
         return loads / np.linalg.norm(loads, axis=0)
+
+
+def _outer(strip: np.ndarray) -> np.ndarray:
+    return np.dot(strip, strip.T)
 
 
 def check_size(samples: int, channels: int) -> None:

@@ -227,6 +227,10 @@ class Decomposition(Model):
             )
         return self._fitted.unchanged() if isinstance(self._fitted, Fitted) else list(self._fitted)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A model sent to another process, as Dask does, must not drag the fitted data along.
+        return vars(replace(self, saved_ranks=self.ranks, _evidence=None, _fitted=None))
+
     def _kept(self, keep: Components | None) -> np.ndarray | slice:
         if keep is None:
             return slice(None)

@@ -2,11 +2,32 @@
 
 import os
 import sys
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
 from ..recording import Recording, Source
 from .arrays import from_array
+
+
+@dataclass(frozen=True)
+class FileToRead:
+    """A path with its options for ``read``: opened only when its turn comes, or on another machine."""
+
+    path: Path
+    options: dict[str, Any]
+
+    @staticmethod
+    def of(path: Any, **options: Any) -> "FileToRead":
+        given = {name: value for name, value in options.items() if value is not None}
+        return FileToRead(Path(path), (path.options if isinstance(path, FileToRead) else {}) | given)
+
+    def absolute(self) -> "FileToRead":
+        return FileToRead(self.path.expanduser().absolute(), self.options)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 def _is(x: Any, module: str, *classes: str) -> bool:
@@ -30,7 +51,8 @@ def as_recording(x: Any, time_axis: int | None = None, fallback_axis: int | None
     if is_path(x):
         from .files import read
 
-        return read(x, time_axis=time_axis)
+        file = FileToRead.of(x, time_axis=time_axis)
+        return read(file.path, **file.options)
     if isinstance(x, Recording):
         recording = x
     elif _is(x, "pandas", "DataFrame", "Series"):

@@ -55,7 +55,9 @@ class Channels:
         Channels are matched by name, or by position if either side has no names. One that is missing
         or marked bad is refused by name; with ``allow_absent`` its column is ``ABSENT`` instead.
         """
-        recording = as_recording(x, fallback_axis=self.time_axis)
+        # A model fitted on channel × time takes that layout where it fits, and the usual one otherwise.
+        turned = self.time_axis and getattr(x, "shape", ())[:1] in ((self.width,), (len(self),))
+        recording = as_recording(x, fallback_axis=int(turned))
         if self.given_names is None or recording.given_names is None:
             columns = self._by_position(recording, is_path(x))
         else:
@@ -81,11 +83,10 @@ class Channels:
         if width == self.width:
             return self.columns
         turned = not from_file and recording.shape[0] in (self.width, len(self))
-        layout = "channel × time" if self.time_axis else "time × channel"
         raise InputError(
             f"The model has {counted(len(self), 'channel')} but the data has {width:,}, and without names "
             "on both sides they cannot be matched. "
-            + (f"Transpose the array: the model takes {layout}." if turned else "Pass the same channels.")
+            + ("Transpose the array, so that its rows are time." if turned else "Pass the same channels.")
         )
 
     def _check_units(self, recording: Recording, columns: np.ndarray) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.errors import counted
 from ..core.spans import Span, complement, split_at, spread
 from .source import ArraySource, Columns, Source, as_slice, floating
-from .stage import Derived, Kernel, Stage
+from .stage import Kernel, Stage
 
 T = TypeVar("T")
 
@@ -176,9 +176,12 @@ class Recording:
         spans = spread(self.segments, max(most_values // max(width, 1), 2), length)
         picked = as_slice(columns)
         # In groups, so that the columns not asked for never pile up.
-        step = max(self.source.block_rows // length, 1)
+        step = max(len(spans) if self.source.distributed else self.source.block_rows // length, 1)
+        copy = not self.source.in_memory and width < self.shape[1]
         groups = (self.source.read_spans(spans[i : i + step]) for i in range(0, len(spans), step))
-        blocks = (block[:, picked] for group in groups for block in group)
+        blocks = (
+            block[:, picked].copy("K") if copy else block[:, picked] for group in groups for block in group
+        )
         return [(start, block) for (start, _), block in zip(spans, blocks, strict=True)]
 
     def transform(
@@ -199,12 +202,12 @@ class Recording:
         segments = self.good_spans if margin is None else self.segments
         given = as_slice(columns if inputs is None else inputs)
         stage = Stage(kernel, given, as_slice(columns), segments, margin or 0, fill)
-        return self.replace(source=Derived(self.source, stage, self.shape[1], floating(self.source.dtype)))
+        return self.replace(source=self.source.derived(stage, self.shape[1], floating(self.source.dtype)))
 
     def derive(self, kernel: Kernel, inputs: Columns, width: int, dtype: Any = None) -> Source:
         """Return a source of ``width`` new columns that a kernel computes row by row, for all rows."""
         stage = Stage(kernel, as_slice(inputs), None, [(0, self.shape[0])], 0, np.nan)
-        return Derived(self.source, stage, width, np.dtype(dtype or floating(self.source.dtype)))
+        return self.source.derived(stage, width, np.dtype(dtype or floating(self.source.dtype)))
 
     def loaded(self) -> Recording:
         """Return this recording with its samples in memory."""

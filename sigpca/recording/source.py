@@ -1,5 +1,7 @@
 """Where a recording's samples come from: memory, a file, a cluster or another source."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
@@ -10,9 +12,9 @@ import numpy as np
 from ..core.progress import track
 from ..core.spans import Span, chop
 from ..core.threads import parallel
+from .stage import Columns, Stage
 
 T = TypeVar("T")
-Columns = slice | np.ndarray
 
 # 8 MB of float64: long enough to hide the cost of a read, short enough for each thread to hold several.
 BLOCK_VALUES = 2**20
@@ -95,6 +97,10 @@ class Source(ABC):
         """Return ``reduce`` of the spans and the rows of ``sample``, in one pass where that is cheaper."""
         return self.reduce(work, merge, spans), self.read_spans(sample)
 
+    def derived(self, stage: Stage, width: int, dtype: np.dtype) -> Source:
+        """Return the source that a stage makes of this one."""
+        return Derived(self, stage, width, dtype)
+
     def load(self) -> np.ndarray:
         """Return all rows as one array."""
         out = np.empty(self.shape, self.dtype, order=self.order)
@@ -120,3 +126,26 @@ class ArraySource(Source):
 
     def load(self) -> np.ndarray:
         return self.array
+
+
+class Derived(Source):
+    """The result of a stage on another source."""
+
+    def __init__(self, parent: Source, stage: Stage, width: int, dtype: np.dtype) -> None:
+        self.parent, self.stage = parent, stage
+        self.shape, self.dtype = (parent.shape[0], width), dtype
+        self.order, self.in_memory = parent.order, parent.in_memory
+
+    @property
+    def block_rows(self) -> int:
+        # Both margins are computed twice; this keeps that waste under a third.
+        return max(self.parent.block_rows, 6 * self.stage.margin)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        out = np.empty((stop - start, self.shape[1]), self.dtype, order=self.order)
+        self.read_into(start, stop, out)
+        return out
+
+    def read_into(self, start: int, stop: int, out: np.ndarray) -> None:
+        first, last = max(start - self.stage.margin, 0), min(stop + self.stage.margin, self.shape[0])
+        self.stage.run(self.parent.read(first, last), first, start, out)

@@ -1,4 +1,4 @@
-"""A source computed from another, block by block and on demand."""
+"""One step of computing a signal from another, block by block."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.spans import Span, complement
-from .source import Columns, Source
+
+Columns = slice | np.ndarray
 
 
 class Window(NamedTuple):
@@ -67,26 +68,3 @@ class Stage:
                 done.append((low - start, high - start))
         for low, high in complement(done, len(out)):
             out[low:high, outputs] = own[low:high, outputs] if self.fill is None else self.fill
-
-
-class Derived(Source):
-    """The result of a stage on another source."""
-
-    def __init__(self, parent: Source, stage: Stage, width: int, dtype: np.dtype) -> None:
-        self.parent, self.stage = parent, stage
-        self.shape, self.dtype = (parent.shape[0], width), dtype
-        self.order, self.in_memory, self.distributed = parent.order, parent.in_memory, parent.distributed
-
-    @property
-    def block_rows(self) -> int:
-        # Both margins are computed twice; this keeps that waste under a third.
-        return max(self.parent.block_rows, 6 * self.stage.margin)
-
-    def read(self, start: int, stop: int) -> np.ndarray:
-        out = np.empty((stop - start, self.shape[1]), self.dtype, order=self.order)
-        self.read_into(start, stop, out)
-        return out
-
-    def read_into(self, start: int, stop: int, out: np.ndarray) -> None:
-        first, last = max(start - self.stage.margin, 0), min(stop + self.stage.margin, self.shape[0])
-        self.stage.run(self.parent.read(first, last), first, start, out)

@@ -1,0 +1,145 @@
+"""One decomposition of many recordings, each centred on its own mean. One is open at a time."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError, listing
+from ..io.cluster import each
+from ..io.containers import FileToRead, as_recording, is_path
+from ..io.matching import ABSENT, Channels
+from ..recording import ArraySource, Recording
+from ..recording.census import fit_columns
+from ..recording.source import Columns
+from .measure import FromProducts, GapsFound, Tall, check_size, gram_along
+from .result import Decomposition
+from .sample import Fitted
+from .solve import Request, solve
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What one recording adds: small, so that a worker can send it back."""
+
+    #: The recording's description, with just the sampled rows.
+    sample: Fitted
+    count: int
+    mean: np.ndarray
+    products: np.ndarray
+    unit: np.ndarray
+    has_gaps: bool
+
+
+def _name(x: Any, number: int) -> str:
+    path: Any = x if is_path(x) else getattr(x, "path", None)
+    return os.fspath(path) if is_path(path) else f"recording {number + 1}"
+
+
+def _open(x: Any, time_axis: int | None, has_gaps: bool) -> Recording:
+    recording = as_recording(x, time_axis)
+    if not has_gaps:
+        return recording
+    from .gaps import completed
+
+    return completed(recording, recording.picks)
+
+
+def _measure(x: Any, name: str, time_axis: int | None, center: bool) -> _Part:
+    try:
+        recording, has_gaps = _open(x, time_axis, False), False
+        columns = fit_columns(recording)
+        check_size(len(columns), len(columns))
+        try:
+            data = Tall(recording, columns, center)
+        except GapsFound:
+            data, has_gaps = Tall(_open(recording, None, True), columns, center), True
+    except InputError as error:
+        raise InputError(str(error) if Path(name).name in str(error) else f"{name}: {error}") from None
+    rows = data.fitted.rows
+    labels = (recording.given_names, recording.given_kinds, recording.given_units)
+    described = Recording(ArraySource(rows), *labels, bads=recording.bads, time_axis=recording.time_axis)
+    unit = np.broadcast_to(data.unit, len(columns))
+    return _Part(
+        Fitted(described, data.fitted.spans, rows), data.count, data.mean, data.products, unit, has_gaps
+    )
+
+
+def _along(
+    x: Any, place: tuple[np.ndarray, np.ndarray, bool], time_axis: int | None, **options: Any
+) -> np.ndarray:
+    columns, mean, has_gaps = place
+    return gram_along(_open(x, time_axis, has_gaps), columns, mean, **options)
+
+
+class _Joint(FromProducts):
+    def __init__(self, inputs: Sequence[Any], center: bool, time_axis: int | None) -> None:
+        self.inputs, self.time_axis, self.center = inputs, time_axis, center
+        names = [_name(x, number) for number, x in enumerate(inputs)]
+        parts = each(partial(_measure, time_axis=time_axis, center=center), inputs, names)
+        first = next(parts)
+        described = first.sample.recording
+        self.layout, self.unused = Channels.of(described, described.picks), dict(described.unused)
+        self.products, self.unit, self.count = first.products.copy(), first.unit, first.count
+        # Per recording: the column and the mean of each channel, and whether there are gaps.
+        self.places = [(described.picks, first.mean, first.has_gaps)]
+        total = first.mean * first.count
+        for part, name in zip(parts, names[1:], strict=True):
+            total += self._add(part, name, described, names[0]) * part.count
+        good = np.flatnonzero(np.all([columns != ABSENT for columns, *_ in self.places], axis=0))
+        if not len(good):
+            raise InputError(
+                "Every channel is marked bad in one recording or another, so none is left to fit."
+            )
+        self.unused |= dict.fromkeys(np.delete(self.layout.names, good).tolist(), "marked bad")
+        self.layout = Channels.of(described, described.picks[good])
+        self.places = [(columns[good], mean[good], has_gaps) for columns, mean, has_gaps in self.places]
+        self.products, self.unit = self.products[np.ix_(good, good)], self.unit[good]
+        self.mean, self.norms = total[good] / self.count, np.sqrt(self.products.diagonal()) * self.unit
+        self.means, self.fitted = len(inputs) * center, first.sample
+
+    def _add(self, part: _Part, name: str, first: Recording, first_name: str) -> np.ndarray:
+        """Pool one more recording, and return its mean in the first one's order."""
+        other = part.sample.recording
+        if first.given_names and other.given_names:
+            differing = {first.channels[i] for i in first.picks} - {*other.channels}
+            differing |= {other.channels[i] for i in other.picks} - {*first.channels}
+            if differing:
+                raise InputError(
+                    f"{name} and {first_name} do not have the same channels: only one has "
+                    f"{listing(sorted(differing))}. Choose common ones with channels= (--channels)."
+                )
+        try:
+            columns = self.layout.match(other, allow_absent=True)[1]
+        except InputError as error:
+            raise InputError(f"{name} does not match {first_name}. {error}") from None
+        columns = np.where(np.isin(columns, other.picks), columns, ABSENT)
+        own = np.searchsorted(other.picks, columns)
+        unit = np.maximum(self.unit, part.unit[own])
+        self.products *= np.outer(self.unit / unit, self.unit / unit)
+        self.products += part.products[np.ix_(own, own)] * np.outer(
+            part.unit[own] / unit, part.unit[own] / unit
+        )
+        self.unit, self.count = unit, self.count + part.count
+        self.places.append((columns, part.mean[own], part.has_gaps))
+        return part.mean[own]
+
+    def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        work = partial(_along, time_axis=self.time_axis, divisor=divisor[live], axes=axes, center=self.center)
+        places = [(columns[live], mean[live], has_gaps) for columns, mean, has_gaps in self.places]
+        return reduce(add, each(work, self.inputs, places))
+
+
+def decompose_jointly(inputs: Sequence[Any], request: Request, time_axis: int | None) -> Decomposition:
+    data = _Joint(inputs, request.center, time_axis)
+    note = f"Fitted on {len(inputs)} recordings" + (
+        ", each centred on its own mean." if request.center else "."
+    )
+    model = solve(data, data.layout, request, data.unused)
+    kept = tuple(FileToRead.of(x, time_axis=time_axis).absolute() if is_path(x) else x for x in inputs)
+    return replace(model, recentre=request.center, notes=(note,), _fitted=kept)

@@ -1,0 +1,54 @@
+"""Work on many files, one after another or spread over a Dask cluster."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from ..core.errors import InputError, require
+from ..core.progress import track
+from .containers import FileToRead, is_path
+
+R = TypeVar("R")
+
+# Seconds to wait for a scheduler to answer, and then for its first worker.
+PATIENCE = 10
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Make the Dask scheduler at this address the one that ``each`` uses. None does nothing."""
+    if address is None:
+        yield
+        return
+    distributed = require("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=PATIENCE)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address} ({error}). Check --scheduler.") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError as error:
+            raise InputError(f"The Dask scheduler at {address} has no workers. Start some first.") from error
+        yield
+
+
+def _client() -> Any:
+    try:
+        return sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        return None
+
+
+def each(work: Callable[..., R], inputs: Sequence[Any], *others: Sequence[Any]) -> Iterator[R]:
+    """Yield ``work(input, *other)`` in order. Files go to the active Dask client, if there is one."""
+    client = _client()
+    results: Iterator[R]
+    if client is None or not all(map(is_path, inputs)):
+        results = map(work, inputs, *others)
+    else:
+        # Workers have their own working folders.
+        files = [FileToRead.of(path).absolute() for path in inputs]
+        results = (future.result() for future in client.map(work, files, *others, pure=False))
+    return iter(track(results, len(inputs), "Files"))
