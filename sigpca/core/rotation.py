@@ -15,6 +15,8 @@ CONVERGED = 1e-11
 # R's own limit on steps. The sweeps that follow finish what those leave.
 MOST_STEPS = 1000
 MOST_SWEEPS = 200
+# A rough rotation stops at steps of 3°, or after this many sweeps.
+ROUGH = (0.05, 8)
 # The power that R's stats::promax uses, after Hendrickson and White.
 PROMAX_POWER = 4
 
@@ -29,7 +31,12 @@ def kaiser_normalised(factors: np.ndarray) -> np.ndarray:
 def varimax(factors: np.ndarray) -> np.ndarray:
     """Return the orthogonal matrix that maximises Kaiser's criterion on the normalised rows."""
     rows = kaiser_normalised(factors)
-    return _sweep_planes(rows, _climb(rows))
+    return _sweep_planes(rows, _climb(rows), CONVERGED, MOST_SWEEPS)
+
+
+def rough_varimax(factors: np.ndarray) -> np.ndarray:
+    """Return a rotation near a maximum of the criterion, in a fraction of the time: a start for a search."""
+    return _sweep_planes(kaiser_normalised(factors), np.eye(factors.shape[1]), *ROUGH)
 
 
 def promax(factors: np.ndarray, power: float = PROMAX_POWER) -> np.ndarray:
@@ -46,12 +53,6 @@ def promax(factors: np.ndarray, power: float = PROMAX_POWER) -> np.ndarray:
     return turn * np.linalg.norm(np.linalg.inv(turn), axis=1)
 
 
-def nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:
-    """Return the matrix with orthonormal columns that is nearest to this one."""
-    left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    return left @ right
-
-
 def _climb(rows: np.ndarray) -> np.ndarray:
     """Turn all components at once, by the iteration that R uses, so as to reach the same maximum."""
     turn = np.eye(rows.shape[1])
@@ -59,7 +60,8 @@ def _climb(rows: np.ndarray) -> np.ndarray:
     for _ in range(MOST_STEPS):
         turned = rows @ turn
         squares = turned * turned
-        step = nearest_orthogonal(rows.T @ (turned * (squares - squares.mean(axis=0))))
+        left, _, right = np.linalg.svd(rows.T @ (turned * (squares - squares.mean(axis=0))))
+        step = left @ right
         # Two steps back, as the iteration can swing for ever between the two sides of a maximum.
         if np.abs(step - before).max() < CONVERGED:
             return step
@@ -67,7 +69,7 @@ def _climb(rows: np.ndarray) -> np.ndarray:
     return turn
 
 
-def _sweep_planes(rows: np.ndarray, turn: np.ndarray) -> np.ndarray:
+def _sweep_planes(rows: np.ndarray, turn: np.ndarray, tolerance: float, most: int) -> np.ndarray:
     """Turn each pair of components by Kaiser's exact angle.
 
     This confirms a maximum, and leaves a minimum or a saddle, where symmetric loads start.
@@ -75,7 +77,7 @@ def _sweep_planes(rows: np.ndarray, turn: np.ndarray) -> np.ndarray:
     count = len(rows)
     both = np.hstack([(rows @ turn).T, turn.T])
     rounds = list(_rounds(len(turn)))
-    for _ in range(MOST_SWEEPS):
+    for _ in range(most):
         largest = 0.0
         for first, second in rounds:
             planes = both[first] + 1j * both[second]
@@ -86,7 +88,7 @@ def _sweep_planes(rows: np.ndarray, turn: np.ndarray) -> np.ndarray:
             planes *= np.exp(-1j * angles)[:, None]
             both[first], both[second] = planes.real, planes.imag
             largest = max(largest, np.abs(angles).max())
-        if largest < CONVERGED:
+        if largest < tolerance:
             break
     return both[:, count:].T
 

@@ -115,10 +115,12 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
             raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
         reach = min(max(count, ICA_REACH), model.n_components)
         sample = _sample_scores(model, reach)
-        weak = np.flatnonzero(ica.not_gaussian(sample[:, : _usable(model, model.singular_values[:reach])]))
+        weak = np.flatnonzero(
+            ica.not_gaussian(sample[:, : count_usable(model, model.singular_values[:reach])])
+        )
         count = max(count, int(weak.max(initial=-1)) + 1)
     axes, sizes = _principal_axes(model, count)
-    used = _usable(model, sizes)
+    used = count_usable(model, sizes)
     if used < 2:
         note = f"none, as {method} needs two components above the noise. Set n_components (-k) to force it."
         return replace(
@@ -142,7 +144,7 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
     return _named(_mixed(model, block, axes), "ICA" if method == "ica" else method, note)
 
 
-def _usable(model: Decomposition, sizes: np.ndarray) -> int:
+def count_usable(model: Decomposition, sizes: np.ndarray) -> int:
     """Count the components that are not null directions of the data."""
     return min(int((sizes > WEAKEST * sizes.max(initial=0)).sum()), model.rank)
 
