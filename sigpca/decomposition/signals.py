@@ -101,6 +101,14 @@ def scores(model: Decomposition, x: Any) -> Source:
     return recording.derive(kernel, columns[present], model.n_components)
 
 
+def score_recording(model: Decomposition, x: Any) -> Recording:
+    """Return the scores of ``x`` as channels PC1, PC2, ..., with its times and annotations."""
+    recording = _open(model, x)[0]
+    units = set(model.layout.units)
+    unit = units.pop() if len(units) == 1 and model.scaling == "none" else ""
+    return recording.with_channels(scores(model, recording), model.labels, unit)
+
+
 def project(model: Decomposition, x: Any) -> Any:
     return as_array(scores(model, x))
 

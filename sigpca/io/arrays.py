@@ -10,6 +10,12 @@ from ..recording import ArraySource, Recording
 from ..recording.source import floating
 
 
+class UnclearAxisError(InputError):
+    """A bare array is wider than tall. A model, which knows its channels, can tell the axis from ``shape``."""
+
+    shape: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class ArrayOrigin:
     masked: bool = False
@@ -50,11 +56,13 @@ def check_array(shape: tuple[int, ...], dtype: np.dtype, time_axis: int | None) 
         raise InputError(f"The data has no {'samples' if channels else 'channels'}: its shape is {shape}.")
     if time_axis is None and channels > samples:
         reading = "one sample" if samples == 1 else f"{samples:,} samples"
-        raise InputError(
+        error = UnclearAxisError(
             f"The array is {shape[0]:,} × {shape[1]:,}, with more columns than rows, so its time axis is "
             f"unclear. If each row is a channel, as in raw.get_data(), pass time_axis=1 (--time-axis 1). "
             f"If it is {reading} of {channels:,} channels, pass time_axis=0 (--time-axis 0)."
         )
+        error.shape = shape
+        raise error
     return time_axis or 0
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..core.errors import InputError, counted, listing
 from ..recording import Recording
-from .containers import as_recording, is_path
+from .arrays import UnclearAxisError
+from .containers import as_recording
 
 #: The column of a channel that the new data lacks, or has marked bad.
 ABSENT = -1
@@ -49,17 +50,25 @@ class Channels:
     def units(self) -> list[str]:
         return list(self.given_units or [""] * len(self))
 
+    def open(self, x: Any) -> Recording:
+        """Open new data. A bare array is taken as channel × time if the fitted one was, and that fits."""
+        try:
+            return as_recording(x, fallback_axis=self._axis(getattr(x, "shape", ())))
+        except UnclearAxisError as error:
+            return as_recording(x, self._axis(error.shape))
+
+    def _axis(self, shape: tuple[int, ...]) -> int:
+        return int(bool(self.time_axis) and shape[:1] in ((self.width,), (len(self),)))
+
     def match(self, x: Any, allow_absent: bool = False) -> tuple[Recording, np.ndarray]:
         """Open ``x`` and return it with the column of each of the model's channels.
 
         Channels are matched by name, or by position if either side has no names. One that is missing
         or marked bad is refused by name; with ``allow_absent`` its column is ``ABSENT`` instead.
         """
-        # A model fitted on channel × time takes that layout where it fits, and the usual one otherwise.
-        turned = self.time_axis and getattr(x, "shape", ())[:1] in ((self.width,), (len(self),))
-        recording = as_recording(x, fallback_axis=int(turned))
+        recording = self.open(x)
         if self.given_names is None or recording.given_names is None:
-            columns = self._by_position(recording, is_path(x))
+            columns = self._by_position(recording)
         else:
             where = {name: column for column, name in enumerate(recording.given_names)}
             columns = np.array([where.get(name, ABSENT) for name in self.given_names])
@@ -76,17 +85,21 @@ class Channels:
         self._check_units(recording, columns)
         return recording, columns
 
-    def _by_position(self, recording: Recording, from_file: bool) -> np.ndarray:
+    def _by_position(self, recording: Recording) -> np.ndarray:
         width = recording.shape[1]
         if len(recording.picks) == len(self):
             return recording.picks
         if width == self.width:
             return self.columns
-        turned = not from_file and recording.shape[0] in (self.width, len(self))
+        turned = recording.shape[0] in (self.width, len(self))
         raise InputError(
             f"The model has {counted(len(self), 'channel')} but the data has {width:,}, and without names "
             "on both sides they cannot be matched. "
-            + ("Transpose the array, so that its rows are time." if turned else "Pass the same channels.")
+            + (
+                "Transpose the array, so that its rows are time (--time-axis 1)."
+                if turned
+                else "Pass the same channels."
+            )
         )
 
     def _check_units(self, recording: Recording, columns: np.ndarray) -> None:

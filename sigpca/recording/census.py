@@ -13,18 +13,23 @@ from .source import as_slice
 
 @dataclass(frozen=True)
 class Census:
-    """Per channel, over the good rows: the number of NaN, and the largest absolute value."""
+    """Per channel, over the good rows: the number of NaN, and the lowest and highest values."""
 
     gaps: np.ndarray
-    peak: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
 
     @staticmethod
     def of(block: np.ndarray) -> Census:
-        size = np.abs(block, dtype=np.float64)
-        return Census(np.isnan(size).sum(axis=0), np.fmax.reduce(size, axis=0, initial=0))
+        low, high = (extreme.reduce(block, axis=0).astype(np.float64) for extreme in (np.fmin, np.fmax))
+        return Census(np.isnan(block).sum(axis=0), low, high)
 
     def merge(self, other: Census) -> Census:
-        return Census(self.gaps + other.gaps, np.maximum(self.peak, other.peak))
+        return Census(self.gaps + other.gaps, np.fmin(self.low, other.low), np.fmax(self.high, other.high))
+
+    @property
+    def peak(self) -> np.ndarray:
+        return np.fmax(np.fmax(-self.low, self.high), 0)
 
     @property
     def unit(self) -> np.ndarray:

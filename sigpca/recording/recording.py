@@ -209,6 +209,12 @@ class Recording:
         stage = Stage(kernel, as_slice(inputs), None, [(0, self.shape[0])], 0, np.nan)
         return self.source.derived(stage, width, np.dtype(dtype or floating(self.source.dtype)))
 
+    def with_channels(self, source: Source, names: list[str], unit: str = "") -> Recording:
+        """Return other channels, such as scores, on this recording's time axis."""
+        timing = ("sfreq", "clock", "start", "bad_spans", "breaks", "annotations")
+        units = (unit,) * len(names) if unit else None
+        return Recording(source, tuple(names), None, units, **{name: getattr(self, name) for name in timing})
+
     def loaded(self) -> Recording:
         """Return this recording with its samples in memory."""
         return self if isinstance(self.source, ArraySource) else self.replace(source=ArraySource(self.data))

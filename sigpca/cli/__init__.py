@@ -1,0 +1,65 @@
+"""The ``sigpca`` command. Commands import the library when they run, so that ``--help`` is instant."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..core import progress
+from ..core.errors import InputError
+from .decompose import decompose
+from .monitor import monitor
+from .process import apply, clean, denoise, fill
+from .show import info, plot, primers
+
+# Work that ends sooner than this many seconds shows no progress bar.
+PROGRESS_DELAY = 0.7
+
+
+def _bar(steps: Iterable[Any], total: int, label: str) -> Iterable[Any]:
+    if not sys.stderr.isatty():
+        return steps
+    from tqdm import tqdm
+
+    shape = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left"
+    return tqdm(steps, label, total, leave=False, delay=PROGRESS_DELAY, bar_format=shape)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        ctx.meta["arguments"] = args[1:]
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if threading.current_thread() is threading.main_thread():
+            # Being told to stop unwinds like Ctrl-C does, which removes unfinished files.
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
+        try:
+            with progress.shown(_bar):
+                return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+        except MemoryError as error:
+            click.echo(f"Error: There is not enough memory for this. {error}", err=True)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. No unfinished file was left.", err=True)
+            ctx.exit(130)
+        ctx.exit(2)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[info, decompose, denoise, fill, clean, monitor, apply, plot, primers],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="sigpca")
+def main() -> None:
+    """Decompose, clean and denoise multichannel signals."""

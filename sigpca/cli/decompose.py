@@ -1,0 +1,111 @@
+"""``sigpca decompose``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..core.errors import InputError
+from . import options
+from .outputs import Outputs, make_folder
+
+if TYPE_CHECKING:
+    from ..decomposition import Decomposition
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
+@options.components("How many components to keep, or 'auto'.  [default: all]")
+@click.option(
+    "--variance", type=float, metavar="SHARE", help="Keep this share of the variance, such as 0.95."
+)
+@options.scale("auto")
+@click.option("--center/--no-center", default=True, help="Take off each channel's mean.  [default: yes]")
+@click.option("--rotate", type=click.Choice(["varimax", "promax", "ica"]), help="Rotate the kept components.")
+@click.option("--sparsity", type=float, metavar="SHARE", help="Make this share of the loads exactly zero.")
+@click.option("--robust", is_flag=True, help="Keep spikes from bending the loads.")
+@options.drop
+@options.file_option("-o", "--output", text="Write the model of the data, or what --drop leaves.")
+@options.file_option("--out-dir", text="Write the loads, the scores and figures here.", metavar="DIR")
+@options.analysis
+@options.scheduler
+@options.reading
+def decompose(
+    files: tuple[Path, ...],
+    rotate: str | None,
+    drop: list[str] | None,
+    output: Path | None,
+    out_dir: Path | None,
+    outputs: Outputs,
+    scheduler: str | None,
+    reading: dict[str, Any],
+    **settings: Any,
+) -> None:
+    """Split a recording into components.
+
+    Several files give one joint decomposition, with channels matched by name and each file centred on
+    its own mean.
+    """
+    if drop and output is None:
+        raise InputError("--drop needs -o FILE, for the data without those components.")
+    if output is not None and len(files) > 1:
+        raise InputError(
+            "-o takes one input. For many, use --save-model, then 'sigpca apply' with --out-dir."
+        )
+    tables = {} if out_dir is None else _folder_files(out_dir, files, settings["robust"])
+    outputs.check(files, output, *tables.values(), folder=out_dir)
+
+    from .. import decomposition
+    from ..io.cluster import connected
+    from ..io.containers import FileToRead, as_recording
+    from ..io.files import check_writable
+
+    inputs = [FileToRead.of(file, **reading) for file in files]
+    x: Any = as_recording(inputs[0]) if len(inputs) == 1 else inputs
+    if output is not None and output.parent.exists():
+        check_writable(x, output, outputs.overwrite)
+    with connected(scheduler):
+        pca = decomposition.decompose(x, **settings)
+    pca = pca.rotate(rotate) if rotate else pca
+    each = inputs if x is inputs else [x]
+    cleaned = None if output is None else pca.remove(drop) if drop else pca.reconstruct()
+    if out_dir is not None:
+        make_folder(out_dir)
+    if output is not None:
+        outputs.signal(cleaned, output)
+    if out_dir is not None:
+        _fill_folder(pca, each, tables, outputs)
+    outputs.keep(pca, pca, each[0], cleaned if drop else None)
+    outputs.show(pca.summary())
+
+
+def _folder_files(folder: Path, files: tuple[Path, ...], robust: bool) -> dict[int | str, Path]:
+    """Name the files of ``--out-dir``. Each input's scores go by its number."""
+    stems = [file.stem for file in files]
+    if len(set(stems)) < len(stems):
+        stems = [f"{number}_{stem}" for number, stem in enumerate(stems, 1)]
+    scores = ["scores.csv"] if len(files) == 1 else [f"scores_{stem}.csv" for stem in stems]
+    others = ["loads.csv", "model.png", "scree.png"] + ["flagged.csv"] * robust
+    names: dict[int | str, str] = {name.partition(".")[0]: name for name in others}
+    return {key: folder / name for key, name in (names | dict(enumerate(scores))).items()}
+
+
+def _fill_folder(
+    pca: Decomposition, inputs: list[Any], paths: dict[int | str, Path], outputs: Outputs
+) -> None:
+    from .. import plot
+    from ..decomposition.signals import score_recording
+    from ..io.atomic import atomic
+    from ..io.tables import write_columns
+
+    with atomic(paths["loads"], outputs.overwrite) as scratch:
+        write_columns(scratch, {"channel": pca.channels} | dict(zip(pca.labels, pca.loads.T, strict=True)))
+    outputs.written.append(paths["loads"])
+    for number, x in enumerate(inputs if pca.n_components else []):
+        outputs.signal(score_recording(pca, x), paths[number])
+    if "flagged" in paths:
+        outputs.signal(pca.flagged_cells(), paths["flagged"])
+    outputs.figure(lambda: plot.model(pca, inputs[0]), paths["model"])
+    outputs.figure(lambda: plot.scree(pca), paths["scree"])

@@ -1,0 +1,135 @@
+"""Run a model over one file, or over many with a table of results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..core.errors import InputError, counted
+from ..core.summary import Summarised, Summary, Table
+from ..io.cluster import connected, each
+from ..io.containers import FileToRead, as_recording
+from ..io.files import check_writable, write
+from ..recording import Recording
+from .outputs import Outputs, make_folder
+
+# What a result is written as when its input's format can only be read.
+_INSTEAD = dict.fromkeys((".vhdr", ".set", ".cnt", ".raw", ".mff", ".gdf"), ".fif") | {".npz": ".npy"}
+_INSTEAD |= dict.fromkeys((".log", ".asc", ".lvm", ""), ".csv")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A model, what to tell the user, and the signal to write."""
+
+    model: Any
+    result: Summarised
+    signal: Any
+
+
+Job = Callable[[Recording], Outcome]
+
+
+def fit_and_apply(fit: Callable[..., Any], recording: Recording, **settings: Any) -> Outcome:
+    model = fit(recording, **settings)
+    return Outcome(model, model, model.apply(recording))
+
+
+def apply_saved(model: Any, drop: list[str] | None, recording: Recording) -> Outcome:
+    if model.kind == "monitor":
+        check = model.check(recording)
+        return Outcome(model, check, check.to_recording())
+    return Outcome(model, model, model.remove(drop, recording) if drop else model.apply(recording))
+
+
+def run(
+    job: Job,
+    files: Sequence[Path],
+    *,
+    output: Path | None,
+    out_dir: Path | None,
+    outputs: Outputs,
+    scheduler: str | None,
+    reading: dict[str, Any],
+    extras: Sequence[tuple[Path | None, Callable[[Any, Recording], Any]]] = (),
+    also_read: Sequence[Path] = (),
+) -> None:
+    """Run a job. ``extras`` are further signals to write, each made from the model and the recording."""
+    inputs = [FileToRead.of(file, **reading) for file in files]
+    wanted = [(path, make) for path, make in extras if path is not None]
+    if output is not None and out_dir is None and (output.is_dir() or (len(files) > 1 and not output.suffix)):
+        output, out_dir = None, output
+    if out_dir is None and len(files) == 1:
+        outputs.check([*files, *also_read], output, *(path for path, _ in wanted))
+        recording = as_recording(inputs[0])
+        for path in filter(None, [output, *(path for path, _ in wanted)]):
+            check_writable(recording, path, outputs.overwrite)
+        outcome = job(recording)
+        if output is not None:
+            outputs.signal(outcome.signal, output)
+        for path, make in wanted:
+            outputs.signal(make(outcome.model, recording), path)
+        outputs.keep(outcome.model, outcome.result, recording, outcome.signal)
+        outputs.show(outcome.result.summary())
+        return
+    if out_dir is None or output is not None:
+        raise InputError("Give -o FILE for one input, or --out-dir DIR for several.")
+    if wanted or outputs.save_model:
+        named = wanted[0][0] if wanted else outputs.save_model
+        raise InputError(f"{named} would hold the result of one input only. Run that file alone, with -o.")
+    targets = [out_dir / (file.stem + _INSTEAD.get(file.suffix.lower(), file.suffix)) for file in files]
+    outputs.check_distinct([*files, *also_read], targets)
+    outputs.check([*files, *also_read], folder=out_dir)
+    with connected(scheduler):
+        make_folder(out_dir)
+        attempts = each(
+            partial(_attempt, job, outputs.overwrite), inputs, [path.absolute() for path in targets]
+        )
+        batch = _Batch(files, targets, list(attempts))
+    outputs.keep(None, batch)
+    outputs.show(batch.summary(), every_row=True)
+    if batch.failures:
+        click.echo(f"Error: {batch.failures} of {counted(len(files), 'file')} failed.", err=True)
+        click.get_current_context().exit(2)
+
+
+def _attempt(job: Job, overwrite: bool, file: FileToRead, target: Path) -> Summary | str:
+    """Return the file's summary, or why it failed: no one file may end the run."""
+    try:
+        recording = as_recording(file)
+        check_writable(recording, target, overwrite)
+        outcome = job(recording)
+        summary = outcome.result.summary()
+        write(outcome.signal, target, overwrite)
+    except Exception as error:
+        return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return summary
+
+
+@dataclass(frozen=True, repr=False)
+class _Batch(Summarised):
+    files: Sequence[Path]
+    targets: Sequence[Path]
+    results: Sequence[Summary | str]
+
+    @property
+    def failures(self) -> int:
+        return sum(isinstance(result, str) for result in self.results)
+
+    def summary(self) -> Summary:
+        rows, values = [], []
+        for file, target, result in zip(self.files, self.targets, self.results, strict=True):
+            if isinstance(result, str):
+                rows.append([str(file), "FAILED", "", result])
+                values.append({"file": str(file), "ok": False, "error": result})
+            else:
+                rows.append([str(file), "ok", str(target), next(iter(result.findings), result.title)])
+                values.append({"file": str(file), "ok": True, "output": str(target), **result.values})
+        title = f"{counted(len(rows), 'file')}: {len(rows) - self.failures} done, {self.failures} failed"
+        table = Table("Files", ["File", "Status", "Output", "Result"], rows)
+        return Summary(title, tables=[table], values={"files": values, "failed": self.failures})

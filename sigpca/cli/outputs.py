@@ -1,0 +1,114 @@
+"""What a command writes and prints. Every path is checked before any work starts."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..core.errors import InputError
+from ..io.atomic import check_target
+
+if TYPE_CHECKING:
+    from ..core.summary import Summary
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of one file, links included."""
+    path = path.expanduser()
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
+@dataclass
+class Outputs:
+    report: Path | None = None
+    save_model: Path | None = None
+    as_json: bool = False
+    overwrite: bool = False
+    written: list[Path] = field(default_factory=list)
+
+    def check(self, inputs: Iterable[Path], *targets: Path | None, folder: Path | None = None) -> None:
+        """Refuse targets that exist, repeat or are inputs. Those in ``folder`` may await its making."""
+        if folder is not None and folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file. Give a folder for --out-dir.")
+        if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"A report is an HTML file, so {self.report} must end in .html.")
+        wanted = [target for target in (*targets, self.report, self.save_model) if target is not None]
+        self.check_distinct(inputs, wanted)
+        for target in wanted:
+            if folder is None or folder.exists() or target.parent.resolve() != folder.resolve():
+                check_target(target, self.overwrite)
+
+    @staticmethod
+    def check_distinct(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
+        sources, seen = set(map(_identity, inputs)), set()
+        for target in targets:
+            if (identity := _identity(target)) in sources:
+                raise InputError(f"{target} is an input, and inputs are never replaced. Choose another name.")
+            if identity in seen:
+                raise InputError(f"Two results would both be written to {target}. Give them different names.")
+            seen.add(identity)
+
+    def signal(self, x: Any, path: Path) -> None:
+        from ..io.files import write
+
+        write(x, path, self.overwrite)
+        self.written.append(path)
+
+    def figure(self, draw: Callable[[], Any], path: Path) -> None:
+        from ..plot import offscreen, save_figure
+
+        with offscreen():
+            save_figure(draw(), path, self.overwrite)
+        self.written.append(path)
+
+    def keep(self, model: Any, result: Any, x: Any = None, cleaned: Any = None) -> None:
+        """Save the model and write the report, if they were asked for."""
+        if self.save_model is not None:
+            model.save(self.save_model, self.overwrite)
+            self.written.append(self.save_model)
+        if self.report is not None:
+            from ..report import write_report
+
+            settings = _settings()
+            write_report(result, self.report, x, cleaned=cleaned, settings=settings, overwrite=self.overwrite)
+            self.written.append(self.report)
+
+    def show(self, summary: Summary, every_row: bool = False) -> None:
+        written = list(map(os.fspath, self.written))
+        if self.as_json:
+            click.echo(
+                json.dumps(summary.json() | ({"written": written} if written else {}), allow_nan=False)
+            )
+            return
+        text = summary.text(None) if every_row else summary.text()
+        text += f"\n\nWrote {', '.join(written)}" if written else ""
+        # A console that cannot show µ or a channel's name still gets the rest.
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        click.echo(text.encode(encoding, "replace").decode(encoding))
+
+
+def _settings() -> dict[str, str]:
+    """The command that repeats this run, with its defaults spelled out."""
+    context = click.get_current_context()
+    settings = {"Command": shlex.join(["sigpca", context.info_name or "", *context.meta["arguments"]])}
+    for param in context.command.params:
+        value = context.params.get(param.name or "")
+        if isinstance(param, click.Option) and value is not None and value is not False:
+            shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            settings[param.opts[-1]] = "yes" if value is True else shown
+    return settings
