@@ -1,6 +1,7 @@
 """What a result says about itself, stated once and shown as text, HTML or JSON."""
 
 import math
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import numpy as np
 # A terminal's width, and the rows that fit on one beside the findings.
 TEXT_WIDTH = 100
 MOST_TEXT_ROWS = 20
+_NUMBER = re.compile(r"[-−+<]?\d[\d.,e+-]*(?<!,) ?\S*")
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,19 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers, each with at most a unit, and so are set to the right."""
+        columns = list(zip(*self.rows, strict=True))[1:] or [()] * (len(self.header) - 1)
+        return [
+            False,
+            *(2 * sum(map(bool, map(_NUMBER.fullmatch, cells))) > sum(map(bool, cells)) for cells in columns),
+        ]
+
     def text(self, most_rows: int | None = MOST_TEXT_ROWS) -> str:
         lines = [self.header, *self.rows[:most_rows]]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        numeric = [
-            any(cell.lstrip("-−+<")[:1].isdigit() for cell in column) for column in zip(*lines, strict=True)
-        ]
-        sides = ["<", *(">" if right else "<" for right in numeric[1:])]
+        sides = [">" if right else "<" for right in self.numeric]
         text = [
             "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True))
             for line in lines

@@ -11,7 +11,7 @@ from ..recording.source import floating
 
 
 class UnclearAxisError(InputError):
-    """A bare array is wider than tall. A model, which knows its channels, can tell the axis from ``shape``."""
+    """A bare array is wider than tall. A model knows its channels, so it can tell from ``shape``."""
 
     shape: tuple[int, ...]
 
@@ -81,5 +81,6 @@ def from_array(x: Any, time_axis: int | None) -> Recording:
     if flat:
         array, time_axis = array[:, None], 0
     axis = check_array(array.shape, array.dtype, time_axis)
-    source = (MaskedSource if masked else ArraySource)(array.T if axis else array)
+    wrap: Any = MaskedSource if masked else ArraySource
+    source = wrap(array.T if axis else array)
     return Recording(source, time_axis=axis, origin=ArrayOrigin(masked, flat), wrapped=True)
