@@ -11,6 +11,7 @@ from ..io.containers import as_recording
 from ..io.matching import Channels
 from ..recording.census import refuse_infinite
 from ..recording.source import Columns
+from .evidence import PassingRuns
 from .measure import MOST_COMPONENTS, Measured, check_size
 from .result import Decomposition
 from .solve import Request, solve
@@ -57,6 +58,7 @@ class Accumulator:
         # The mean is shift + offset, with the first row as the shift, so that large offsets cost nothing.
         self._shift = self._offset = np.empty(0)
         self._factor: Any = np.empty((0, 0))
+        self._runs = PassingRuns()
 
     def add(self, x: Any) -> None:
         """Take in a block of any length, in any container. Channels are matched to the first block's."""
@@ -90,6 +92,7 @@ class Accumulator:
         if not self.n_samples:
             self._shift, self._offset, self._factor = rows[0].copy(), np.zeros(rows.shape[1]), rows[:0].copy()
         rows -= self._shift
+        self._runs = self._runs.added(self.n_samples, rows)
         step = rows.mean(axis=0) - self._offset
         total = self.n_samples + len(rows)
         between = step * (self.n_samples * len(rows) / total) ** 0.5
@@ -111,4 +114,5 @@ class Accumulator:
         if self._layout is None or self.n_samples < 2:
             raise InputError("The accumulator has fewer than two complete samples. Add blocks first.")
         data = _Factor(self._factor, self.n_samples, self._shift + self._offset, center)
+        data.runs = tuple(self._runs.kept.values())
         return solve(data, self._layout, request, self._unused)

@@ -49,6 +49,8 @@ class Measured(ABC):
     #: How good the Gram matrix is, relative to its largest eigenvalue.
     precision = 1e-15
     fitted: Fitted | None = None
+    #: Short runs of rows, where there is no ``fitted`` to take them from.
+    runs: tuple[np.ndarray, ...] = ()
 
     @abstractmethod
     def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray: ...

@@ -81,8 +81,9 @@ def solve(data: Measured, channels: Channels, request: Request, unused: dict[str
     size = norms.max()
     divisor = scale * size
     gram = data.gram(live, divisor)
+    runs = [run[:, live] for run in data.runs]
     evidence = Evidence(
-        gram, (data.count, width), data.precision, data.fitted, channels.columns[live], divisor[live]
+        gram, (data.count, width), data.precision, data.fitted, channels.columns[live], divisor[live], runs
     )
     most = min(data.count - data.means, width)
     count = request.count(most, evidence)
