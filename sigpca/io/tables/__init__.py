@@ -1,22 +1,9 @@
-"""Tables in text files, spreadsheets and Parquet files, to and from a Recording."""
+"""Tables in text files, Excel workbooks and Parquet files, to and from a Recording.
 
-from pathlib import Path
-from typing import Any
+Reading text goes: ``decoding`` → ``layout`` and ``header`` → ``parsing`` and ``body`` → ``roles``, ``clock``
+and ``codes`` → ``reader``. DataFrames share the part from ``roles`` on.
+"""
 
-import pandas as pd
+from .files import check_table, read_table, write_columns, write_table
 
-from ...recording import Recording
-
-
-def read_table(path: Path, *, sfreq: Any = None, missing: Any = None, time_axis: Any = None) -> Recording:
-    from ..frames import from_frame
-
-    return from_frame(pd.read_csv(path)).replace(path=path, sfreq=sfreq)
-
-
-def write_table(recording: Recording, scratch: Path) -> None:
-    recording.to_pandas().to_csv(scratch, index=False)
-
-
-def write_columns(path: Path, columns: dict[str, Any]) -> None:
-    pd.DataFrame(columns).to_csv(path, index=False)
+__all__ = ["check_table", "read_table", "write_columns", "write_table"]

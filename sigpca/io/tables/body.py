@@ -1,0 +1,68 @@
+"""Parse a text table's rows, piece by piece and on all cores."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.threads import parallel
+from .cells import BadCell
+from .codes import merge_extremes
+from .layout import wrong_width
+from .parsing import BadLine, Parser, Piece
+from .store import RowStore, TextStore
+from .timestamps import Timestamps
+
+# Pieces parsed at a time. Their text and numbers are all that is in memory besides the stores.
+BATCH = 8
+# Comment lines among the rows that are kept for writing; more are only counted.
+MOST_COMMENTS = 100_000
+
+
+class Body:
+    """The numbers, times and text of all rows."""
+
+    def __init__(self, parser: Parser, pieces: Iterator[bytes]) -> None:
+        self.parser = parser
+        self.stamps = Timestamps({column: parser.samples[column] for column in parser.text})
+        parser.wanted = self.stamps.columns
+        self.numbers, self.text = RowStore(len(parser.numeric)), TextStore()
+        self.ends = np.array([[np.nan], [np.nan], [0]]).repeat(len(parser.numeric), axis=1)
+        self.starts = [0]
+        self.comments: list[tuple[int, str]] = []
+        self.set_aside = Counter[str]()
+        #: What is wrong with the dates, which matters only if they are to give the rate.
+        self.date_fault = ""
+        self._line = parser.layout.start
+        while batch := list(islice(pieces, BATCH)):
+            try:
+                for piece in parallel(parser.parse, batch):
+                    self._add(piece)
+            except BadLine as error:
+                line, fault = self._line + error.args[0], error.args[1]
+                if isinstance(fault, int):
+                    raise wrong_width(line, fault, parser.layout.needed) from None
+                raise InputError(
+                    f"On line {line + 1:,}, {fault}. Correct it, or leave the cell empty."
+                ) from None
+
+    def _add(self, piece: Piece) -> None:
+        for row, text, kind in piece.asides:
+            self.set_aside[kind] += 1
+            if kind == "comment" and len(self.comments) < MOST_COMMENTS:
+                self.comments.append((self.starts[-1] + row, text))
+        if len(piece.block):
+            try:
+                self.stamps.add(piece.stamps)
+            except BadCell as error:
+                row, fault = error.args
+                self.date_fault = (
+                    f"On line {self._line + (piece.lines[row] if piece.lines else row) + 1:,}, {fault}."
+                )
+            self.numbers.append(piece.block)
+            self.ends = merge_extremes(self.ends, piece.ends)
+            self.text.append(piece.text)
+            self.starts.append(self.starts[-1] + len(piece.block))
+        self._line += piece.length

@@ -1,0 +1,170 @@
+"""What a cell holds: a number in one of its spellings, a date, or a word."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .dates import looks_like_time
+from .headings import is_unit
+
+_PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_DRESSED = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+])?(?P<before>[$€£¥<>]?) ?"
+    r"(?P<digits>\d(?:[\d.,']| (?=\d{3}(?!\d)))*|[.,]\d+)(?:[eEdD](?P<power>[-+]?\d+))?"
+    r"(?P<minus>-)?(?(open)\)) ?(?P<after>[^\d\s].{0,11})?"
+)
+_GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
+_GAP = re.compile(
+    r"[-?*._–—]*|[-+]?(nan|inf|infinity)|n[./]?a\.?|nat|<na>|null|none|nil|missing|bad|err(or)?|no ?data"
+    r"|#(n/a|div/0!|value!|ref!|num!|name\?|null!|#+)|-?1\.#\w+",
+    re.IGNORECASE,
+)
+_ONLY_FIGURES = re.compile(r"[-+\d.,' eE]*\d[-+\d.,' ]*")
+_OTHER_MARK = {",": ".", ".": ","}
+# More kinds of word than this make a column text; a logger has only a few ways to say "no reading".
+FEW_WORDS = 5
+
+
+class Spelling(NamedTuple):
+    """How a column writes its numbers."""
+
+    #: "." or ",", or empty while no cell has had either.
+    decimal: str = ""
+    #: The unit typed beside each number.
+    unit: str = ""
+
+
+class BadCell(Exception):
+    """A cell that must not pass as a gap. Its arguments are the row and what is wrong."""
+
+
+def _dressed(cell: str) -> re.Match[str] | None:
+    if len(cell) > 400:
+        return None
+    plain = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
+    return _DRESSED.fullmatch(plain.strip().replace("−", "-").replace("–", "-").replace("’", "'"))
+
+
+def is_gap(cell: str) -> bool:
+    """Whether a cell is empty or one of the usual words for a missing value."""
+    return bool(_GAP.fullmatch(cell))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number in some spelling, with or without a unit beside it."""
+    if _PLAIN.fullmatch(cell):
+        return True
+    found = _dressed(cell)
+    if not found or (found["after"] and not is_unit(found["after"])):
+        return False
+    return any(_undress(found, mark) is not None for mark in ".,")
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell belongs in a table's body rather than in its header."""
+    return is_number(cell) or looks_like_time(cell)
+
+
+def _undress(found: re.Match[str], decimal: str) -> float | None:
+    digits = found["digits"].replace(" ", "").replace("'", "")
+    decimal = decimal or ("," if digits.rfind(",") > digits.rfind(".") else ".")
+    group = _OTHER_MARK[decimal]
+    whole, _, fraction = digits.partition(decimal)
+    if group in whole:
+        if not _GROUPED[group].fullmatch(whole):
+            return None
+        whole = whole.replace(group, "")
+    try:
+        value = float(f"{whole}.{fraction}e{found['power'] or 0}")
+    except ValueError:
+        return None
+    return -value if found["open"] or found["minus"] or found["sign"] == "-" else value
+
+
+def _marks(cells: Sequence[str]) -> tuple[set[str], set[str], list[str]]:
+    """Return the marks that must be decimal, those that could also group thousands, and the units."""
+    sure, unsure, units = set(), set(), []
+    bare = 0
+    for cell in cells:
+        if not (found := _dressed(cell)) or _undress(found, ".") is _undress(found, ",") is None:
+            continue
+        units.append(found["after"] or found["before"].strip("<>"))
+        digits = found["digits"]
+        last = max(".,", key=digits.rfind)
+        if last not in digits:
+            bare += len(digits) < 4
+        elif digits.count(last) > 1:
+            sure.add(_OTHER_MARK[last])
+        else:
+            (unsure if _GROUPED[last].fullmatch(digits) and not found["power"] else sure).add(last)
+    # Among 987 and 1,234, a decimal comma would also have left some 12,5.
+    if not sure and unsure == {","} and bare and len(units) >= 10:
+        sure = {"."}
+    return sure, unsure, units
+
+
+def find_spellings(columns: Sequence[Sequence[str]], separator: str) -> list[Spelling]:
+    """Decide each column's decimal mark from its own cells or, where they do not tell, from the others'."""
+    marks: list[tuple[set[str], set[str], list[str]]] = []
+    for cells in columns:
+        joined = "".join(cells)
+        if joined.strip("0123456789.-+eE") or all(len(cell) - cell.find(".") == 4 for cell in cells[:8]):
+            marks.append(_marks(cells))
+        else:
+            telling = (
+                cell for cell in cells if "." in cell and not _GROUPED["."].fullmatch(cell.lstrip("-+"))
+            )
+            marks.append(({"."} if any(telling) else set(), {"."} & set(joined), []))
+    sure = set().union(*(mark[0] for mark in marks))
+    unsure = set().union(*(mark[1] for mark in marks))
+    if not sure and separator == "," and unsure == {","}:
+        example = next(cell for cells in columns for cell in cells if "," in cell and is_number(cell))
+        raise BadCell(0, f'"{example}" could have a decimal comma or a thousands comma')
+    usual = "," if "," in (sure or unsure) and (sure or unsure == {","} or separator == ";") else "."
+    spellings = []
+    for own, doubtful, units in marks:
+        decimal = min(own) if len(own) == 1 else usual if own or doubtful else ""
+        unit = max(set(units), key=units.count, default="")
+        spellings.append(Spelling(decimal, unit if is_unit(unit) else ""))
+    return spellings
+
+
+def to_numbers(cells: Iterable[object], spelling: Spelling, strict: bool) -> tuple[np.ndarray, set[str]]:
+    """Return a column's values, with NaN for gaps, and the words that were read as gaps.
+
+    With ``strict``, a cell of figures that make no number, such as 1.2.3, raises :class:`BadCell`.
+    """
+    values: list[float] = []
+    words = set()
+    comma = spelling.decimal == ","
+    for cell in map(str, cells):
+        try:
+            value = float(cell.replace(".", "!").replace(",", ".") if comma else cell)
+        except ValueError:
+            value = np.nan if cell in words else _respell(cell, spelling)
+        if value != value and cell not in words:
+            if strict and _ONLY_FIGURES.fullmatch(cell[:400]):
+                raise BadCell(
+                    len(values), f'"{cell[:40]}" is not a number as the rest of its column writes them'
+                )
+            words.add(cell)
+        values.append(value)
+    return np.array(values, float), words - {""}
+
+
+def _respell(cell: str, spelling: Spelling) -> float:
+    found = _dressed(cell)
+    # "<0.1" is a limit and no reading, and a number in another unit is not comparable.
+    if not found or (found["after"] or found["before"]) not in ("", spelling.unit):
+        return np.nan
+    value = _undress(found, spelling.decimal)
+    return np.nan if value is None else value
+
+
+def is_signal(numbers: int, rows: int, words: Iterable[str]) -> bool:
+    """Whether a column is numbers with gaps, rather than text with a few numbers in it."""
+    kinds = sum(not is_gap(word.strip()) for word in words)
+    return numbers > 0 and (not kinds or numbers >= rows * (0.1 if kinds <= FEW_WORDS else 0.5))

@@ -1,0 +1,96 @@
+"""Missing-value codes: those the user names, and those that a table seems to use."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import InputError, listing
+from ...recording import Source
+
+# A code lies this many standard deviations beyond a column's other values. Sensor data seldom leaves a
+# gap of even one; AirQualityUCI's −200 leaves 10 to 490 in five of its columns.
+FAR = 3
+# A high number that is no row of nines may be a set point or a rail, so it must lie much further out.
+FAR_IF_PLAIN = 30
+_CUSTOMARY = re.compile(r"-?([6-9]?9{3,}(\.9+)?|9+\.9+|3276[78]|65535|214748364[78]|.*e\+[2-9]\d+)")
+
+
+def given_codes(missing: Any) -> tuple[float, ...] | None:
+    """Return the codes in a ``missing=`` option. None, unlike an empty list, means that it was not given."""
+    if missing is None:
+        return None
+    items = np.ravel(np.array(missing, object)).tolist()
+    try:
+        return tuple(float(str(item).replace("−", "-")) for item in items if str(item).lower() != "none")
+    except ValueError:
+        raise InputError(
+            f"missing (--missing) takes numbers, such as -9999, not {missing!r}. Words are always gaps."
+        ) from None
+
+
+def extremes(block: np.ndarray) -> np.ndarray:
+    """Return each column's least value, greatest value and count of numbers, as three rows."""
+    low, high = block.min(axis=0), block.max(axis=0)
+    count = np.full(block.shape[1], len(block))
+    for column in np.flatnonzero(np.isnan(low)):
+        values = block[:, column]
+        low[column], high[column] = np.fmin.reduce(values), np.fmax.reduce(values)
+        count[column] -= np.count_nonzero(np.isnan(values))
+    return np.array([low, high, count])
+
+
+def merge_extremes(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.array([np.fmin(a[0], b[0]), np.fmax(a[1], b[1]), a[2] + b[2]])
+
+
+def _outlying(source: Source, columns: np.ndarray, code: float, far: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return how often the code occurs in each column, and whether it lies far from the other values."""
+    hits, count, total, squares = np.zeros((4, len(columns)))
+    nearest, centre = np.full(len(columns), np.inf), np.full(len(columns), np.nan)
+    with np.errstate(all="ignore"):
+        for _, block in source.blocks([(0, source.shape[0])], "Checking"):
+            values = block[:, columns]
+            hits += (values == code).sum(axis=0)
+            values = np.where(values == code, np.nan, values)
+            nearest = np.fmin(nearest, np.fmin.reduce(np.abs(values - code), axis=0))
+            centre = np.where(np.isnan(centre), np.fmin.reduce(values, axis=0), centre)
+            values -= centre
+            count += np.isfinite(values).sum(axis=0)
+            total, squares = total + np.nansum(values, axis=0), squares + np.nansum(values**2, axis=0)
+        deviation = np.sqrt(squares / count - (total / count) ** 2)
+    # Other values that never vary make a switch, not a measurement with a code in it.
+    return hits, (deviation > 0) & (nearest > far * deviation)
+
+
+def refuse_codes(
+    source: Source, names: Sequence[str], picks: np.ndarray, ends: np.ndarray, known: Sequence[float]
+) -> None:
+    """Stop at a value that recurs far outside the columns' others. ``ends`` comes from :func:`extremes`."""
+    ends = ends[:2, picks]
+    values, counts = np.unique(ends[np.isfinite(ends) & (ends != 0)], return_counts=True)
+    found = {}
+    # The commonest few, so that a table of small integers costs a bounded number of passes.
+    suspects = [
+        (code, customary)
+        for count, code in sorted(zip(-counts, values.tolist(), strict=True))
+        if ((customary := abs(code) > 99 and bool(_CUSTOMARY.fullmatch(f"{code:.12g}"))) or count < -1)
+        and (customary or code % 1 == 0)
+    ]
+    for code, customary in sorted(suspects, key=lambda suspect: not suspect[1])[:4]:
+        columns = picks[(ends == code).any(axis=0)]
+        hits, far = _outlying(source, columns, code, FAR if customary or code < 0 else FAR_IF_PLAIN)
+        if far.any() if customary else far.sum() >= 2 and hits[far].sum() >= 3:
+            found[code] = (int(hits.sum()), columns[far])
+    if found:
+        code, (count, columns) = next(iter(found.items()))
+        codes = [f"{value:.17g}" if value % 1 == 0 else repr(value) for value in (*known, *found)]
+        keyword = codes[0] if len(codes) == 1 else f"[{', '.join(codes)}]"
+        flags = " ".join(f"--missing {value}" for value in codes)
+        raise InputError(
+            f"The value {code:g} occurs {'once' if count == 1 else f'{count:,} times'}, far outside the other "
+            f"values of {listing(names[column] for column in columns)}, so it looks like a code for a missing "
+            f"reading. To read it as a gap, pass missing={keyword} ({flags})."
+            + ("" if known else " If it is data, pass missing=[] (--missing none).")
+        )

@@ -1,0 +1,128 @@
+"""Read and write a table in the format that its extension names. Each format is imported on first use."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import InputError
+from ...recording import Recording
+
+# How files that are no text begin, and what to do about each.
+_SIGNATURES = {
+    b"PK\x03\x04": "an Excel workbook or a zip archive. Name it .xlsx, or unpack it",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook. Save it as .xlsx or .csv",
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"PAR1\x15": "a Parquet file. Name it .parquet",
+    b"\x89HDF": "an HDF5 file. Name it .h5",
+    b"\x93NUMPY": "a NumPy array. Name it .npy",
+    b"MATLAB 5.0 MAT": "a MATLAB file. Name it .mat",
+    b"\xffBIOSEMI": "a BDF file. Name it .bdf",
+}
+
+
+def read_table(
+    path: Path, *, sfreq: float | None = None, missing: Any = None, time_axis: int | None = None
+) -> Recording:
+    """Read a text table, an Excel workbook or a Parquet file. The options are those of ``sigpca.read``."""
+    from .codes import given_codes
+
+    suffix, options = path.suffix.lower(), (sfreq, given_codes(missing), time_axis)
+    try:
+        if suffix in (".xlsx", ".xlsm"):
+            from .sheets import read_workbook
+
+            recording = read_workbook(path, *options)
+        elif suffix in (".parquet", ".pq"):
+            from .parquet import read_parquet
+
+            recording = read_parquet(path, *options)
+        else:
+            from .text_files import read_text
+
+            with path.open("rb") as stream:
+                opening = stream.read(16)
+                if kind := next(
+                    (kind for sign, kind in _SIGNATURES.items() if opening.startswith(sign)), None
+                ):
+                    raise InputError(f"It is {kind}.")
+                recording = read_text(stream, suffix, *options)
+    except InputError as error:
+        raise type(error)(f"{path.name}: {error}") from error.__cause__
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    return recording.replace(path=path)
+
+
+def check_table(recording: Recording, path: Path) -> None:
+    """Refuse a recording that this format cannot hold, without reading its samples."""
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        from .sheets import check_workbook
+
+        check_workbook(*recording.shape)
+    elif suffix == ".parquet":
+        from .parquet import check_parquet
+
+        check_parquet(*recording.shape)
+    elif recording.shape[1] >= (most := _most_columns()):
+        raise InputError(
+            f"A table holds under {most:,} channels, not {recording.shape[1]:,}. Write .npy or .h5."
+        )
+
+
+def _most_columns() -> int:
+    from .layout import MOST_COLUMNS
+
+    return MOST_COLUMNS
+
+
+def _write_lines(
+    path: Path, blocks: Iterable[list[str]], encoding: str = "utf_8", newline: str = "\n"
+) -> None:
+    errors = "replace" if encoding.startswith(("utf_16", "utf_32")) else "surrogateescape"
+    with path.open("w", encoding=encoding, errors=errors, newline="") as file:
+        for lines in filter(None, blocks):
+            file.write(newline.join(lines))
+            file.write(newline)
+
+
+def write_table(recording: Recording, scratch: Path) -> None:
+    """Write a recording as a table. One that was read from a table keeps its other columns and its dialect."""
+    from . import output, writer
+
+    check_table(recording, scratch)
+    suffix = scratch.suffix.lower()
+    if suffix == ".xlsx":
+        from .sheets import write_workbook
+
+        return write_workbook(output.as_frame(recording), scratch)
+    if suffix == ".parquet":
+        from .parquet import write_parquet
+
+        return write_parquet(output.as_frame(recording), scratch)
+    origin = output.text_origin(recording)
+    dialect = writer.choose_dialect(suffix, origin and origin.dialect)
+    blocks = writer.kept_lines(recording, origin, dialect) if origin else writer.new_lines(recording, dialect)
+    if origin and recording.time_axis == 1:
+        blocks = writer.turned(blocks, dialect.separator)
+    _write_lines(scratch, blocks, dialect.encoding, dialect.newline)
+
+
+def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
+    """Write equally long columns as a CSV file, or with tabs if the path ends in .tsv, .txt or .dat."""
+    import pandas as pd
+
+    from . import writer
+
+    tabbed = Path(path).suffix.lower() in (".tsv", ".txt", ".dat")
+    dialect = writer.choose_dialect(".tsv" if tabbed else ".csv", None)
+    series = [pd.Series(values, copy=False) for values in columns.values()]
+    step = max(writer.STEP_VALUES // len(series), 1)
+
+    def lines(start: int) -> list[str]:
+        parts = [writer.format_values(values.iloc[start : start + step], dialect) for values in series]
+        return list(map(dialect.separator.join, zip(*parts, strict=True)))
+
+    header = [writer.format_labels(list(columns), dialect.separator)]
+    _write_lines(Path(path), chain([header], map(lines, range(0, max(map(len, series)), step))))

@@ -1,0 +1,145 @@
+"""Which of the rows above a table's data name its columns, and which give their units."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from .cells import is_number, is_value
+from .headings import from_text, is_unit, split_label
+from .rows import SPACES, Row
+
+# What loggers put under the names besides units: Campbell's field types and processing, and data types.
+_DETAIL = re.compile(
+    r"[(\[].*[)\]]|-+|ts|rn|smp|avg|min|max|tot|std|wvc|units?|utc|(u?int|float)\d*|double|string|[ymdhs:/. -]{5,}",
+    re.IGNORECASE,
+)
+
+
+class Header(NamedTuple):
+    labels: list[str]
+    units: list[str]
+    #: Where the rows that have a cell for each column stand among the rows above the data, and their cells.
+    rows: list[int]
+    cells: list[list[str]]
+
+
+def _is_detail(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return 2 * sum(bool(is_unit(cell) or _DETAIL.fullmatch(cell[:60])) for cell in filled) >= len(filled)
+
+
+def _is_data(row: Row) -> bool:
+    return not row.marker and 2 * sum(map(is_value, row.filled[:64])) > len(row.filled[:64])
+
+
+def is_numbering(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a first row of numbers names the columns, as pandas' 0, 1, 2 and wavelengths do."""
+    if not below:
+        return False
+    if row.text.startswith('"') and row.text.endswith('"') and '"' not in below[0].text:
+        return True
+    cells = row.cells[1:] if not row.cells[0] and below[0].cells[0] else row.cells
+    if len(cells) < 3 - (cells is not row.cells) or not all(
+        re.fullmatch(r"[0-9]{1,9}", cell) for cell in cells
+    ):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(cells)}
+    if len(steps) > 1 or min(steps) <= 0:
+        return False
+    fractions = sum(is_number(cell) and not cell.lstrip("-").isdigit() for cell in below[0].cells[:64])
+    if (2 * fractions > len(below[0].cells[:64]) and not cells[0].startswith("0")) or (
+        fractions and steps == {1}
+    ):
+        return True
+    # Above whole numbers only a longer count from zero tells, and only if the next row is no such count.
+    after = [int(cell) for cell in below[0].cells if re.fullmatch(r"-?[0-9]{1,18}", cell)]
+    return len(cells) > 3 and cells[:2] == ["0", "1"] and len({b - a for a, b in pairwise(after)}) > 1
+
+
+def _fit(row: Row, width: int, needed: int, separator: str) -> list[str] | None:
+    """Return a row's cells if it has one for each column."""
+    forms = [row.cells]
+    if row.marker and row.cells and is_unit((row.marker + row.cells[0]).strip()) and row.cells[0]:
+        forms = [[row.marker + row.cells[0], *row.cells[1:]]]
+    elif row.marker and (re.search("[:=]", row.text) or row.marker.startswith("`")):
+        return None
+    if separator == SPACES and '"' not in row.text:
+        # Names with spaces in them: set apart by wider gaps, or followed by a unit in brackets.
+        body = row.text[len(row.marker) :].strip()
+        forms += [re.split(r"\s{2,}|\t", body), re.split(r"\s+(?![\s(\[])", body)]
+    for cells in forms:
+        if len(cells) >= needed and not any(cells[width:]):
+            return (cells + [""] * width)[:width]
+    # R and pandas may leave out the name of the row labels, and loggers that of a date before its time.
+    short = len(row.cells) == needed - 1 > 1 and not row.marker and not re.search("[:=]|, ", row.text)
+    return ["", *row.cells, *[""] * (width - needed)] if short and row.text.startswith('"') else None
+
+
+def find_header(
+    rows: Sequence[Row], width: int, needed: int, separator: str, numbered: bool = False
+) -> tuple[Header | None, int]:
+    """Return the header among the rows above the first clear row of data, and the row where data starts."""
+    used = [index for index, row in enumerate(rows) if re.search(r"[^-=_:+|\s]", "".join(row.cells))]
+    plain = [index for index in used if not rows[index].marker]
+    start = len(rows)
+    # Rows of numbers under a row of names are data, whatever is wrong with them.
+    doubtful = []
+    while plain and not numbered and _is_data(rows[plain[-1]]):
+        doubtful.append(plain.pop())
+    if (
+        doubtful
+        and plain
+        and (cells := _fit(rows[plain[-1]], width, needed, separator))
+        and _is_full(cells, needed)
+    ):
+        start = doubtful[-1]
+    else:
+        plain += doubtful[::-1]
+    remarks = [
+        index for index in used[-3:] if rows[index].marker and not any(map(is_number, rows[index].cells))
+    ]
+    for candidates in (plain, remarks if remarks and remarks[-1] == used[-1] else []):
+        fitting: dict[int, list[str]] = {}
+        for index in reversed(candidates):
+            if (cells := _fit(rows[index], width, needed, separator)) is None:
+                break
+            fitting = {index: cells} | fitting
+        if header := _choose(fitting, needed):
+            return header, start
+    return None, start
+
+
+def _is_full(cells: Sequence[str], needed: int) -> bool:
+    return 2 * sum(map(bool, cells)) > needed
+
+
+def _choose(rows: dict[int, list[str]], needed: int) -> Header | None:
+    """Take the lowest row that is not units or other details under a fuller row."""
+    places, cells = list(rows), list(rows.values())
+    counts = [len({cell for cell in row if cell}) for row in cells]
+    names = len(cells) - 1
+    while names > 0:
+        above, own = cells[names - 1], cells[names]
+        named_above = any(
+            _is_full(row, needed) and not any(map(is_value, row)) for row in cells[max(names - 2, 0) : names]
+        )
+        detail = (
+            _is_detail(own) or not _is_full(own, needed) or (counts[names - 1] > counts[names] and needed > 2)
+        )
+        if not (named_above and detail) or (
+            _is_detail(above) and counts[names - 1] < counts[names] - 1 and all(above)
+        ):
+            break
+        names -= 1
+    if names < 0 or not (
+        _is_full(cells[names], needed) or (counts[names] and not cells[names][0]) or counts[names] > 1
+    ):
+        return None
+    labels = [from_text(cell) for cell in cells[names]]
+    below = [row for row in cells[names + 1 :] if any(is_unit(c) or split_label(f"x {c}").unit for c in row)]
+    # A row of group names just above has a cell for each column too.
+    top = names - (
+        names > 0 and places[names - 1] == places[names] - 1 and 1 < counts[names - 1] < counts[names]
+    )
+    return Header(labels, below[0] if below else [], places[top:], cells[top:])

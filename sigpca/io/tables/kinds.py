@@ -1,0 +1,54 @@
+"""The kinds of a table's channels: all sensors, unless their names show an EEG or MEG log."""
+
+import re
+from collections.abc import Sequence
+
+from ...recording.recording import SENSOR
+from ..labels import kind_from_label
+from .headings import Heading
+
+_ELECTRODE = re.compile(
+    r"(?:raw[ _])?((?:fp|af|f[ct]?|c|cp|tp?|po?|[oiam])(?:z|\d\d?h?))(?:[-_ :]\w{1,4})?\.*"
+)
+# P1, T3 and C2 also name pressures, temperatures and concentrations; these name nothing else.
+_TELLING = re.compile(r"fp[12z]|af[3478z]|(f|fc|c|cp|p|po|o)z|tp(9|10)|po[3478]")
+_SAYS_EEG = re.compile(r"(?<![a-z])(eeg|exg)(?![a-z])")
+_SAYS_MEG = re.compile(r"meg ?\d+")
+_TRIGGER = re.compile(r"(sti|stim|trig|trigger|marker)( ?(channel|\d+))?")
+
+
+def _electrode(name: str) -> str:
+    found = _ELECTRODE.fullmatch(name)
+    return found[1] if found else ""
+
+
+def _kind(heading: Heading) -> str:
+    name = heading.name.lower()
+    if _SAYS_MEG.fullmatch(name):
+        # Neuromag numbers its gradiometers with four digits that end in 2 or 3.
+        return (
+            "grad" if "/" in heading.unit or (not heading.unit and re.search(r"\d{3}[23]$", name)) else "mag"
+        )
+    scalp = _SAYS_EEG.search(name) or _electrode(name)
+    return kind_from_label(heading.name) or ("eeg" if scalp else "")
+
+
+def find_kinds(headings: Sequence[Heading]) -> tuple[str, ...] | None:
+    """Return each channel's kind, or None if all are plain sensors."""
+    names = [heading.name.lower() for heading in headings]
+    electrodes = {_electrode(name) for name in names}
+    # Fx, Fy and Fz are forces.
+    telling = {name for name in electrodes if _TELLING.fullmatch(name) and f"{name[:-1]}y" not in names}
+    said = any(_SAYS_EEG.search(name) or _SAYS_MEG.fullmatch(name) for name in names)
+    if said or telling or {"o1", "o2"} <= electrodes:
+        kinds = [_kind(heading) for heading in headings]
+        brain = sum(kind in ("eeg", "mag", "grad") for kind in kinds)
+        if brain >= 2 and (said or len(telling) > 1 or brain > kinds.count("")):
+            # An unknown name in the unit of the electrodes, as from a file of EEG, is one of them.
+            units = {heading.unit for heading, kind in zip(headings, kinds, strict=True) if kind == "eeg"} - {
+                ""
+            }
+            pairs = zip(headings, kinds, strict=True)
+            return tuple(kind or ("eeg" if heading.unit in units else "misc") for heading, kind in pairs)
+    triggers = tuple("stim" if _TRIGGER.fullmatch(name) else SENSOR for name in names)
+    return triggers if "stim" in triggers and SENSOR in triggers else None

@@ -1,0 +1,209 @@
+"""Find a table's layout from its first lines: the separator, the header, and where the data starts."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from ...core.errors import InputError, counted
+from .cells import is_gap, is_value
+from .header import Header, find_header, is_numbering
+from .rows import SPACES, Row, split_rows
+
+SEPARATORS = ("\t", ";", "|", ",")
+#: Lines searched for the first row of data.
+HEAD_LINES = 1200
+# Rows and columns that decide the separator, and the cells that decide how each column is spelt.
+PROBE_ROWS, PROBE_COLUMNS, SAMPLE_CELLS = 16, 32, 3000
+# Ten times the channels of a long fibre-optic array.
+MOST_COLUMNS = 100_000
+_RATE = re.compile(
+    r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bs(?:rate|freq)|\bfs)\W{0,3}(?P<before>k?hz)?[\s\"\]):=,;]+"
+    r"(?P<rate>\d+(?:[.,]\d+)?)\s*(?P<after>[a-zµ/]*)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    #: Cells in a row of data, and how many are left without the empty, unnamed ones at its end.
+    width: int
+    needed: int
+    #: Every row above the data, and the header among them.
+    head: tuple[Row, ...]
+    header: Header | None
+    #: The first rows of data, each ``width`` cells long.
+    sample: tuple[Row, ...]
+    #: The line at which the data starts, counted from 0.
+    start: int
+    #: False where rows of data start with a comment marker, as "#1" does.
+    comments: bool = True
+
+    @property
+    def stated_rate(self) -> float | None:
+        """The sample rate that a line above the header gives."""
+        for row in self.head[: self.header.rows[0]] if self.header else self.head:
+            if (found := _RATE.search(row.text[:400])) and found["after"].lower() in ("", "hz", "khz", "sps"):
+                rate, kilo = found["rate"], "k" in f"{found['before']}{found['after']}".lower()
+                if not re.fullmatch(r"\d+,\d{3}", rate):
+                    return float(rate.replace(",", ".")) * (1000 if kilo else 1) or None
+        return None
+
+
+def _score(lines: Sequence[str], separator: str) -> tuple[int, float, int]:
+    """Return the count and share of values in the rows of the width that holds most, and that width."""
+    values, cells = Counter[int](), Counter[int]()
+    for line in lines:
+        # One at a time, since the first may be the end of a quoted cell.
+        row = next(split_rows([line], separator, comments=False))
+        filled = [cell for cell in row.filled[:PROBE_COLUMNS] if not is_gap(cell)]
+        values[len(row.cells)] += sum(map(is_value, filled))
+        cells[len(row.cells)] += len(filled)
+    width = max(values, key=values.__getitem__)
+    return values[width], values[width] / max(cells[width], 1), width
+
+
+def _find_separator(probe: Sequence[str]) -> tuple[str, int] | None:
+    """Return the separator that gives the most values, and the width of a row."""
+    scores = {mark: _score(probe, mark) for mark in SEPARATORS if any(mark in line for line in probe)}
+    scores = {mark: score for mark, score in scores.items() if score[0] and score[2] > 1}
+    best = max(scores, key=lambda mark: scores[mark][0], default=None)
+    count, share, width = scores[best] if best else (0, 0.0, 0)
+    if share < 1 or best == "\t":
+        spaced, spaced_share, spaced_width = _score(probe, SPACES)
+        if best == "\t" and share == 1:
+            # Tabs that pad columns into line come in uneven numbers.
+            uneven = (
+                len({line.count("\t") for line in probe}) > 1
+                and len({len(line.split()) for line in probe}) == 1
+            )
+            best = None if uneven else best
+        elif spaced > count and (
+            spaced_share == 1 or (share <= 0.5 and spaced >= 2 * count and best in (None, ","))
+        ):
+            best = None
+        if best is None:
+            # Splitting a single column at spaces would cut its text apart.
+            return None if not spaced else (SPACES if spaced_width > 1 else ",", spaced_width)
+    return (best, width) if best else None
+
+
+def _first_data_row(rows: Sequence[Row], probe: Sequence[Row], width: int) -> int | None:
+    def holds_values(column: int) -> bool:
+        cells = [row.cells[column] for row in probe if not is_gap(row.cells[column])]
+        return bool(cells) and 2 * sum(map(is_value, cells)) >= len(cells)
+
+    columns = list(islice(filter(holds_values, range(width)), 8))
+    needed = max((index + 1 for row in probe for index, cell in enumerate(row.cells) if cell), default=0)
+
+    def is_data(row: Row) -> bool:
+        if row.marker or len(row.cells) < needed or any(row.cells[width:]):
+            return False
+        cells = [row.cells[column] for column in columns if not is_gap(row.cells[column])]
+        return bool(cells) and is_value(cells[0])
+
+    def is_names(row: Row) -> bool:
+        names = {cell for cell in row.filled if not is_gap(cell)}
+        return not row.marker and len(names) >= max(len(columns), 2) and not any(map(is_value, names))
+
+    first = next((index for index, row in enumerate(rows) if is_data(row)), None)
+    if first is not None and not any(is_names(row) and len(row.cells) >= needed for row in rows[:first]):
+        # Numbers above the only row of names, such as a date padded with separators, are part of the title.
+        for index, row in enumerate(rows[first : first + 8], first):
+            if (
+                is_names(row)
+                and len(row.cells) >= needed
+                and not all(r.cells[0] and len(r.filled) >= needed for r in rows[first:index])
+            ):
+                return next((i for i in range(index, len(rows)) if is_data(rows[i])), first)
+    return first
+
+
+def wrong_width(line: int, found: int, width: int) -> InputError:
+    return InputError(
+        f"Line {line + 1:,} has {counted(found, 'cell')} where the table has {width:,}. "
+        + (
+            "If the file was cut short, remove that line; otherwise give it an empty cell for each absent value."
+            if found < width
+            else "Remove the extra cells, or put quotes around a cell that holds the separator."
+        )
+    )
+
+
+def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
+    """Return the layout of the table that starts with these lines.
+
+    Examples
+    --------
+    >>> layout = find_layout(["Logger 7", "time;a", "s;V", "0;1,5", "1;2,5"])
+    >>> layout.separator, layout.header.labels, layout.header.units, layout.start
+    (';', ['time', 'a'], ['s', 'V'], 3)
+    """
+    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
+        separator = hint[1]
+    for comments in (True, False):
+        # The last lines are the furthest from titles and headers.
+        recent = (line for line in reversed(lines) if re.search(r"\d", line))
+        tail = list(
+            islice((line for line in recent if not comments or line.lstrip()[0] not in "#%"), PROBE_ROWS)
+        )
+        found = tail and ((separator, _score(tail, separator)[2]) if separator else _find_separator(tail))
+        if found and (layout := _arrange(lines, tail, *found, comments)):
+            return layout
+    raise InputError(
+        f"It has no rows of numbers{f' in its first {len(lines):,} lines' if len(lines) >= HEAD_LINES else ''}. "
+        "A table needs one row per sample, with cells separated by commas, semicolons, tabs or spaces."
+    )
+
+
+def _arrange(
+    lines: Sequence[str], tail: Sequence[str], separator: str, width: int, comments: bool
+) -> Layout | None:
+    probe = [next(split_rows([line], separator, comments=False)) for line in tail]
+    probe = [row for row in probe if len(row.cells) == width]
+    most = max(min(SAMPLE_CELLS // width, 200), 8)
+    pending, rows = split_rows(lines, separator, comments), []
+    first = None
+    # Most tables start within a few lines, and splitting wide rows is the main cost here.
+    while first is None and (more := list(islice(pending, most + len(rows)))):
+        rows += more
+        first = _first_data_row(rows, probe, width)
+    if first is None:
+        return None
+    rows += islice(pending, max(first + most - len(rows), 0))
+    below = [row for row in rows[first + 1 :] if row.filled and not row.marker]
+    numbered = is_numbering(rows[first], below) and not find_header(rows[:first], width, 1, separator)[0]
+    first += numbered
+    sample = [
+        row for row in rows[first:] if row.filled and not row.marker and len(row.cells) == width
+    ] or probe
+    needed = max(
+        index + 1 for row in [*sample, *probe] for index in range(width - 1, -1, -1) if row.cells[index]
+    )
+    header, start = find_header(rows[:first], width, needed, separator, numbered)
+    if header is None and (above := [row for row in rows[:start] if row.filled and not row.marker]):
+        last = above[-1]
+        if separator == "," and len(last.cells) == 1 and last is rows[start - 1] and _one_column(sample):
+            return _arrange(lines, tail, ";", 1, comments)
+        # Names or numbers that do not fit the rows are no title, and dropping them would hide a fault.
+        listed = len(last.filled) > 1 and last is rows[start - 1] and not re.search("[:=]", last.text)
+        if listed and all(map(is_value, last.filled)):
+            raise wrong_width(last.line, len(last.cells), width)
+        if listed and separator != SPACES and ", " not in last.text and not any(map(is_value, last.filled)):
+            raise wrong_width(rows[start].line, len(rows[start].cells), len(last.cells))
+    if header:
+        needed = max(
+            needed, max((index + 1 for index, label in enumerate(header.labels) if label), default=0)
+        )
+        if needed > width:
+            raise wrong_width(rows[first].line, width, needed)
+    return Layout(
+        separator, width, needed, tuple(rows[:start]), header, tuple(sample), rows[start].line, comments
+    )
+
+
+def _one_column(sample: Sequence[Row]) -> bool:
+    """Whether rows under a single name are one column with decimal commas."""
+    return all(re.fullmatch(r"-?\d+,\d+", row.text.strip()) for row in sample)

@@ -1,0 +1,104 @@
+"""What is remembered of a text table, so that it can be given back with new numbers in it."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...recording import Recording
+from .cells import Spelling, to_numbers
+from .headings import join_label
+from .layout import Layout
+from .parsing import read_cells
+from .store import TextStore
+
+
+class Dialect(NamedTuple):
+    separator: str = ","
+    decimal: str = "."
+    newline: str = "\n"
+    encoding: str = "utf_8"
+    #: The extension of the file that had it.
+    suffix: str = ""
+
+
+def arrange(where: Mapping[str, int], channels: Sequence[str], width: int) -> dict[int, int | None]:
+    """Map a table's columns, in the order to write them, to a recording's, or to None if carried through.
+
+    ``where`` gives the column of each channel that was read. Those that the recording has dropped are left
+    out, and the others take its order.
+    """
+    own = [where[name] for name in channels]
+    moved = {place: (own[channel], channel) for channel, place in enumerate(sorted(own))}
+    dropped = set(where.values()).difference(own)
+    return dict(moved.get(place, (place, None)) for place in range(width) if place not in dropped)
+
+
+@dataclass(frozen=True, eq=False)
+class TextOrigin:
+    dialect: Dialect
+    layout: Layout
+    #: Each column's name, and the columns that were channels, by the channel's name.
+    names: Sequence[str]
+    units: Sequence[str]
+    channels: dict[str, int]
+    #: The columns of numbers that are carried through, such as time and counters.
+    numbers: dict[int, Spelling]
+    #: The pieces of text, and the row at which each starts; the last entry is the count of rows.
+    text: TextStore
+    starts: Sequence[int]
+    #: Comment lines among the rows, each with the row that it stood before.
+    comments: Sequence[tuple[int, str]]
+    #: The channels in which a word or a code stood for a gap.
+    worded: frozenset[int]
+    codes: tuple[float, ...]
+
+    def describes(self, recording: Recording) -> bool:
+        return recording.shape[0] == self.starts[-1] and all(
+            name in self.channels for name in recording.channels
+        )
+
+    def arrange(self, recording: Recording) -> dict[int, int | None]:
+        return arrange(self.channels, recording.channels, self.layout.width)
+
+    def cells(self, start: int, stop: int, columns: Sequence[int]) -> dict[int, np.ndarray]:
+        """Return these rows of these columns, which must be in order, as they were written."""
+        parts = []
+        for index in range(bisect_right(self.starts, start) - 1, bisect_right(self.starts, stop - 1)):
+            first, end = self.starts[index : index + 2]
+            rows = slice(max(start, first) - first, min(stop, end) - first)
+            options = {"dtype": object, "usecols": columns, "na_filter": False, "nrows": rows.stop}
+            parts.append(read_cells(self.text[index], self.layout.separator, **options).to_numpy()[rows])
+        return dict(zip(columns, np.concatenate(parts).T, strict=True))
+
+    def label(self, column: int) -> str:
+        """Return a column's label with its unit, which the header may have had in a row of its own."""
+        header = self.layout.header
+        own = header.labels[column] if header else ""
+        if own and not header.units and header.labels.count(own) == 1:  # type: ignore[union-attr]
+            return own
+        return join_label(self.names[column], self.units[column])
+
+    def restore(self, recording: Recording) -> pd.DataFrame:
+        arranged = {
+            place: channel for place, channel in self.arrange(recording).items() if place < self.layout.needed
+        }
+        carried = [place for place, channel in arranged.items() if channel is None]
+        cells = self.cells(0, recording.shape[0], carried) if carried else {}
+        data = recording.source.load()
+        columns = [
+            self._typed(place, cells[place]) if channel is None else data[:, channel]
+            for place, channel in arranged.items()
+        ]
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(list(map(self.label, arranged)), axis=1)
+
+    def _typed(self, column: int, cells: np.ndarray) -> np.ndarray | list[str]:
+        if column not in self.numbers:
+            return [cell.strip() for cell in cells]
+        try:
+            return cells.astype(np.int64)
+        except (ValueError, OverflowError):
+            return to_numbers(cells, self.numbers[column], strict=False)[0]

@@ -1,0 +1,75 @@
+"""The columns that a recording has as a table, whatever it came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...recording import Recording
+from ..frames import FrameOrigin
+from . import marks
+from .headings import join_label
+from .origin import TextOrigin
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    #: The recording's column, or a function that gives the values of the rows from start to stop.
+    content: int | Callable[[int, int], pd.Series]
+
+
+def text_origin(recording: Recording) -> TextOrigin | None:
+    origin = recording.origin
+    return origin if isinstance(origin, TextOrigin) and origin.describes(recording) else None
+
+
+def _rows_of(values: pd.Series) -> Callable[[int, int], pd.Series]:
+    return lambda start, stop: values.iloc[start:stop]
+
+
+def _time_column(recording: Recording) -> Column:
+    """Seconds, with the start in the unit as the CF conventions write it."""
+
+    def seconds(start: int, stop: int) -> pd.Series:
+        if recording.clock:
+            return pd.Series(recording.times[start:stop])
+        return pd.Series(np.arange(start, stop) / recording.sfreq)
+
+    if recording.start is None:
+        return Column("time (s)", seconds)
+    zero = recording.start - pd.Timedelta(seconds=seconds(0, 1)[0]).to_pytimedelta()
+    return Column(f"time (s since {zero.isoformat()})", seconds)
+
+
+def columns_of(recording: Recording) -> Sequence[Column]:
+    """Return the columns of a DataFrame as they were, or else time, the channels and any annotations."""
+    origin = recording.origin
+    if isinstance(origin, FrameOrigin) and origin.describes(recording):
+        return [
+            Column(label, content if isinstance(content, int) else _rows_of(content))
+            for label, content in origin.flat_columns(recording)
+        ]
+    labels = map(join_label, recording.channels, recording.units)
+    columns = [Column(label, channel) for channel, label in enumerate(labels)]
+    if recording.sfreq or recording.clock:
+        columns.insert(0, _time_column(recording))
+    if cells := marks.to_cells(recording):
+        notes = pd.Series(cells, dtype=object)
+        columns.append(
+            Column(marks.LABEL, lambda start, stop: notes.reindex(range(start, stop), fill_value=""))
+        )
+    return columns
+
+
+def as_frame(recording: Recording) -> pd.DataFrame:
+    """Return the whole table, with text labels and no index, for the formats that are written at once."""
+    if origin := text_origin(recording):
+        return origin.restore(recording)
+    columns, data, rows = columns_of(recording), recording.source.load(), recording.shape[0]
+    values = [
+        data[:, column.content] if isinstance(column.content, int) else column.content(0, rows).array
+        for column in columns
+    ]
+    return pd.DataFrame(dict(enumerate(values))).set_axis([column.label for column in columns], axis=1)

@@ -1,0 +1,229 @@
+"""Parse a piece of a table's body with pandas, tidying it first only if it needs that."""
+
+import io
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import FEW_WORDS, BadCell, find_spellings, is_gap, is_number, is_value, to_numbers
+from .codes import extremes
+from .dates import looks_like_time
+from .decoding import ERRORS, decode_lines
+from .layout import Layout
+from .rows import SPACES, Row, join_cells, split_rows
+
+# Before pandas 3.1, the default converter dropped the last digits of 0.00000000000012345678.
+_EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+_TOTALS = re.compile(
+    r"(grand )?totals?|sum(me)?|mean|average|avg|median|min(imum)?|max(imum)?|std(ev)?", re.I
+)
+# pandas would turn a piece that has only these into ones and zeros.
+_TRUTHS = ("True", "False", "TRUE", "FALSE", "true", "false")
+# Words remembered for each column, so that later pieces with them take the fast path.
+MOST_WORDS = 100
+
+
+class BadLine(Exception):
+    """A fault in a piece. Its arguments are the line, and either what is wrong or the count of cells."""
+
+
+@dataclass
+class Piece:
+    """Parsed rows."""
+
+    #: The rows' text, without the lines that are no rows.
+    text: bytes
+    #: The columns that may hold numbers, and their least values, greatest values and counts.
+    block: np.ndarray
+    ends: np.ndarray
+    #: The cells of the date and time columns.
+    stamps: dict[int, np.ndarray]
+    #: How many lines the piece had, and the line of each row if they are not one to one.
+    length: int
+    lines: list[int] | None = None
+    #: Lines that were set aside, each with the row that it stood before and its kind.
+    asides: list[tuple[int, str, str]] = field(default_factory=list)
+
+
+def read_cells(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(text),
+        sep=r"\s+" if separator == SPACES else separator,
+        header=None,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        keep_default_na=False,
+        encoding_errors=ERRORS,
+        low_memory=False,
+        **options,
+    )
+
+
+class Parser:
+    """Knows from a layout's sample which columns are text, and how the others write their numbers."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        rows = [row.cells for row in layout.sample]
+        self.samples = [list(cells) for cells in zip(*rows, strict=True)]
+        self.text: list[int] = []
+        self.words: dict[int, set[str]] = {}
+        self.wordy: set[int] = set()
+        for column, cells in enumerate(self.samples):
+            odd = [] if self._plain(cells) else [cell for cell in cells if cell and not is_number(cell)]
+            words = [cell for cell in odd if not is_gap(cell)]
+            if 2 * len(words) > sum(not is_gap(cell) for cell in cells) if words else False:
+                # A few words may yet give way to numbers, as when a sensor starts offline.
+                if len(set(words)) > FEW_WORDS or any(map(looks_like_time, words)):
+                    self.text.append(column)
+                    continue
+                self.wordy.add(column)
+            self.words[column] = set()
+        self.numeric = list(self.words)
+        spellings = find_spellings([self.samples[column] for column in self.numeric], layout.separator)
+        self.spellings = dict(zip(self.numeric, spellings, strict=True))
+        self.decimal = "," if any(spelling.decimal == "," for spelling in spellings) else "."
+        self.integers = {column for column in self.numeric if "".join(self.samples[column]).isdigit()}
+        #: The text columns whose cells are wanted.
+        self.wanted: Collection[int] = ()
+        self._head = {tuple(row.filled) for row in layout.head}
+
+    @staticmethod
+    def _plain(cells: list[str]) -> bool:
+        try:
+            return not np.isnan([float(cell.replace(",", ".")) for cell in cells if cell]).any()
+        except ValueError:
+            return False
+
+    def parse(self, text: bytes) -> Piece:
+        """Parse whole lines. Raises :class:`BadLine`. Several threads may call this at once."""
+        if b"\0" not in text and (piece := self._parse_clean(text)) and not self._has_strays(piece):
+            return piece
+        lines = decode_lines(text)
+        rows, asides = self._tidy(lines)
+        text = "".join(row.text + "\n" for row in rows).encode("utf-8", ERRORS)
+        numbers = [row.line for row in rows]
+        try:
+            piece = self._parse_clean(text) or self._parse_cells(text, rows)
+        except BadCell as error:
+            raise BadLine(numbers[error.args[0]], error.args[1]) from None
+        piece.length, piece.lines, piece.asides = len(lines), numbers, asides
+        return piece
+
+    def _parse_clean(self, text: bytes) -> Piece | None:
+        """Parse rows in which every cell is a plain number or a known word, or return None."""
+        types: dict[int, Any] = dict.fromkeys(self.numeric, np.float64)
+        types |= {column: object if column in self.wanted else "S1" for column in self.text}
+        gaps: Any = [""]
+        if self.wordy or any(self.words.values()):
+            gaps = {c: ["", *words.copy(), *_TRUTHS * (c in self.wordy)] for c, words in self.words.items()}
+        try:
+            frame = read_cells(
+                text,
+                self.layout.separator,
+                dtype=types if self.text else np.float64,
+                na_values=gaps,
+                decimal=self.decimal,
+                **_EXACT,
+            )
+        except (ValueError, TypeError):
+            return None
+        if frame.shape[1] != self.layout.width:
+            return None
+        block = (frame[self.numeric] if self.text else frame).to_numpy(np.float64, copy=frame.shape[1] == 1)
+        block = block if block.flags.writeable else block.copy("F")
+        stamps = {column: frame[column].to_numpy(object) for column in self.wanted}
+        length = text.count(b"\n") if b'"' in text else len(block)
+        return Piece(text, block, extremes(block), stamps, length)
+
+    def _has_strays(self, piece: Piece) -> bool:
+        """Whether some lines may be no rows or too short, which pandas pads without a word."""
+        layout, counts, rows = self.layout, piece.ends[2], len(piece.block)
+        if any(counts[i] for i, column in enumerate(self.numeric) if column >= layout.needed):
+            return True
+        if counts.max(initial=0) < rows and np.isnan(piece.block).all(axis=1).any():
+            return True
+        if self.text[:1] == [0] or 0 in self.wordy:
+            ending = split_rows(decode_lines(piece.text[-2000 - 40 * layout.width :])[-8:], layout.separator)
+            if any(row.cells and _TOTALS.fullmatch(row.cells[0].rstrip(":")) for row in ending):
+                return True
+            if layout.comments and b"#" in piece.text and b"\n#" in b"\n" + piece.text:
+                return True
+        last = layout.needed - 1
+        if last in self.words and counts[self.numeric.index(last)] == rows:
+            return False
+        codes = np.frombuffer(piece.text, np.uint8)
+        if layout.separator == SPACES:
+            solid = codes > 32
+            return (
+                np.count_nonzero(solid[1:] > solid[:-1]) + solid[0] != rows * layout.width
+                or b'"' in piece.text
+            )
+        marks = codes == ord(layout.separator)
+        if b'"' in piece.text:
+            marks &= ~np.logical_xor.accumulate(codes == ord('"'))
+        return np.count_nonzero(marks) != rows * (layout.width - 1)
+
+    def _kind(self, row: Row, last: bool) -> str:
+        """Return what a line is if it is no row of data."""
+        filled = row.filled
+        if row.marker:
+            labelled = 0 in self.wordy or 0 in self.text
+            fits = labelled and len(row.cells) == self.layout.width and row.marker in ("#", "%")
+            if not fits or not any(map(is_value, filled)) or looks_like_time(row.cells[0]):
+                return "comment"
+        if not filled:
+            return "empty row" if self.layout.width > 1 or not row.text.strip() else ""
+        first = filled[0]
+        if first[0].isdigit() and tuple(filled) not in self._head:
+            return ""
+        if tuple(filled) in self._head and not (first[0].isdigit() and self.integers == set(self.numeric)):
+            return "repeated header"
+        labels = self.samples[0][:1] if 0 in self.wordy else []
+        if last and _TOTALS.fullmatch(first.rstrip(":")) and first not in labels and self.layout.width > 1:
+            return "totals row"
+        lone = len(row.cells) == 1 < self.layout.needed or (
+            self.layout.separator == SPACES and len(filled) != self.layout.width
+        )
+        return "comment" if lone and not any(is_value(cell) or is_gap(cell) for cell in filled) else ""
+
+    def _tidy(self, lines: list[str]) -> tuple[list[Row], list[tuple[int, str, str]]]:
+        """Return the rows of data at the table's width, and the lines that are something else."""
+        layout = self.layout
+        rows: list[Row] = []
+        asides = []
+        try:
+            for row in split_rows(lines, layout.separator, layout.comments):
+                if kind := self._kind(row, row.line >= len(lines) - 8):
+                    asides.append((len(rows), row.text, kind))
+                    continue
+                if len(row.cells) < layout.needed or any(row.cells[layout.needed :]):
+                    raise BadLine(
+                        row.line,
+                        max(len(row.cells) - layout.width + layout.needed, len(row.filled))
+                        if len(row.cells) >= layout.needed
+                        else len(row.cells),
+                    )
+                if len(row.cells) != layout.width or "\0" in row.text or row.marker or '"' in row.text:
+                    cells = [row.marker + row.cells[0], *row.cells[1:], *[""] * layout.width][: layout.width]
+                    cells = [cell.replace("\0", "\ufffd") for cell in cells]
+                    row = Row(row.line, join_cells(cells, layout.separator, layout.width == 1), cells)
+                rows.append(row)
+        except BadCell as error:
+            raise BadLine(*error.args) from None
+        return rows, asides
+
+    def _parse_cells(self, text: bytes, rows: list[Row]) -> Piece:
+        """Convert cell by cell, and remember the words for the pieces to come."""
+        columns = list(zip(*(row.cells for row in rows), strict=True)) or [()] * self.layout.width
+        block = np.empty((len(rows), len(self.numeric)), order="F")
+        for index, column in enumerate(self.numeric):
+            strict = column not in self.wordy and any(self.samples[column])
+            block[:, index], words = to_numbers(columns[column], self.spellings[column], strict)
+            self.words[column].update(sorted(words)[: max(MOST_WORDS - len(self.words[column]), 0)])
+        stamps = {column: np.array(columns[column], object) for column in self.wanted}
+        return Piece(text, block, extremes(block) if rows else np.empty(0), stamps, 0)

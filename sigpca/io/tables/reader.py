@@ -1,0 +1,203 @@
+"""A text table as a Recording."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+
+from ...core.errors import InputError, counted, listing
+from ...core.progress import track
+from ...recording import Recording
+from . import marks
+from .body import Body
+from .cells import BadCell, is_gap, is_signal
+from .clock import Track, timing
+from .codes import extremes, merge_extremes, refuse_codes
+from .decoding import Text, decode_lines
+from .headings import Heading, find_headings
+from .kinds import find_kinds
+from .layout import HEAD_LINES, MOST_COLUMNS, PROBE_ROWS, Layout, find_layout
+from .origin import Dialect, TextOrigin
+from .parsing import Parser
+from .roles import EMPTY, TEXT, TIME, find_roles
+
+# Text parsed by one thread at a time: its tokens stay in the cache, and pandas' set-up is a few percent.
+PIECE_BYTES = 2**21
+# pandas spends as long on setting up a column as on parsing a hundred of its cells.
+PIECE_BYTES_PER_COLUMN, LARGEST_PIECE = 2**12, 2**23
+HEAD_BYTES = 2**17
+
+
+def read_head(text: Text, separator: str | None) -> tuple[Layout, bytes]:
+    """Return the layout, and the rows of data that were read to find it."""
+    head = text.read(HEAD_BYTES)
+    while head.count(b"\n") < 2 * PROBE_ROWS and len(head) < LARGEST_PIECE and (more := text.read(len(head))):
+        head += more
+    lines = head.splitlines(keepends=True)
+    try:
+        layout = find_layout(decode_lines(b"".join(lines[:HEAD_LINES])), separator)
+    except BadCell as error:
+        raise InputError(f"On line {error.args[0] + 1:,}, {error.args[1]}. Close or remove it.") from None
+    return layout, b"".join(lines[layout.start :])
+
+
+def read_rows(
+    text: Text,
+    layout: Layout,
+    head: bytes,
+    size: int,
+    suffix: str,
+    sfreq: float | None,
+    codes: Sequence[float] | None,
+) -> Recording:
+    """Read the table whose first rows are ``head``. ``size`` is the file's, for the progress bar."""
+    if layout.width > MOST_COLUMNS:
+        raise InputError(
+            f"It has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "If each row is a channel, pass time_axis=1 (--time-axis 1)."
+        )
+    try:
+        parser = Parser(layout)
+    except BadCell as error:
+        raise InputError(
+            f"{error.args[1]}, and no other cell settles which. Save it with decimal points and no thousands marks."
+        ) from None
+    if not parser.numeric:
+        raise _no_channels({})
+    step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
+    pieces = filter(None, chain([head + text.read(max(step // 4 - len(head), 0))], text.pieces(step)))
+    body = Body(parser, iter(track(pieces, size // step + 1, "Parsing")))
+    dialect = Dialect(layout.separator, parser.decimal, text.newline, text.encoding, suffix)
+    return _assemble(body, dialect, sfreq, codes)
+
+
+def _no_channels(left_out: dict[str, str]) -> InputError:
+    found = (
+        f" It has only {listing(f'{name} ({why})' for name, why in left_out.items())}." if left_out else ""
+    )
+    return InputError(
+        f"It has no column of measurements.{found} A table needs one column of numbers per channel."
+    )
+
+
+def _headings(parser: Parser) -> list[Heading]:
+    header, width = parser.layout.header, parser.layout.width
+    headings = find_headings(header.labels, header.units) if header else find_headings([""] * width)
+    # The OpenBCI GUI writes microvolts and does not say so.
+    openbci = any("OpenBCI" in row.text for row in parser.layout.head[:1])
+    for column, spelling in parser.spellings.items():
+        name, unit = headings[column]
+        if not unit and (spelling.unit or openbci):
+            headings[column] = Heading(name, "µV" if openbci and name.startswith("EXG") else spelling.unit)
+    return headings
+
+
+def _tracks(body: Body, names: Sequence[str], numeric: list[Track], sfreq: float | None) -> list[Track]:
+    """Put the date and time columns among the numeric time columns, best first."""
+    try:
+        if body.date_fault:
+            raise InputError(body.date_fault)
+        stamps = body.stamps.track(names)
+    except InputError as error:
+        if sfreq or (numeric and not body.stamps.dated):
+            return numeric
+        raise InputError(
+            f"{error} Write all dates as 2024-03-04, or pass sfreq= (--sfreq) to carry them through unread."
+        ) from None
+    return (
+        numeric
+        if stamps is None
+        else [*numeric, stamps]
+        if stamps.daily and numeric[:1] and numeric[0].epoch
+        else [stamps, *numeric]
+    )
+
+
+def _assemble(body: Body, dialect: Dialect, sfreq: float | None, codes: Sequence[float] | None) -> Recording:
+    parser, layout, rows = body.parser, body.parser.layout, body.numbers.rows
+    if not rows:
+        raise _no_channels({})
+    headings = _headings(parser)
+    names = [heading.name for heading in headings]
+    counts = dict(zip(parser.numeric, body.ends[2].tolist(), strict=True))
+    roles = dict.fromkeys(parser.text, TEXT) | dict.fromkeys(body.stamps.time_columns, TIME)
+    for column, words in parser.words.items():
+        if not is_signal(int(counts[column]), rows, words):
+            roles[column] = EMPTY if column not in parser.wordy and all(map(is_gap, words)) else TEXT
+    live = np.flatnonzero([column not in roles for column in parser.numeric])
+    places = [parser.numeric[index] for index in live]
+    numeric_roles: dict[int, str] = {}
+    tracks: list[Track] = []
+    if places and (layout.header or not body.stamps.columns):
+        numeric_roles, tracks = find_roles(
+            layout.header and headings, body.numbers.source(live), places, parser.integers
+        )
+    time = timing(_tracks(body, names, tracks, sfreq), sfreq, layout.stated_rate)
+    roles |= numeric_roles
+    live = np.flatnonzero([column not in roles for column in parser.numeric])
+    ends = body.ends[:, live]
+    if codes and len(live):
+        source = body.numbers.source(live, codes)
+        ends = source.reduce(extremes, merge_extremes, [(0, rows)])
+        roles |= {parser.numeric[index]: EMPTY for index in live[ends[2] == 0]}
+        live, ends = live[ends[2] > 0], ends[:, ends[2] > 0]
+    left_out = {names[column]: roles[column] for column in sorted(roles)}
+    if not len(live):
+        raise _no_channels(left_out)
+    places = [parser.numeric[index] for index in live]
+    channels = [headings[place] for place in places]
+    given, units = (tuple(labels) for labels in zip(*channels, strict=True))
+    named = layout.header and given != tuple(map(str, range(1, len(given) + 1)))
+    words = set().union(*(parser.words[place] for place in places))
+    time["notes"] = (*_layout_notes(body), *time["notes"], *_gap_notes(rows - ends[2], words, codes or ()))
+    recording = Recording(
+        body.numbers.source(live, codes or ()),
+        given if named else None,
+        find_kinds(channels) if named else None,
+        units if any(units) else None,
+        left_out=left_out,
+        **time,
+    )
+    if codes is None or codes:
+        refuse_codes(recording.source, recording.channels, recording.picks, ends, codes or ())
+    gappy = (place for place, count in zip(places, ends[2], strict=True) if count < rows)
+    origin = TextOrigin(
+        dialect,
+        layout,
+        [dict(zip(places, recording.channels, strict=True)).get(i, name) for i, name in enumerate(names)]
+        if not named
+        else names,
+        [heading.unit for heading in headings],
+        dict(zip(recording.channels, places, strict=True)),
+        {column: parser.spellings[column] for column in parser.numeric if roles.get(column, TEXT) != TEXT},
+        body.text,
+        body.starts,
+        body.comments,
+        frozenset(place for place in gappy if codes or parser.words[place]),
+        tuple(codes or ()),
+    )
+    if left_out.get(marks.LABEL) == TEXT:
+        column = names.index(marks.LABEL)
+        pieces = (origin.cells(*span, [column])[column] for span in pairwise(body.starts))
+        recording = marks.from_cells(recording, chain.from_iterable(pieces))
+    return recording.replace(origin=origin)
+
+
+def _layout_notes(body: Body) -> Iterator[str]:
+    layout = body.parser.layout
+    above = sum(bool(row.filled) for row in layout.head) - (len(layout.header.rows) if layout.header else 0)
+    if above:
+        yield f"{counted(above, 'line')} of titles or comments above the table."
+    if layout.header is None:
+        yield "The table has no header, so its channels are numbered."
+    if body.parser.decimal == ",":
+        yield "Commas in numbers are read as decimal marks."
+    if body.set_aside:
+        yield f"Not read as data: {listing(counted(count, kind) for kind, count in body.set_aside.items())}."
+
+
+def _gap_notes(gaps: np.ndarray, words: set[str], codes: Sequence[float]) -> Iterator[str]:
+    if gaps.any():
+        causes = [f'"{word.strip()[:20]}"' for word in sorted(words)] + [f"{code:g}" for code in codes]
+        held = f": cells that are empty or hold {listing(causes)}" if causes else ", which are empty cells"
+        yield f"{counted(int(gaps.sum()), 'gap')} in {counted(np.count_nonzero(gaps), 'channel')}{held}."

@@ -1,0 +1,213 @@
+"""Which columns of numbers are time or a row counter, and so no signal.
+
+A column needs both a fitting name and fitting values, so that a ramp or a rising sensor stays a channel.
+"""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from ...core.spans import chop, spread
+from ...recording import Source
+from .clock import Track
+from .dates import DAY
+from .headings import Heading
+from .store import RowStore
+
+TIME, COUNTER, TEXT, EMPTY = "time", "row counter", "text", "empty"
+
+_SECONDS = {
+    unit: scale
+    for scale, units in {
+        1.0: "s sec secs second seconds",
+        1e-3: "ms msec millis millisecond milliseconds",
+        1e-6: "us µs μs usec micros microsecond microseconds",
+        1e-9: "ns nsec nanos nanosecond nanoseconds",
+        60.0: "min mins minute minutes",
+        3600.0: "h hr hrs hour hours",
+        DAY: "d day days",
+    }.items()
+    for unit in units.split()
+}
+_CLOCKS = {
+    "time",
+    "times",
+    "timestamp",
+    "timestamps",
+    "datetime",
+    "date",
+    "zeit",
+    "tiempo",
+    "datum",
+    "elapsed",
+}
+_HINTS = {"t", "ts", "temps", "tempo", "unix", "epoch", "utc", "uptime", "clock", "stamp"}
+_COUNTS = {"index", "idx", "record", "row", "counter", "seq", "sequence", "frame", "packet", "scan", "sample"}
+_COUNTS |= {"samples", "no", "nr", "num", "number", "n", "i", "id", "count", "step", "obs", "line", "unnamed"}
+_GROUPS = {"epoch", "trial", "id"}
+_DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_UNIX, _SHEET_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30)
+# Loggers' usual intervals in seconds. As fractions of a day, they mark a spreadsheet's date numbers.
+_INTERVALS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])
+# Rows looked at, in stretches spread over the table, and the fewest that can tell without a name.
+SAMPLE_ROWS, STRETCH, FEWEST_ROWS = 4096, 256, 8
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def _time_name(heading: Heading) -> int:
+    """Return 2 for a name that means time, 1 for one that may, and 0 for any other."""
+    words, unit = _words(heading.name), heading.unit.partition(" since ")[0].lower()
+    if unit and unit not in _SECONDS and unit not in ("ts", "utc"):
+        return 0
+    if _CLOCKS.intersection(words):
+        return 2 if all(word in _CLOCKS or word in _HINTS or word in _SECONDS for word in words) else 1
+    spelt = any(word in _SECONDS and len(word) > 2 and word != "min" for word in words)
+    return int(spelt or (bool(words) and all(word in _HINTS or word in ("s", "ms", "us") for word in words)))
+
+
+def _counter_name(heading: Heading, column: int) -> bool:
+    words = _words(heading.name)
+    unnamed = heading.name in ("#", f"column {column + 1}", "level_0")
+    return heading.unit in ("", "RN") and (unnamed or bool((_COUNTS | _GROUPS).intersection(words)))
+
+
+def may_have_role(heading: Heading, column: int) -> bool:
+    """Whether the name alone leaves it open that a column is time or a counter."""
+    return bool(_time_name(heading)) or _counter_name(heading, column) or heading.name.lower() in _DATE_PARTS
+
+
+def _regular(steps: np.ndarray, within: float) -> bool:
+    """Whether nine steps in ten are this near to one forward step."""
+    middle = np.median(steps) if len(steps) else 0
+    return bool(middle > 0 and np.mean(np.abs(steps - middle) <= within * middle) >= 0.9)
+
+
+def _rising(steps: np.ndarray) -> bool:
+    return bool(steps.any() and np.count_nonzero(steps < 0) <= 0.05 * np.count_nonzero(steps > 0))
+
+
+def _track(heading: Heading, source: Source, column: int, values: np.ndarray, steps: np.ndarray) -> Track:
+    """Work out a time column's unit and zero, from its heading or else from the size of its values."""
+    unit, _, since = heading.unit.partition(" since ")
+    words = _words(heading.name)
+    scale = _SECONDS.get(unit.lower()) or next((_SECONDS[word] for word in words if word in _SECONDS), None)
+    track = Track(heading.name, source, column, scale or 1.0)
+    if since:
+        zero = pd.to_datetime(since, format="ISO8601", errors="coerce")
+        return replace(track, epoch=None if zero is pd.NaT else zero.to_pydatetime(warn=False))
+    first = values[0] if len(values) else 0
+    for guess in [scale] if scale else [1.0, 1e-3, 1e-6, 1e-9]:
+        if 6e8 < first * guess < 4e9:  # Unix time from 1989 to 2096.
+            return replace(track, scale=guess, epoch=_UNIX)
+    if scale is None and 25569 < first < 73050 and len(steps):  # A spreadsheet's days, 1970 to 2099.
+        logged = np.isclose(np.median(steps) * DAY, _INTERVALS, rtol=1e-3).any()
+        if logged or {"date", "datetime", "datum"}.intersection(words):
+            return _composed(track, lambda block: np.round(block[:, column] * DAY, 3), _SHEET_EPOCH)
+    if scale is None and {"date", "datum"}.intersection(words) and 19000101 <= first <= 21001231:
+        return _composed(
+            track, lambda b: _calendar(b[:, column] // 1e4, b[:, column] // 100 % 100, b[:, column] % 100)
+        )
+    return track
+
+
+def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray, *clock: np.ndarray) -> np.ndarray:
+    months = (year - 1970) * 12 + month - 1
+    days = np.nan_to_num(months).clip(-1e5, 1e5).astype("M8[M]").astype("M8[D]").astype(float)
+    seconds = (np.where(np.isfinite(months), days, np.nan) + day - 1) * DAY
+    return seconds + sum(part * scale for part, scale in zip(clock, (3600, 60, 1), strict=False))
+
+
+def _composed(
+    track: Track, seconds: Callable[[np.ndarray], np.ndarray], epoch: datetime | None = None
+) -> Track:
+    store = RowStore(1)
+    for piece in chop([(0, track.source.shape[0])], track.source.block_rows):
+        store.append(seconds(np.asarray(track.source.read(*piece), float))[:, None])
+    return Track(track.name, store.source(), epoch=epoch or _UNIX.replace(tzinfo=None))
+
+
+def find_roles(
+    headings: Sequence[Heading] | None, source: Source, places: Sequence[int], integers: Collection[int]
+) -> tuple[dict[int, str], list[Track]]:
+    """Return the roles of the columns that are no signal, and the time tracks, best first.
+
+    ``places`` gives the table's column for each of the source's; ``headings``, ``integers`` (the columns
+    written without a decimal mark) and the result go by the table's columns.
+    """
+    stretches = source.read_spans(spread([(0, source.shape[0])], SAMPLE_ROWS, STRETCH))
+
+    @cache
+    def sample(column: int) -> tuple[np.ndarray, np.ndarray]:
+        parts = [np.asarray(stretch[:, column], float) for stretch in stretches]
+        parts = [part[np.isfinite(part)] for part in parts]
+        return np.concatenate(parts), np.concatenate([np.diff(part) for part in parts])
+
+    if headings is None:
+        if places[0] == 0 and _unnamed_time(sample, len(places)):
+            return {0: TIME}, [_track(Heading("The first column"), source, 0, *sample(0))]
+        return {}, []
+    roles, ranked = {}, []
+    named = {headings[place].name.lower(): column for column, place in enumerate(places)}
+    if all(part in named for part in _DATE_PARTS[:3]):
+        parts = [named[part] for part in _DATE_PARTS if part in named]
+        roles = {places[column]: TIME for column in parts}
+        ranked.append((2, _composed(Track("The date", source), lambda block: _calendar(*block[:, parts].T))))
+    for column, place in enumerate(places):
+        heading = headings[place]
+        if place in roles or not may_have_role(heading, place):
+            continue
+        values, steps = sample(column)
+        strength = _time_name(heading)
+        whole = len(steps) > 0 and bool((values % 1 == 0).all())
+        words = _words(heading.name)
+        grouped = (
+            len(words) == 1 and words[0] in _GROUPS and (steps >= 0).all() and values.max(initial=0) < 1e8
+        )
+        if (
+            strength < 2
+            and _counter_name(heading, place)
+            and whole
+            and (grouped or np.mean(steps == 1) >= 0.8)
+        ):
+            roles[place] = COUNTER
+        elif strength == 2 or (strength and _timelike(heading, place, values, steps)):
+            roles[place] = TIME
+            ranked.append((strength, _track(heading, source, column, values, steps)))
+    if not roles and places[0] == 0 and 0 in integers and not headings[0].unit and len(places) > 1:
+        values, steps = sample(0)
+        if len(values) >= 2 * FEWEST_ROWS and values[0] in (0, 1) and (steps == 1).all():
+            roles = {0: COUNTER} if _unnamed_time(sample, len(places)) else {}
+    return roles, [track for _, track in sorted(ranked, key=lambda pair: -pair[0])]
+
+
+def _timelike(heading: Heading, place: int, values: np.ndarray, steps: np.ndarray) -> bool:
+    if heading.name == "T":  # Usually a temperature.
+        return _rising(steps) and (bool(heading.unit) or (place == 0 and _regular(steps, 0.01)))
+    if heading.name == "t" or heading.name.lower() in _SECONDS or values.min(initial=np.inf) > 6e8:
+        return _rising(steps)
+    return _rising(steps) and _regular(steps, 0.5)
+
+
+def _unnamed_time(sample: Callable[[int], tuple[np.ndarray, np.ndarray]], width: int) -> bool:
+    """Whether the first column steps evenly while the others do not."""
+    values, steps = sample(0)
+    if width < 2 or len(values) < FEWEST_ROWS or not _rising(steps):
+        return False
+    # Jitter and rounding are allowed only from a clock's usual beginnings: zero, or Unix time.
+    within = 0.3 if values[0] == 0 or values[0] > 6e8 else 0.01
+    if not _regular(steps, within):
+        return False
+    thirds = [np.median(part) for part in np.array_split(steps, 3)]
+    if max(thirds) > 1.02 * min(thirds):
+        return False
+    others = (sample(column)[1] for column in range(1, min(width, 9)))
+    return not any(_regular(other, 0.01) or _regular(-other, 0.01) for other in others)

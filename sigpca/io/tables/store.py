@@ -1,0 +1,108 @@
+"""Where parsed rows and their text wait: in memory, or in an unnamed temporary file once they are many."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...recording import ArraySource, Source
+from ...recording import source as limits
+
+
+class Spill:
+    """Bytes in a temporary file that has no name and goes when this object does."""
+
+    def __init__(self, content: bytes = b"") -> None:
+        self.size, self._lock = 0, threading.Lock()
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.append(content)
+
+    def append(self, content: Any) -> None:
+        try:
+            self.size += self._file.write(content)
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"A table this large is parsed into a temporary file, and writing to {tempfile.gettempdir()} "
+                f"failed: {error.strerror}. Set TMPDIR to a folder with room for three times the table."
+            ) from error
+
+    def read(self, start: int, stop: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(stop - start)
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return Spill, (self.read(0, self.size),)
+
+
+class TextStore:
+    """Pieces of a table's text, kept so that what was not a number can be written back as it was."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+        self._ends = [0]
+        self._spill: Spill | None = None
+
+    def append(self, piece: bytes) -> None:
+        self._pieces.append(piece)
+        self._ends.append(self._ends[-1] + len(piece))
+        if self._ends[-1] > 4 * limits.IN_MEMORY_VALUES:
+            self._spill = self._spill or Spill()
+            while self._pieces:
+                self._spill.append(self._pieces.pop(0))
+
+    def __getitem__(self, index: int) -> bytes:
+        return self._spill.read(*self._ends[index : index + 2]) if self._spill else self._pieces[index]
+
+
+class SpilledRows(Source):
+    """Rows of float64 in a temporary file."""
+
+    def __init__(self, spill: Spill, width: int, columns: np.ndarray, codes: Sequence[float]) -> None:
+        self.spill, self.width, self.columns, self.codes = spill, width, limits.as_slice(columns), codes
+        self.shape, self.dtype = (spill.size // (8 * width), len(columns)), np.dtype(float)
+
+    @property
+    def block_rows(self) -> int:
+        return max(limits.BLOCK_VALUES // self.width, 16)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        content = self.spill.read(8 * self.width * start, 8 * self.width * stop)
+        block = np.frombuffer(content).reshape(-1, self.width)[:, self.columns]
+        return np.where(np.isin(block, self.codes), np.nan, block) if self.codes else block
+
+
+class RowStore:
+    """Collects blocks of rows, and then serves them as a source."""
+
+    def __init__(self, width: int) -> None:
+        self.width, self.rows = width, 0
+        self._blocks: list[np.ndarray] = []
+        self._spill: Spill | None = None
+
+    def append(self, block: np.ndarray) -> None:
+        self._blocks.append(block)
+        self.rows += len(block)
+        # A single column of times spills at the length at which a table of eight channels does.
+        if self.rows * max(self.width, 8 * (self.width == 1)) > limits.IN_MEMORY_VALUES:
+            self._spill = self._spill or Spill()
+            while self._blocks:
+                self._spill.append(np.ascontiguousarray(self._blocks.pop(0)).data)
+
+    def source(self, columns: np.ndarray | None = None, codes: Sequence[float] = ()) -> Source:
+        """Return these columns, with NaN in place of the codes. In memory, the codes are lost for good."""
+        columns = np.arange(self.width) if columns is None else columns
+        if self._spill:
+            return SpilledRows(self._spill, self.width, columns, codes)
+        if len(self._blocks) > 1:
+            self._blocks = [np.concatenate(self._blocks, out=np.empty((self.rows, self.width), order="F"))]
+        data = self._blocks[0][:, limits.as_slice(columns)]
+        for code in codes:
+            data[data == code] = np.nan
+        return ArraySource(data)
