@@ -8,6 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+# Filters grow as the strongest component over the weakest, and the reconstruction's rounding error
+# with them. Down to this share it stays under 1e-9 of the signal.
+WEAKEST = 1e-6
 # A row under this share of the longest is rounding error, which normalising would blow up.
 EMPTY_ROW = 1e-12
 # Radians. A rotation that moves less than this in one step has converged.
@@ -51,6 +54,15 @@ def promax(factors: np.ndarray, power: float = PROMAX_POWER) -> np.ndarray:
     target = relative * np.abs(relative) ** (power - 1)
     turn = turn @ np.linalg.lstsq(simple / np.abs(simple).max(), target)[0]
     return turn * np.linalg.norm(np.linalg.inv(turn), axis=1)
+
+
+def shared_out(explained: float, variances: np.ndarray) -> np.ndarray:
+    """Divide the share that some components explain together in proportion to their scores' variances.
+
+    With orthogonal loads or uncorrelated scores, that is each variance over the total. Oblique components
+    overlap, so their variances do not add up; these shares do, and none is negative.
+    """
+    return explained * variances / variances.sum() if variances.any() else variances
 
 
 def _climb(rows: np.ndarray) -> np.ndarray:

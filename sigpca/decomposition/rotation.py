@@ -16,16 +16,12 @@ from ..core import ica
 from ..core.basis import signs
 from ..core.errors import InputError, counted
 from ..core.labels import indices, label
-from ..core.rotation import promax, varimax
+from ..core.rotation import WEAKEST, promax, shared_out, varimax
 from ..core.spans import spread
-from ..io.containers import is_many
 from . import signals
 from .result import Decomposition
 
 METHODS = ("varimax", "promax", "ica")
-# Filters grow as the strongest component over the weakest, and the reconstruction's rounding error
-# with them. Down to this share it stays under 1e-9 of the signal.
-WEAKEST = 1e-6
 # Correlations under this are rounding error.
 UNCORRELATED = 1e-9
 # ICA is fitted on evenly spread pieces of the good rows: 20 k² rows, the usual advice, up to k = 59.
@@ -115,12 +111,10 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
             raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
         reach = min(max(count, ICA_REACH), model.n_components)
         sample = _sample_scores(model, reach)
-        weak = np.flatnonzero(
-            ica.not_gaussian(sample[:, : count_usable(model, model.singular_values[:reach])])
-        )
+        weak = np.flatnonzero(ica.not_gaussian(sample[:, : _usable(model, model.singular_values[:reach])]))
         count = max(count, int(weak.max(initial=-1)) + 1)
     axes, sizes = _principal_axes(model, count)
-    used = count_usable(model, sizes)
+    used = _usable(model, sizes)
     if used < 2:
         note = f"none, as {method} needs two components above the noise. Set n_components (-k) to force it."
         return replace(
@@ -144,7 +138,7 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
     return _named(_mixed(model, block, axes), "ICA" if method == "ica" else method, note)
 
 
-def count_usable(model: Decomposition, sizes: np.ndarray) -> int:
+def _usable(model: Decomposition, sizes: np.ndarray) -> int:
     """Count the components that are not null directions of the data."""
     return min(int((sizes > WEAKEST * sizes.max(initial=0)).sum()), model.rank)
 
@@ -173,7 +167,7 @@ def _sample_scores(model: Decomposition, count: int) -> np.ndarray:
             "Decompose the data again and rotate that, or use 'varimax' or 'promax'."
         )
     data = model.fitted_data()
-    parts = data if is_many(data) else [data]
+    parts = data if isinstance(data, list) else [data]
     rows = max(min(ICA_ROWS, ICA_VALUES // max(count, 1)) // len(parts), 2)
     size = model.singular_values.max(initial=0) / model.n_samples**0.5
     pieces = []
@@ -202,11 +196,12 @@ def _mixed(model: Decomposition, block: np.ndarray, turn: np.ndarray) -> Decompo
     values = model.singular_values.copy()
     values[block] = norms[block] * size
 
-    # A component's share is its covariance with the sum of all, so shares add up however scores correlate.
-    linked = np.flatnonzero(products[block].any(axis=0))
-    parts = (products[linked] * (loads[:, linked].T @ loads)).sum(axis=1)
+    linked = np.zeros(len(norms), bool)
+    if model.correlation is not None:
+        linked = (np.abs(model.correlation) > UNCORRELATED).sum(axis=0) > 1
+    linked[block] = True
     shares = model.explained_ratio.copy()
-    shares[linked] = parts * (shares[linked].sum() / parts.sum())
+    shares[linked] = shared_out(shares[linked].sum(), norms[linked] ** 2)
     return replace(
         model,
         basis=replace(model.basis, loads=loads, filters=filters),

@@ -8,9 +8,11 @@ import numpy as np
 
 from ..core.basis import signs
 from ..core.errors import InputError, counted
+from ..core.rotation import WEAKEST
 from ..core.sparse import SparseProblem, by_added_variance
 from .result import Decomposition
-from .rotation import correlation, count_usable
+from .rotation import correlation
+from .sample import Fitted
 
 # Loads that miss less than this share of the variance span all of the data.
 SPANNED = 1e-10
@@ -27,7 +29,7 @@ def sparsify(model: Decomposition, sparsity: float) -> Decomposition:
             f"such as 0.7, not {sparsity!r}."
         )
     live = np.flatnonzero(model.channel_norms)
-    count = count_usable(model, model.singular_values)
+    count = int((model.singular_values > WEAKEST * model.singular_values.max(initial=0)).sum())
     cells = len(live) * count
     wanted = round(float(sparsity) * cells)
     zeros = min(wanted, cells - count)
@@ -80,7 +82,7 @@ def _gram_product(model: Decomposition, live: np.ndarray) -> Callable[[np.ndarra
     """Return the product with the channels' Gram matrix, in units where the largest channel has norm 1."""
     evidence = model._evidence
     assert evidence is not None
-    if len(evidence.gram) != model.n_samples or model.n_samples >= len(model.layout):
+    if model.n_samples >= len(model.layout) or not isinstance(model._fitted, Fitted):
         return evidence.gram.__matmul__
     # Wide data's Gram matrix is time × time, and the channels' own could be far larger than the data.
     assert evidence.sample is not None
