@@ -99,7 +99,7 @@ def read(
         return options.apply(as_recording(path, time_axis), channels, sfreq, missing, kinds)
     file = _existing(path)
     if reader := _format(_READERS, file):
-        recording = reader.read(file, options.Request(time_axis, variable))
+        recording = reader.read(file, options.Request(time_axis, variable, sfreq))
     else:
         from .tables import read_table
 
@@ -142,10 +142,14 @@ def check_writable(recording: Recording, path: str | os.PathLike[str], overwrite
     target = check_target(path, overwrite)
     if writer := _format(_WRITERS, target):
         writer.check(recording, target)
-    elif _suffix(target) not in _TABLES:
+    elif _suffix(target) in _TABLES:
+        from .tables import check_table
+
+        check_table(recording, target)
+    else:
         raise InputError(
-            f"Cannot write {target.name}: the name must end in .csv, .tsv, .npy, .h5, .mat, .wav, .fif, "
-            ".edf or .bdf, which chooses the format."
+            f"Cannot write {target.name}: the name must end in .csv, .tsv, .xlsx, .parquet, .npy, .h5, "
+            ".mat, .wav, .fif, .edf or .bdf, which chooses the format."
         )
 
 

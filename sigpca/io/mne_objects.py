@@ -58,7 +58,7 @@ def from_mne(x: Any) -> Recording:
     """
     import mne
 
-    from .formats.mne_sources import EpochsSource, RawSource
+    from .formats.mne_sources import EpochsSource, RawSource, on_disk
 
     if isinstance(x, mne.BaseEpochs) and not x.preload:
         with mne.use_log_level("error"):
@@ -73,6 +73,8 @@ def from_mne(x: Any) -> Recording:
         if not x.preload and is_small(source):
             with mne.use_log_level("error"):
                 source = ArraySource(source.read(0, source.shape[0]))
+        elif not x.preload:
+            source = on_disk(template)
         return from_raw(_labelled(source, x.info), template)
     return recording.replace(origin=MneOrigin(template, recording.shape[0], recording.annotations))
 

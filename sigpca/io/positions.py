@@ -66,9 +66,11 @@ def _own(recording: Recording, names: list[str]) -> Positions:
     # MEG sensors have places too, but in the device's frame and off the scalp.
     wanted = {name for name in names if kinds[name] not in ("mag", "grad")}
     places = {ch["ch_name"]: ch["loc"][:3] for ch in recording.origin.template.info["chs"]}
-    return {
+    found = {
         name: xyz for name, xyz in places.items() if name in wanted and np.isfinite(xyz).all() and xyz.any()
     }
+    # Some exporters give every electrode the same stand-in position.
+    return found if 2 * len({xyz.tobytes() for xyz in found.values()}) > len(found) else {}
 
 
 def _electrode(label: str) -> str:

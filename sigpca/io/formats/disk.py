@@ -106,3 +106,8 @@ class BinarySource(Source):
                 file.readinto(run.view(np.uint8).data)
         self.stamp.check()
         return out.astype(self.dtype, copy=False)
+
+    def load(self) -> np.ndarray:
+        self.stamp.check()
+        values = np.fromfile(self.path, self.stored, self.shape[0] * self.shape[1], offset=self.offset)
+        return values.reshape(self.shape, order=self.order).astype(self.dtype, copy=False)

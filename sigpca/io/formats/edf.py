@@ -15,8 +15,8 @@ from ...recording import ArraySource, Recording
 from ..labels import kind_from_label
 from ..mne_objects import MneOrigin, from_raw
 from .disk import is_small, parsing
-from .edf_header import MASKED_NAMES, TRUE_LENGTH, Header, Signal, read_header
-from .edf_source import EdfSource
+from .edf_header import TRUE_LENGTH, Header, Signal, read_header
+from .edf_source import Channel, EdfSource
 from .options import Request
 from .si import in_volts
 
@@ -45,7 +45,7 @@ def implied_kind(label: str, dimension: str) -> str:
 def _meaning(signal: Signal) -> tuple[str, str, float]:
     """Return a signal's kind, the unit that it is read in, and the factor that takes it there."""
     kind = signal.tag.get("kind") or implied_kind(signal.label, signal.dimension)
-    if kind == "stim" or signal.label.lower() in MASKED_NAMES:
+    if kind == "stim" or signal.is_masked:
         return kind, signal.tag.get("unit", ""), 1.0
     volts = in_volts(signal.dimension)
     unit = "V" if volts else "" if signal.dimension.lower() in _NO_UNIT else signal.dimension
@@ -62,29 +62,35 @@ def read(path: Path, request: Request) -> Recording:
         starts = _record_starts(path, header)
         _set_start(raw, header, starts[0])
         _drop_padding(raw, header)
-        signals = [signal for signal in header.signals if not signal.is_annotations]
-        kinds, units, gains = zip(*map(_meaning, signals), strict=True)
-        source = EdfSource(
-            path, header, int(raw.n_times), per_record, gains, [kind == "stim" for kind in kinds]
-        )
-        names = tuple(raw.ch_names)
-        recording = Recording(
-            ArraySource(source.read(0, source.shape[0])) if is_small(source) else source,
-            names,
-            kinds,
-            units,
-            float(raw.info["sfreq"]),
-            bads=tuple(name for name, signal in zip(names, signals, strict=True) if signal.tag.get("bad")),
-        )
-        if source.other_rate:
-            resampled = listing(names[column] for column in source.other_rate)
-            recording = recording.replace(notes=(f"Resampled to {recording.sfreq:g} Hz: {resampled}.",))
+        recording = _labelled(path, header, raw, per_record)
         if _mark_pauses(raw, path, header, starts - starts[0]):
-            recording = recording.replace(
-                clock=partial(_times, starts - starts[0], per_record, recording.sfreq)
-            )
+            clock = partial(_times, starts - starts[0], per_record, raw.info["sfreq"])
+            recording = recording.replace(clock=clock)
         recording = from_raw(recording, raw)
     return recording.replace(origin=EdfOrigin(raw, recording.shape[0], recording.annotations, header))
+
+
+def _labelled(path: Path, header: Header, raw: Any, per_record: int) -> Recording:
+    names, sfreq = tuple(raw.ch_names), float(raw.info["sfreq"])
+    signals = {index: signal for index, signal in enumerate(header.signals) if not signal.is_annotations}
+    kinds, units, gains = zip(*map(_meaning, signals.values()), strict=True)
+    channels = [
+        Channel(index, gain, kind == "stim", signal.is_masked)
+        for (index, signal), kind, gain in zip(signals.items(), kinds, gains, strict=True)
+    ]
+    source = EdfSource(path, header, channels, range(raw.n_times), per_record)
+    resampled = listing(names[column] for column in source.other_rate)
+    return Recording(
+        ArraySource(source.read(0, source.shape[0])) if is_small(source) else source,
+        names,
+        kinds,
+        units,
+        sfreq,
+        bads=tuple(
+            name for name, signal in zip(names, signals.values(), strict=True) if signal.tag.get("bad")
+        ),
+        notes=(f"Resampled to {sfreq:g} Hz: {resampled}.",) if resampled else (),
+    )
 
 
 def _open(path: Path, header: Header) -> Any:
@@ -103,7 +109,7 @@ def _record_starts(path: Path, header: Header) -> np.ndarray:
     index = next((i for i, signal in enumerate(header.signals) if signal.is_annotations), None)
     if index is None:
         return np.zeros(1)
-    offset, starts = header.size + header.place(index).start * header.sample_bytes, []
+    offset, starts = header.size + header.places[index].start * header.sample_bytes, []
     with path.open("rb", buffering=0) as file:
         for record in range(header.records if header.discontinuous else 1):
             file.seek(offset + record * header.record_bytes)

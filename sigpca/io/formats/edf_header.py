@@ -3,6 +3,8 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +12,8 @@ from ...core.errors import InputError
 from .disk import check_length
 
 BLOCK = 256
-#: Where the number of data records stands in the header.
-RECORD_COUNT = slice(236, 244)
+#: Where the number of data records and their duration stand in the header.
+RECORD_COUNT, RECORD_SECONDS = slice(236, 244), slice(244, 252)
 #: Our files put this and the true number of samples in the equipment field if their last record is padded.
 TRUE_LENGTH = "sigpca_samples_"
 #: MNE reads channels of these names as whole numbers of 17 bits, whatever the header says.
@@ -50,6 +52,10 @@ class Signal(NamedTuple):
         return self.label in ("EDF Annotations", "BDF Annotations")
 
     @property
+    def is_masked(self) -> bool:
+        return self.label.lower() in MASKED_NAMES
+
+    @property
     def tag(self) -> dict[str, Any]:
         """The kind, unit and bad mark that our writer puts in the transducer field where it must."""
         return json.loads(self.transducer) if self.transducer.startswith('{"kind":') else {}
@@ -68,14 +74,15 @@ class Header:
     record_seconds: float
     signals: tuple[Signal, ...]
 
-    @property
+    @cached_property
     def record_bytes(self) -> int:
         return self.sample_bytes * sum(signal.samples for signal in self.signals)
 
-    def place(self, index: int) -> slice:
-        """Return the samples of a record that belong to this signal."""
-        first = sum(signal.samples for signal in self.signals[:index])
-        return slice(first, first + self.signals[index].samples)
+    @cached_property
+    def places(self) -> list[slice]:
+        """The samples of a record that belong to each signal."""
+        ends = accumulate((signal.samples for signal in self.signals), initial=0)
+        return [slice(*pair) for pair in pairwise(ends)]
 
 
 def _text(field: bytes) -> str:
@@ -116,6 +123,6 @@ def read_header(path: Path) -> Header:
         size=size,
         sample_bytes=sample_bytes,
         records=(path.stat().st_size - size) // record_bytes,
-        record_seconds=float(_text(main[244:252])) or 1.0,
+        record_seconds=float(_text(main[RECORD_SECONDS])) or 1.0,
         signals=signals,
     )

@@ -117,9 +117,10 @@ class Quantiser:
         if not self._is_code(column):
             return None
         if high - low > 2 * self.top + 1 or max(-low, low + 2 * self.top + 1) > _LARGEST:
+            name_and_fix = f"BDF. {_OTHER_FORMATS}" if self.bdf else "EDF. Write .bdf or .fif instead."
             raise InputError(
                 f"The trigger codes of {name} run from {low:,.0f} to {high:,.0f}, which is too far for "
-                f"{'BDF' if self.bdf else 'EDF'}. {_OTHER_FORMATS if self.bdf else 'Write .bdf or .fif instead.'}"
+                + name_and_fix
             )
         return grid._replace(physical_min=round(low), physical_max=round(low) + 2 * self.top + 1)
 
@@ -135,7 +136,7 @@ class Quantiser:
         low, high, flat = low * factor, high * factor, low == high
         if size * factor < _LARGEST:
             # Twice, since edfio's rounding depends on the printed form, and must not move it later.
-            bottom, top = _as_written(*_as_written(low, high + flat))
+            bottom, top = _as_written(*_as_written(low, high + flat * (abs(high) or 1)))
             if flat or (high - low) / (top - bottom) * 2 * self.top >= _FEWEST_LEVELS:
                 return Signal("", "", dimension, bottom, top, -self.top - 1, self.top, "", 0)
         raise InputError(
@@ -152,6 +153,8 @@ class Quantiser:
             values = np.fromfile(self.spill, self.spilled, rows * len(gains)).reshape(len(gains), rows)
             values *= gains.astype(self.spilled)[:, None]
             values += (floor * gains - offsets / steps).astype(self.spilled)[:, None]
+            # Only a rounding error could take a value past the ends, but it would wrap.
+            np.clip(values, -self.top - 1, self.top, out=values)
             yield np.rint(values, out=values).astype(np.int32 if self.bdf else np.int16)
 
 

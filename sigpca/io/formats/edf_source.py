@@ -6,44 +6,50 @@ channels with a lower rate than the rest.
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ...recording import Source
-from .disk import Stamp
-from .edf_header import MASK, MASKED_NAMES, Header
+from .disk import Stamp, is_small
+from .edf_header import MASK, Header
 
 # Calibrating this many values at a time keeps its three passes inside the processor's cache.
 _CACHED_VALUES = 2**16
 
 
+class Channel(NamedTuple):
+    """How to read one of the file's signals."""
+
+    signal: int
+    #: What its physical values are multiplied by.
+    gain: float
+    #: Whether it holds codes, which must not be interpolated, and whether MNE would cut them to 17 bits.
+    codes: bool
+    masked: bool
+
+
 class EdfSource(Source):
-    """The ordinary signals, times ``gains``, with ``per_record`` rows to each record."""
+    """These channels and these of the file's rows, with ``per_record`` rows to each record."""
 
     order = "F"
     dtype = np.dtype(np.float64)
 
     def __init__(
-        self,
-        path: Path,
-        header: Header,
-        rows: int,
-        per_record: int,
-        gains: Sequence[float],
-        codes: Sequence[bool],
+        self, path: Path, header: Header, channels: Sequence[Channel], rows: range, per_record: int
     ) -> None:
         self.path, self.header, self.stamp = path.resolve(), header, Stamp([path])
-        indices = [i for i, signal in enumerate(header.signals) if not signal.is_annotations]
-        signals = [header.signals[i] for i in indices]
-        self.shape, self.per_record, self.codes = (rows, len(signals)), per_record, codes
-        self.places = [header.place(i) for i in indices]
-        self.masked = [i for i, signal in enumerate(signals) if signal.label.lower() in MASKED_NAMES]
+        self.channels, self.first_row, self.per_record = channels, rows.start, per_record
+        self.shape = (len(rows), len(channels))
+        signals = [header.signals[channel.signal] for channel in channels]
+        self.places = [header.places[channel.signal] for channel in channels]
+        self.masked = [column for column, channel in enumerate(channels) if channel.masked]
         self.calibration = np.array(
-            [(s.step, s.offset, gain) for s, gain in zip(signals, gains, strict=True)]
+            [(s.step, s.offset, c.gain) for s, c in zip(signals, channels, strict=True)]
         )
         if header.sample_bytes == 3:
             self.calibration[self.masked] = 1, 0, 1
-        self.other_rate = [i for i, signal in enumerate(signals) if signal.samples != per_record]
+        self.other_rate = [column for column, signal in enumerate(signals) if signal.samples != per_record]
 
     def _records(self, first: int, last: int) -> np.ndarray:
         """Return these records' digital values, record × sample."""
@@ -60,6 +66,7 @@ class EdfSource(Source):
         return values.reshape(last - first, header.record_bytes // header.sample_bytes)
 
     def read(self, start: int, stop: int) -> np.ndarray:
+        start, stop = start + self.first_row, stop + self.first_row
         first, last = start // self.per_record, -(-stop // self.per_record)
         # Interpolation needs the sample after the last.
         last = min(last + bool(self.other_rate), self.header.records)
@@ -72,7 +79,7 @@ class EdfSource(Source):
                 if place.stop - place.start == self.per_record:
                     out[channel] = records[:, place]
                 else:
-                    rows[channel] = self._resampled(records[:, place], self.codes[channel])
+                    rows[channel] = self._resampled(records[:, place], self.channels[channel].codes)
             step, offset, gain = self.calibration[low : low + group].T[:, :, None]
             values = rows[low : low + group]
             values *= step
@@ -84,12 +91,12 @@ class EdfSource(Source):
         return rows[:, skip : skip + stop - start].T
 
     def _resampled(self, records: np.ndarray, codes: bool) -> np.ndarray:
-        """Bring a channel to the common rate: by MNE's FFT if all of it is here, else along straight lines."""
+        """Bring a channel to the common rate: by MNE's FFT if it is small and all here, else by lines."""
         values, rows = records.ravel().astype(float), len(records) * self.per_record
         positions = np.arange(rows) * records.shape[1] / self.per_record
         if codes or not rows:
             return values[positions.astype(int)]
-        if len(records) == self.header.records:
+        if len(records) == self.header.records and is_small(self):
             from mne.filter import resample
 
             return resample(values, rows, len(values), npad=0)

@@ -1,12 +1,12 @@
 """Write EDF+ and BDF+ with edfio, a block of records at a time.
 
-edfio holds a whole file in memory. So it is asked for the header, for the annotations and for each block
-of records separately, and those are joined.
+edfio holds a whole file in memory. So it is asked for the header and for each block of records separately,
+and the records' time stamps and annotations are joined on here.
 """
 
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -17,11 +17,11 @@ import numpy as np
 
 from ...core.errors import InputError, listing
 from ...core.progress import track
-from ...recording import Recording
+from ...recording import Annotation, Recording
 from ..mne_objects import MneOrigin
 from . import timeline
 from .edf import EdfOrigin
-from .edf_header import BLOCK, RECORD_COUNT, TRUE_LENGTH, Signal
+from .edf_header import BLOCK, RECORD_COUNT, RECORD_SECONDS, TRUE_LENGTH, Signal
 from .edf_ranges import Quantiser, for_edfio
 
 # The limits of the header's fields.
@@ -80,47 +80,29 @@ def _record(sfreq: float, rows: int) -> tuple[int, float] | None:
     return int(samples[best]), float(seconds[best])
 
 
-class _Rate(float):
-    """A rate by which whole records divide exactly. edfio refuses a duration that is off by a rounding."""
-
-    record: tuple[int, Decimal]
-
-    def __new__(cls, samples: int, seconds: float) -> "_Rate":
-        rate = super().__new__(cls, samples / seconds)
-        rate.record = samples, Decimal(str(seconds))
-        return rate
-
-    def __rtruediv__(self, count: float) -> float:
-        return float(int(count) // self.record[0] * self.record[1])
-
-
 class _Encoder:
-    """Turns digital values and annotations into the bytes of whole records."""
+    """Has edfio turn digital values into bytes. It is told that a record lasts a second."""
 
-    def __init__(self, bdf: bool, samples: int, seconds: float) -> None:
+    def __init__(self, bdf: bool, samples: int) -> None:
         self.file: Any = edfio.Bdf if bdf else edfio.Edf
         self.signal: Any = edfio.BdfSignal if bdf else edfio.EdfSignal
-        self.dtype, self.sample_bytes = (np.int32, 3) if bdf else (np.int16, 2)
-        self.samples, self.seconds = samples, seconds
+        self.dtype, self.sample_bytes = np.dtype("i4" if bdf else "i2"), 3 if bdf else 2
+        self.samples = samples
 
-    def records(self, digital: np.ndarray, samples: int, **fields: Any) -> np.ndarray:
+    def records(self, digital: np.ndarray) -> np.ndarray:
         """Return channel × time as record × byte."""
-        signals = [self.signal.from_digital(row, _Rate(samples, self.seconds)) for row in digital]
-        file = self.file(signals, data_record_duration=self.seconds, **fields)
+        file = self.file([self.signal.from_digital(row, self.samples) for row in digital])
         body = np.frombuffer(file.to_bytes(), np.uint8, offset=file.bytes_in_header_record)
         return body.reshape(file.num_data_records, -1)
 
-    def annotations(self, count: int, **fields: Any) -> np.ndarray:
-        """Return the annotation signal of this many records, record × byte."""
-        return self.records(np.zeros((1, count), self.dtype), 1, **fields)[:, self.sample_bytes :]
-
-    def header(self, signals: list[Signal], annotations: np.ndarray, patient: str, **fields: Any) -> bytes:
-        """Return the header of a file of one record, with the real counts put in."""
-        rate = _Rate(self.samples, self.seconds)
+    def header(
+        self, signals: list[Signal], marks: np.ndarray, seconds: float, patient: str, **fields: Any
+    ) -> bytes:
+        """Return the header of a file of one record, with the real counts and duration put in."""
         described = [
             self.signal.from_digital(
                 np.full(self.samples, signal.digital_min, self.dtype),
-                rate,
+                self.samples,
                 label=signal.label,
                 transducer_type=_ascii(signal.transducer),
                 physical_dimension=_ascii(signal.dimension),
@@ -130,22 +112,42 @@ class _Encoder:
             )
             for signal in signals
         ]
-        file = self.file(described, data_record_duration=self.seconds, annotations=(), **fields)
+        file = self.file(described, annotations=(), **fields)
         if patient:
             file.local_patient_identification = _ascii(patient)
         header = bytearray(file.to_bytes()[: file.bytes_in_header_record])
-        header[RECORD_COUNT] = b"%-8d" % len(annotations)
+        header[RECORD_COUNT] = b"%-8d" % len(marks)
+        header[RECORD_SECONDS] = _decimal(seconds).encode().ljust(8)
         # The last signal's samples per record stand just before the signals' 32 reserved bytes each.
         end = len(header) - 32 * (len(header) // BLOCK - 1)
-        header[end - 8 : end] = b"%-8d" % (annotations.shape[1] // self.sample_bytes)
+        header[end - 8 : end] = b"%-8d" % (marks.shape[1] // self.sample_bytes)
         return bytes(header)
+
+
+def _decimal(seconds: float, sign: bool = False) -> str:
+    return np.format_float_positional(seconds, trim="-", sign=sign)
+
+
+def _marks(annotations: Iterable[Annotation], count: int, seconds: float, microsecond: int) -> np.ndarray:
+    """Return the annotation signal, record × byte, as EDF+ lays it out.
+
+    edfio's own stamps carry rounding errors, which it then refuses, unless a record lasts a binary fraction.
+    """
+    step, shift = Decimal(_decimal(seconds)), Decimal(microsecond) / 10**6
+    lists = [bytearray(f"+{shift + record * step:f}\x14\x14\0".encode()) for record in range(count)]
+    for onset, duration, label in sorted(annotations):
+        text = f"{_decimal(onset + float(shift), sign=True)}\x15{_decimal(duration)}\x14{label}\x14\0"
+        lists[min(max(int(onset / seconds), 0), count - 1)] += text.encode()
+    # Six bytes are whole samples in both EDF and BDF.
+    width = 6 * math.ceil(max(map(len, lists)) / 6)
+    return np.frombuffer(b"".join(text.ljust(width, b"\0") for text in lists), np.uint8).reshape(count, width)
 
 
 def _ascii(text: str) -> str:
     return "".join(letter if " " <= letter <= "~" else "?" for letter in text)
 
 
-def _annotations(recording: Recording, padding: int) -> Iterator[edfio.EdfAnnotation]:
+def _annotations(recording: Recording, padding: int) -> Iterator[Annotation]:
     origin, sfreq, scopes = recording.origin, recording.sfreq or 1.0, {}
     if isinstance(origin, MneOrigin) and origin.is_raw:
         scopes = dict(zip(origin.annotations, origin.template.annotations.ch_names, strict=True))
@@ -153,9 +155,9 @@ def _annotations(recording: Recording, padding: int) -> Iterator[edfio.EdfAnnota
         # MNE's way to say that an annotation is about one channel.
         suffixes = [f"@@{name}" for name in scopes.get(mark, ()) if name in recording.channels]
         for suffix in suffixes or [""]:
-            yield edfio.EdfAnnotation(mark.onset, mark.duration, mark.label + suffix)
+            yield Annotation(mark.onset, mark.duration, mark.label + suffix)
     if padding:
-        yield edfio.EdfAnnotation(recording.shape[0] / sfreq, padding / sfreq, "BAD_ACQ_SKIP")
+        yield Annotation(recording.shape[0] / sfreq, padding / sfreq, "BAD_ACQ_SKIP")
 
 
 def _whole_records(blocks: Iterator[np.ndarray], samples: int) -> Iterator[np.ndarray]:
@@ -173,19 +175,18 @@ def _whole_records(blocks: Iterator[np.ndarray], samples: int) -> Iterator[np.nd
 def write(recording: Recording, path: Path) -> None:
     bdf, rows, start = path.suffix.lower() == ".bdf", recording.shape[0], _start(recording)
     samples, seconds = _record(recording.sfreq or 1.0, rows) or (1, 1.0)
-    encoder, padding = _Encoder(bdf, samples, seconds), -rows % samples
-    clock = {"starttime": start and start.time()}
-    marks = encoder.annotations(
-        math.ceil(rows / samples), annotations=_annotations(recording, padding), **clock
-    )
+    encoder, padding = _Encoder(bdf, samples), -rows % samples
+    count, microsecond = math.ceil(rows / samples), start.microsecond if start else 0
+    marks = _marks(_annotations(recording, padding), count, seconds, microsecond)
     about = edfio.Recording(
         startdate=start.date() if start else None, equipment_code=f"{TRUE_LENGTH}{rows}" if padding else "X"
     )
     patient = recording.origin.header.patient if isinstance(recording.origin, EdfOrigin) else ""
     with tempfile.TemporaryFile(dir=path.parent) as spill, path.open("wb") as file:
         quantiser = Quantiser(recording, bdf, spill)
-        file.write(encoder.header(quantiser.signals, marks, patient, recording=about, **clock))
+        fields = {"recording": about, "starttime": start and start.time()}
+        file.write(encoder.header(quantiser.signals, marks, seconds, patient, **fields))
         blocks = iter(track(quantiser.digital(), len(quantiser.floors), "Writing"))
         for digital in _whole_records(blocks, samples):
             own, marks = np.split(marks, [digital.shape[1] // samples])
-            file.write(np.concatenate([encoder.records(digital, samples), own], axis=1).data)
+            file.write(np.concatenate([encoder.records(digital), own], axis=1).data)

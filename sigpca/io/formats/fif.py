@@ -1,6 +1,7 @@
 """MNE's FIF: raw, epochs and evoked."""
 
 import gzip
+import html
 import struct
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,9 @@ def read(path: Path, request: Request) -> Recording:
             raw = mne.io.read_raw_fif(path, allow_maxshield="yes", preload=packed)
             for part in raw.filenames[1:]:
                 _survey(part)
+            # MNE writes letters beyond Latin-1 as character references, and does not turn them back.
+            escaped = {str(label) for label in raw.annotations.description if "&#" in label}
+            raw.annotations.rename({label: html.unescape(label) for label in escaped})
             return from_mne(raw)
         # Projectors stay as they were saved: applied or not.
         if _EPOCHS in blocks:

@@ -26,6 +26,7 @@ def read(path: Path, request: Request) -> Recording:
             from . import hdf5
 
             return hdf5.read(path, request, matlab=True)
+        check_whole(path, path.stat().st_size)
         listed = [(shape, kind) for _, shape, kind in scipy.io.whosmat(file) if kind != "sparse"]
         check_whole(path, sum(math.prod(shape) * _ITEM_BYTES.get(kind, 8) for shape, kind in listed))
         contents = {name: value for name, value in scipy.io.loadmat(file).items() if name[:2] != "__"}

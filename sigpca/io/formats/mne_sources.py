@@ -10,6 +10,8 @@ import numpy as np
 
 from ...recording import Source
 from .disk import Stamp
+from .edf_header import read_header
+from .edf_source import Channel, EdfSource
 
 
 class EpochsSource(Source):
@@ -45,6 +47,21 @@ class RawSource(Source):
         return self.raw._read_segment(start, stop).T
 
 
+def on_disk(raw: Any) -> Source:
+    """Return the source of a Raw that is not preloaded."""
+    extras = raw._raw_extras[0]
+    if len(raw._raw_extras) == 1 and extras.get("subtype") in ("edf", "bdf") and raw._projector is None:
+        picks = raw._read_picks[0]
+        indices = extras["sel"][picks]
+        # Read in blocks, MNE misplaces the samples of channels that have a lower rate.
+        if raw.filenames[0] and (extras["n_samps"][indices] != extras["max_samp"]).any():
+            path, codes = Path(raw.filenames[0]), np.isin(picks, extras["stim_channel_idxs"])
+            channels = list(map(Channel, indices, extras["units"][picks], codes, codes))
+            rows = range(raw.first_samp, raw.last_samp + 1)
+            return EdfSource(path, read_header(path), channels, rows, int(extras["max_samp"]))
+    return RawSource(raw)
+
+
 class _Feed:
     """Serves MNE's short reads from the last block read, as a computed source is slow on short ones."""
 
@@ -75,6 +92,8 @@ class SourceRaw(mne.io.BaseRaw):
             raw_extras=[{"feed": _Feed(source, first_samp), "cals": cals}],
             verbose="error",
         )
+        # MNE keeps the arguments, and would copy the source with every copy of the Raw.
+        self._init_kwargs = None
 
     def _read_segment_file(
         self, data: np.ndarray, idx: Any, fi: int, start: int, stop: int, cals: Any, mult: Any

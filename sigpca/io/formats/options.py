@@ -22,6 +22,7 @@ class Request(NamedTuple):
 
     time_axis: int | None
     variable: str | None
+    sfreq: float | None = None
 
     def refuse_choices(self, path: Path) -> None:
         """Refuse the options that mean nothing for a file with one signal and a fixed layout."""

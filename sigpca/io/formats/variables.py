@@ -20,11 +20,13 @@ from .options import Request
 # Names are compared in lower case, without punctuation.
 _RATE = re.compile(r"fs|sfreq|srate|sr|rate|(sampl(e|ing)|outputdata)(rate|freq|frequency)(hz)?")
 _NAMES = re.compile(r"channels|labels|names|(ch|chan|channel)(names|labels)")
-_TIMES = re.compile(r"(coord|rawdata)?(t|times?|timestamps?)")
-_SECONDS = re.compile(r"times?(s|sec|seconds)")
+_TIMES = re.compile(r"(coord)?(t|times?|timestamps?|(time)?sec(onds)?)")
+_IN_SECONDS = re.compile(r"(_s|\(s\)|sec|seconds)$")
 _DIMENSIONS = re.compile(r"dims|dimensions|dimensionlabels")
 # A step this many times the usual one means that a row is missing.
 _BREAK_STEPS = 1.5
+# Times without a unit are seconds if their step is under this. As milliseconds they would be over 10 kHz.
+_SECONDS_STEP = 0.1
 
 
 class Variable(NamedTuple):
@@ -74,10 +76,9 @@ def assemble(path: Path, variables: Mapping[str, Variable], request: Request, op
     names = near.names(source.shape[1])
     kinds = names and tuple(kind_from_label(label) or "sensor" for label in names)
     recording = Recording(source, names, sfreq=near.rate(), time_axis=request.time_axis or 0)
-    return near.timed(recording).replace(
-        given_kinds=kinds if kinds and _is_eeg(kinds) else None,
-        notes=(f"The signal is the variable {name}.",),
-    )
+    kinds = kinds if kinds and _is_eeg(kinds) else None
+    recording = recording.replace(given_kinds=kinds, notes=(f"The signal is the variable {name}.",))
+    return near.timed(recording, guess=not (recording.sfreq or request.sfreq))
 
 
 def _is_eeg(kinds: tuple[str, ...]) -> bool:
@@ -150,24 +151,26 @@ class _Neighbours:
                     return dimensions.index("time")
         if len(shape) != 2 or shape[0] == shape[1]:
             return None
-        axes = {shape.index(v.size) for _, v in self.find(_TIMES) + self.find(_SECONDS) if v.size in shape}
+        axes = {shape.index(v.size) for _, v in self.find(_TIMES) if v.size in shape}
         labels = (v.size for _, v in self.find(_NAMES) if v.dtype.kind in "SU" and v.size in shape)
         axes |= {1 - shape.index(size) for size in labels}
         return axes.pop() if len(axes) == 1 else int(shape[0] == 1) if 1 in shape else None
 
-    def timed(self, recording: Recording) -> Recording:
-        """Add a vector of times, if its unit is known. A bare "t" may be in seconds or in milliseconds."""
-        for name, variable in self.find(_SECONDS) + self.find(_TIMES):
-            if variable.size != recording.shape[0] or variable.size < 2:
+    def timed(self, recording: Recording, guess: bool) -> Recording:
+        """Add a vector of times, if its unit is stated or, with ``guess``, plain from its step."""
+        for name, variable in self.find(_TIMES):
+            if variable.size != recording.shape[0] or variable.size < 2 or variable.dtype.kind not in "fiuM":
                 continue
-            flag, unit = self.all.get(f"{name}@is_datetime64"), self.all.get(f"{name}@units")
+            times, flag = np.ravel(variable.load()), self.all.get(f"{name}@is_datetime64")
             if variable.dtype.kind == "M" or (flag and flag.load()):
-                stamps = np.ravel(variable.load()).astype("M8[ns]").astype(np.int64)
+                stamps = times.astype("M8[ns]").astype(np.int64)
                 start = datetime.fromtimestamp(stamps[0] / 1e9, UTC)
                 return _with_times(recording.replace(start=start), (stamps - stamps[0]) / 1e9)
-            seconds = _SECONDS.fullmatch(_plain(name)) and _plain(name) != "times"
-            if variable.numeric and (seconds or (unit and _texts(unit.load())[0] in ("s", "seconds"))):
-                return _with_times(recording, np.ravel(variable.load()).astype(float))
+            unit = f"_{_texts(self.all[key].load())[0]}" if (key := f"{name}@units") in self.all else ""
+            plain = guess and not unit and 0 < times[1] - times[0] < _SECONDS_STEP
+            if plain or _IN_SECONDS.search((unit or name).lower()):
+                notes = (*recording.notes, f"The variable {name} is the time in seconds.")
+                return _with_times(recording.replace(notes=notes), times.astype(float))
         return recording
 
 
@@ -179,7 +182,7 @@ def _with_times(recording: Recording, times: np.ndarray) -> Recording:
     jumps = np.flatnonzero((steps > _BREAK_STEPS * step) | (steps <= 0)) + 1
     even = times[0] == 0 and np.allclose(steps, step, rtol=1e-6, atol=0)
     return recording.replace(
-        sfreq=recording.sfreq or float(f"{1 / step:.9g}"),
+        sfreq=recording.sfreq or float(f"{1 / np.mean(np.delete(steps, jumps - 1)):.7g}"),
         clock=None if even else partial(np.array, times),
         breaks=tuple(jumps.tolist()),
     )

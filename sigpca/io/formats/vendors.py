@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import mne
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.errors import InputError, MissingExtraError
 from ...recording import Recording
 from ..mne_objects import from_mne
 from .disk import check_length, parsing
@@ -40,15 +41,19 @@ def read(path: Path, request: Request) -> Recording:
 
 
 def _brainvision(path: Path) -> Any:
+    if path.suffix != ".vhdr":
+        raise InputError(f"MNE reads BrainVision only under a lower-case extension. Rename {path.name}.")
     raw = mne.io.read_raw_brainvision(path)
     header, samples = path.read_bytes(), Path(raw.filenames[0])
     if not re.search(rb"(?mi)^DataFormat=ASCII", header):
         # MNE takes the length from the file's size, so it never notices a missing end.
         frame = len(raw.ch_names) * _SAMPLE_BYTES[raw.orig_format]
-        stated = re.search(rb"(?mi)^DataPoints=(\d+)", header)
-        check_length(
-            samples, frame * max(int(stated[1]) if stated else 1, -(-samples.stat().st_size // frame))
-        )
+        stated = [int(count) for count in re.findall(rb"(?mi)^DataPoints=(\d+)", header)]
+        if (markers := path.with_suffix(".vmrk")).is_file():
+            # The last marker of a whole file may lie a little past its end.
+            marked = re.findall(rb"(?m)^Mk\d+=[^,]*,[^,]*,(\d+)", markers.read_bytes())
+            stated += [int(row) - round(raw.info["sfreq"]) for row in marked]
+        check_length(samples, frame * max(1, -(-samples.stat().st_size // frame), *stated))
     return raw
 
 
@@ -67,6 +72,7 @@ def _eeglab(path: Path) -> Any:
 def _cnt(path: Path) -> Any:
     with path.open("rb") as file:
         if file.read(4) in (b"RIFF", b"RF64"):
+            _need(path, "antio")
             return mne.io.read_raw_ant(path)
         file.seek(_CNT_CHANNEL_COUNT)
         file.seek(_CNT_HEADER + _CNT_CHANNEL * int.from_bytes(file.read(2), "little"))
@@ -82,11 +88,21 @@ def _cnt(path: Path) -> Any:
     return mne.io.read_raw_cnt(path, data_format="int32" if wide else "int16", recompute_n_samples=True)
 
 
+def _mff(path: Path) -> Any:
+    _need(path, "defusedxml", "mffpy")
+    return mne.io.read_raw_egi(path)
+
+
+def _need(path: Path, *packages: str) -> None:
+    if absent := [package for package in packages if not find_spec(package)]:
+        raise MissingExtraError(f"MNE needs more to read {path.name}. Run: pip install {' '.join(absent)}")
+
+
 _READERS: dict[str, tuple[str, Callable[[Path], Any]]] = {
     ".vhdr": ("BrainVision", _brainvision),
     ".set": ("EEGLAB", _eeglab),
     ".cnt": ("CNT", _cnt),
     ".raw": ("EGI", lambda path: mne.io.read_raw_egi(path)),
-    ".mff": ("EGI", lambda path: mne.io.read_raw_egi(path)),
+    ".mff": ("EGI", _mff),
     ".gdf": ("GDF", lambda path: mne.io.read_raw_gdf(path)),
 }
