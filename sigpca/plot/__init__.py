@@ -1,9 +1,26 @@
 """Figures of signals and decompositions. Each is returned and never shown."""
 
 from .compare import before_after, model
-from .components import scree
+from .components import scores, scree
 from .erp import erp
+from .frequency import spectra
+from .monitor import control_chart
 from .style import offscreen, save_figure
 from .traces import multiplot
+from .weights import biplot, loads, loads_table
 
-__all__ = ["before_after", "erp", "model", "multiplot", "offscreen", "save_figure", "scree"]
+__all__ = [
+    "before_after",
+    "biplot",
+    "control_chart",
+    "erp",
+    "loads",
+    "loads_table",
+    "model",
+    "multiplot",
+    "offscreen",
+    "save_figure",
+    "scores",
+    "scree",
+    "spectra",
+]

@@ -1,15 +1,23 @@
-"""A decomposition's variances, loads and scores."""
+"""A decomposition's variances and scores."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .style import BLACK, BLUE, GREY, LIGHT, RED, legend, say, subplots
+from ..core.labels import Components, indices
+from ..decomposition import signals
+from ..decomposition.describe import score_unit
+from ..recording import Recording
+from .envelope import read_traces
+from .pairs import data_of
+from .style import BLACK, BLUE, GREY, LIGHT, RED, axes_or_new, figure_of, legend, say, subplots
+from .timeline import Timeline
+from .traces import draw_traces, stack_height
 
 if TYPE_CHECKING:
     from ..decomposition import Decomposition
@@ -17,6 +25,77 @@ if TYPE_CHECKING:
 # Below this share of the largest, an eigenvalue is rounding and would only stretch the axis.
 NEGLIGIBLE = 1e-12
 NO_COMPONENTS = "The model has no components."
+# Scores of more data than this (half a gigabyte) take seconds to compute and draw as a solid band.
+MOST_VALUES = 2**26
+DEFAULT_SCORES = 10
+
+
+def chosen_components(pca: Decomposition, components: Components | None, most: int) -> np.ndarray:
+    """Return the indices of these components, or by default of the first few."""
+    if components is None:
+        return np.arange(min(pca.n_components, most))
+    return indices(components, pca.n_components)
+
+
+def with_share(pca: Decomposition, index: int) -> str:
+    return f"{pca.labels[index]} ({pca.explained_ratio[index]:.1%})"
+
+
+def scores(
+    pca: Decomposition,
+    x: Any = None,
+    components: Components | None = None,
+    *,
+    start: float | None = None,
+    stop: float | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw scores over time, PC1 at the top, each with its own gain and scale bar.
+
+    Parameters
+    ----------
+    pca : Decomposition
+    x : signal, optional
+        By default, the fitted data.
+    components : indices or labels, optional
+        By default, the first ten.
+    start, stop : float, optional
+        As in :func:`multiplot`. By default the whole recording, or the first 2**26 values of a larger one.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> import sigpca
+    >>> figure = sigpca.plot.scores(sigpca.decompose(sigpca.synth.two_components().data, 2))
+    >>> len(figure.axes[0].lines)
+    2
+    """
+    chosen = chosen_components(pca, components, DEFAULT_SCORES)[::-1]
+    if not len(chosen):
+        say(ax := axes_or_new(ax, 10, 2), NO_COMPONENTS)
+        return figure_of(ax)
+    data, _, note = data_of(pca, x)
+    timeline = Timeline.of(data)
+    span = timeline.span(start, stop)
+    if start is None and stop is None and data.shape[0] * data.shape[1] > MOST_VALUES:
+        span = (0, max(MOST_VALUES // data.shape[1], 2))
+        note += f" (the first {100 * span[1] / data.shape[0]:.2g}% of the recording)"
+    count, in_units = pca.n_components, bool(score_unit(pca)[0])
+    unit, kind = (pca.layout.units[0], pca.layout.kinds[0]) if in_units else ("", "score")
+    names = tuple(with_share(pca, index) for index in range(count))
+    recording = Recording(
+        signals.scores(pca, data),
+        names,
+        (kind,) * count,
+        (unit,) * count,
+        bad_spans=data.bad_spans,
+        breaks=data.breaks,
+    )
+    traces = read_traces(recording, chosen, timeline, span)
+    ax = axes_or_new(ax, 10, stack_height(len(chosen)))
+    draw_traces(ax, traces, BLUE, apart=True)
+    ax.set_title(f"Scores{note}", fontsize=11)
+    return figure_of(ax)
 
 
 def scree(pca: Decomposition) -> Figure:
@@ -52,14 +131,12 @@ def _shares(ax: Axes, pca: Decomposition) -> None:
     bars = ax.bar(places, shares, 0.75 if len(shares) <= 64 else 1, color=BLUE)
     (line,) = ax.plot(places, np.cumsum(shares), "o-" if len(shares) <= 32 else "-", color=BLACK, ms=4, lw=1)
     if len(shares) <= 10:
-        for place, share in zip(places[1:], shares[1:], strict=True):
-            ax.annotate(
-                f"{share:.1%}", (place, share), (0, 2), textcoords="offset points", ha="center", size=8
-            )
-        ax.annotate(
-            f"{shares[0]:.1%}", (1, shares[0]), (0, 5), textcoords="offset points", ha="center", size=8
-        )
-    legend(ax, [bars[0], line], ["Each", "Together"], loc="center right")
+        texts = ax.bar_label(bars, [f"{share:.1%}" for share in shares], padding=2, fontsize=8)
+        # The running total starts on top of the first bar.
+        texts[0].set(y=-13, color="white" if shares[0] > 0.08 else "none")
+    legend(
+        ax, [bars[0], line], ["Each", "Together"], loc="center right" if shares.sum() > 0.75 else "upper left"
+    )
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y", color=LIGHT, lw=0.6)
     what = "variance" if pca.centred else "sum of squares"

@@ -18,6 +18,8 @@ SPACING = 10.0
 TAIL = 0.01
 # The channel at this quantile of height just fills its row.
 TYPICAL = 0.8
+# A channel under this share of the tallest holds only rounding, as sin(π) times a score does.
+ROUNDING = 1e-15
 # A channel this many rows tall would bury its neighbours, so it gets a gain of its own.
 MOST_ROWS = 8
 # A table's columns that differ this much in height, and state no unit, are taken for different quantities.
@@ -81,6 +83,8 @@ def automatic_scale(traces: Traces, earlier: Sequence[Scale], apart: bool = Fals
     channel has a gain of its own.
     """
     centres, sizes = _measure(traces.good_values)
+    for members in _members([Group(*quantity) for quantity in traces.quantities]).values():
+        sizes[members] *= sizes[members] > ROUNDING * sizes[members].max()
     groups, twins = _groups(traces, sizes, apart), _twins(traces, earlier)
     for index, (other, twin) in twins.items():
         groups[index] = other.groups[twin]
@@ -120,7 +124,7 @@ def _groups(traces: Traces, sizes: np.ndarray, apart: bool) -> list[Group]:
     for group, members in _members(groups).items():
         typical, varying = _typical(sizes[members]), [sizes[index] for index in members if sizes[index]]
         unlike = bool(varying) and typical > UNLIKE * np.quantile(varying, 1 - TYPICAL, method="lower")
-        unknown = tabular and not group.unit and group.kind in (SENSOR, "misc")
+        unknown = group.kind == "misc" or (tabular and group.kind == SENSOR and not group.unit)
         for index in members:
             if apart or group.kind == "stim" or (unknown and unlike):
                 groups[index] = group._replace(alone=names[index])

@@ -54,6 +54,8 @@ class Survey:
     """How large a signal and a difference are, on evenly spread pages, relative to each channel's size."""
 
     pages: list[Span]
+    #: Whether each page is free of bad spans.
+    unspoilt: np.ndarray
     #: The root mean square of the difference on each page, and in each channel.
     page_changes: np.ndarray
     changes: np.ndarray
@@ -66,6 +68,8 @@ class Survey:
     def choose(self, typical: bool) -> Span:
         """Return the page with the median difference, or with the largest."""
         usable = np.flatnonzero(~np.isnan(self.page_changes))
+        if typical and self.unspoilt[usable].any():
+            usable = usable[self.unspoilt[usable]]
         order = usable[np.argsort(self.page_changes[usable], kind="stable")]
         return self.pages[order[len(order) // 2 if typical else -1] if len(order) else 0]
 
@@ -125,7 +129,11 @@ class Pair(Source):
         page_changes = np.array([_rms(_rms(one[1] / unit, 0), 0) for one in measured])
         rows = np.array([(low + high) // 2 for page_pieces in pieces for low, high in page_pieces])
         sizes = np.array([_rms(signal / unit, 1), _rms(difference / unit, 1)])
-        return Survey(pages, page_changes, np.nan_to_num(_rms(difference / unit, 0)), rows, sizes, complete)
+        unspoilt = np.array(
+            [all(b <= low or a >= high for a, b in self.first.bad_spans) for low, high in pages]
+        )
+        changes = np.nan_to_num(_rms(difference / unit, 0))
+        return Survey(pages, unspoilt, page_changes, changes, rows, sizes, complete)
 
     def _measure(self, pieces: list[Span]) -> np.ndarray:
         """Return 2 × piece × channel: the size of the signal and the difference about the page's mean."""

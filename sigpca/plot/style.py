@@ -17,7 +17,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
+from matplotlib.text import Annotation
 from matplotlib.ticker import Formatter, Locator
 
 from ..core.errors import InputError
@@ -74,11 +76,12 @@ def offscreen() -> Iterator[None]:
 
 def new_figure(width: float, height: float) -> Figure:
     """Return an empty figure, sized in inches, that notebooks and ``plt.show()`` display."""
+    layout = ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08)
     if _offscreen.get():
-        return Figure(figsize=(width, height), layout="constrained")
+        return Figure(figsize=(width, height), layout=layout)
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(width, height), layout="constrained")
+    return pyplot.figure(figsize=(width, height), layout=layout)
 
 
 def subplots(
@@ -114,6 +117,20 @@ def say(ax: Axes, message: str) -> None:
     """Fill axes that have nothing to show with the reason."""
     ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set_axis_off()
+
+
+def cross_hairs(ax: Axes, reach: float) -> None:
+    """Make the axes a square about the origin, in which lengths and angles are true."""
+    ax.axhline(0, color=LIGHT, lw=0.8, zorder=0)
+    ax.axvline(0, color=LIGHT, lw=0.8, zorder=0)
+    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+
+
+def arrow(ax: Axes, tip: Any, colour: str, width: float = 2.0, tail: Any = (0, 0)) -> Annotation:
+    """Draw an arrow whose point is exactly at ``tip``."""
+    look = {"arrowstyle": "-|>", "color": colour, "lw": width, "shrinkA": 0, "shrinkB": 0}
+    look["mutation_scale"] = 5 + 3.5 * width
+    return ax.annotate("", tuple(tip), tuple(tail), arrowprops=look, zorder=4)
 
 
 def length_in_points(axis: Axis) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Real
@@ -10,16 +11,18 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from ..core.errors import InputError
+from ..core.spans import Span
 from ..core.units import display_unit
 from ..io.containers import as_recording
 from ..recording.recording import SENSOR
 from .envelope import ChannelChoice, Traces, choose_columns, evenly, read_traces
 from .gains import SPACING, Group, Scale, automatic_scale, given_scale
-from .style import BLACK, GREY, LIGHT, RED, axes_or_new, figure_of, length_in_points, literal, name_ticks
+from .style import BLACK, GREY, LIGHT, RED, SKY, axes_or_new, figure_of, length_in_points, literal, name_ticks
 from .timeline import Timeline
 
 # Beyond this, rows are thinner than their lines even on a poster, so an even choice of them is drawn.
@@ -111,8 +114,6 @@ def stack_height(count: int) -> float:
 
 
 def _check_style(style: str) -> None:
-    from matplotlib.figure import Figure
-
     if style != "k":
         try:
             Figure().add_subplot().plot([], [], str(style))
@@ -143,9 +144,8 @@ def draw_traces(
     under = [stack for stack in stacks if stack.ax is ax]
     if not under:
         _frame(ax, traces)
-    if labels and not any(len(stack.lines) > len(traces.columns) for stack in under):
-        if not under or traces.recording.given_names or not len(ax.get_yticks()):
-            name_ticks(ax.yaxis, scale.places.tolist(), traces.names)
+    if labels and (not len(ax.get_yticks()) or all(len(s.lines) < len(traces.columns) for s in under)):
+        name_ticks(ax.yaxis, scale.places.tolist(), traces.names)
     has_bars = scale_bar and not any(stack.has_bars for stack in under)
     stacks.append(_Stack(ax, scale, _lines(ax, scale, style), has_bars))
     _fit_view(stacks)
@@ -153,16 +153,21 @@ def draw_traces(
 
 def _frame(ax: Axes, traces: Traces) -> None:
     ax.spines[["left", "top", "right"]].set_visible(False)
-    if len(ax.get_shared_y_axes().get_siblings(ax)) == 1 or not any(a.lines for a in figure_of(ax).axes):
+    if not any(other.lines for other in ax.get_shared_y_axes().get_siblings(ax) if other is not ax):
         ax.set_yticks([])
     ax.tick_params(axis="y", length=0)
     timeline, (start, stop) = traces.timeline, traces.span
+
+    def seen(spans: Iterable[Span]) -> list[Span]:
+        return [(max(low, start), min(high, stop)) for low, high in spans if low < stop and high > start]
+
     timeline.label(ax, traces.span)
-    edges = [0, *traces.recording.breaks, timeline.rows]
-    epochs = list(pairwise(edges))[1::2] if timeline.stacked else []
-    for spans, alpha, most in ((epochs, 0.35, MOST_SHADED), (traces.recording.bad_spans, 0.9, np.inf)):
-        seen = [(max(low, start), min(high, stop)) for low, high in spans if low < stop and high > start]
-        timeline.shade(ax, seen if 2 * len(seen) <= most else [], LIGHT, alpha)
+    if timeline.stacked:
+        epochs = seen(list(pairwise([0, *traces.recording.breaks, timeline.rows]))[1::2])
+        timeline.shade(ax, epochs if 2 * len(epochs) <= MOST_SHADED else [], SKY, 0.12)
+    if bad := seen(traces.recording.bad_spans):
+        timeline.shade(ax, bad, LIGHT)
+        ax.set_xlabel(f"{ax.get_xlabel()}; grey: bad span")
 
 
 def _lines(ax: Axes, scale: Scale, style: str) -> list[Line2D]:
@@ -228,7 +233,7 @@ def _draw_bars(stack: _Stack) -> None:
         taken.append(place)
         tallest = max(SPACING, 2 * line) if len(rows) > 1 else 0.8 * SPACING
         height, text = _bar(group, abs(scale.gains[rows[0]]), tallest)
-        text += f" {group.kind}" if len(kinds) > 1 and not group.alone and group.kind != SENSOR else ""
+        text += f" ({group.kind})" if len(kinds) > 1 and not group.alone and group.kind != SENSOR else ""
         colour = RED if group.outsized else GREY if group.alone else BLACK
         where = ax.get_yaxis_transform()
         bar = Rectangle(

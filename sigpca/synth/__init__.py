@@ -1,7 +1,15 @@
 """Simulated data, with the truth kept beside it."""
 
 from .eeg import SimulatedEEG, simulate_eeg
-from .outer import OuterProduct, one_component, outer_product, two_components, two_variables
+from .outer import (
+    OuterProduct,
+    one_component,
+    outer_product,
+    ten_variables,
+    two_components,
+    two_sources,
+    two_variables,
+)
 
 __all__ = [
     "OuterProduct",
@@ -9,6 +17,8 @@ __all__ = [
     "one_component",
     "outer_product",
     "simulate_eeg",
+    "ten_variables",
     "two_components",
+    "two_sources",
     "two_variables",
 ]

@@ -4,16 +4,32 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.errors import InputError, counted
 from ..core.labels import Components, indices
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # The primer's grids: 11 channels from 0 to 1, and 100 samples from 0.01 to 1.
 _PLACES = np.arange(11) / 10
 _TIMES = np.arange(1, 101) / 100
+# The tutorial's ten variables, each with its group and the largest weight in its row of the table.
+_QUESTIONS = {
+    "Emotions": (0, 0.512),
+    "Struggles": (0, 0.894),
+    "Tough life": (0, 0.872),
+    "Stays in bed": (0, 0.873),
+    "No pets": (0, 0.983),
+    "Sugar in apple": (1, 0.782),
+    "Sugar in peach": (1, 0.893),
+    "Sugar in pear": (1, 0.890),
+    "Sugar in pineapple": (1, 0.390),
+    "Sugar in perfume": (2, 0.612),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,6 +143,44 @@ def two_components(noise: Any = 0.0, seed: int | None = 0) -> OuterProduct:
     """
     across, along = 2 * np.pi * _PLACES, 2 * np.pi * _TIMES
     return outer_product([np.sin(across), np.cos(across)], [2 * np.sin(along), np.cos(along)], noise, seed)
+
+
+def two_sources(noise: Any = 0.0, seed: int | None = 0) -> OuterProduct:
+    """Return two sources under different channels that overlap in time, which PCA merges into one.
+
+    Examples
+    --------
+    >>> from sigpca import synth
+    >>> synth.two_sources().loads.argmax(axis=0).tolist()
+    [2, 8]
+    """
+    loads = [np.exp(-(((_PLACES - middle) / 0.16) ** 2)) for middle in (0.2, 0.8)]
+    waves = ((1.6, 0.43), (1.4, 0.57))
+    scores = [height * np.exp(-(((_TIMES - peak) / 0.16) ** 2)) for height, peak in waves]
+    return outer_product(loads, scores, noise, seed)
+
+
+def ten_variables(seed: int | None = 0) -> pd.DataFrame:
+    """Simulate 500 people's answers with the grouping of the minimal fluff tutorial's table of loads.
+
+    Five variables follow one hidden cause, four another, and one a third. The causes are a little
+    correlated, and sized so that the first three components hold about 70%, 10% and 5% of the variance.
+
+    Examples
+    --------
+    >>> from sigpca import synth
+    >>> synth.ten_variables().shape
+    (500, 10)
+    """
+    import pandas as pd
+
+    loads = np.zeros((len(_QUESTIONS), 3))
+    for row, (cause, weight) in enumerate(_QUESTIONS.values()):
+        loads[row, cause] = weight
+    rng = np.random.default_rng(seed)
+    causes = rng.multivariate_normal(np.zeros(3), 0.75 * np.eye(3) + 0.25, 500, method="cholesky")
+    made = outer_product(loads, causes * [4.3, 1.95, 2.95], 1.46, int(rng.integers(2**32)))
+    return pd.DataFrame(made.data, columns=list(_QUESTIONS))
 
 
 def two_variables() -> np.ndarray:

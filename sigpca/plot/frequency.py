@@ -1,0 +1,152 @@
+"""Power spectra of a recording, and of its cleaned version."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..core.errors import InputError, counted
+from ..core.units import display_unit
+from ..io.containers import as_recording
+from ..recording import Recording
+from ..recording.census import refuse_infinite
+from ..recording.recording import SAMPLE_VALUES, SENSOR
+from .envelope import ChannelChoice, choose_columns
+from .pairs import Pair, signal_columns
+from .style import BLACK, BLUE, LIGHT, legend, literal, say, subplots
+
+# Windows of 4 s resolve 0.25 Hz, which parts mains from its neighbours; within these numbers of rows.
+WINDOW_SECONDS, WINDOW_ROWS = 4, (256, 4096)
+FEWEST_ROWS = 8
+# With more kinds of channel than this, as in a weather station's table, all share one relative scale.
+MOST_PANELS = 3
+BAND = (0.1, 0.9)
+# Power this far under a channel's peak is rounding.
+FLOOR = 1e-30
+
+
+def spectra(
+    x: Any, cleaned: Any = None, *, channels: ChannelChoice = None, time_axis: int | None = None
+) -> Figure:
+    """Draw the power spectrum: the median channel as a line, and the middle 80% of channels as a band.
+
+    It is Welch's estimate over a bounded, even sample of the good rows. Each kind of channel has a panel.
+
+    Parameters
+    ----------
+    x : signal
+    cleaned : signal, optional
+        Drawn over ``x``, from the same rows and channels.
+    channels, time_axis : optional
+        As in :func:`multiplot`.
+
+    Examples
+    --------
+    >>> import sigpca
+    >>> sigpca.plot.spectra(sigpca.synth.one_component(noise=0.1).data).axes[0].get_xlabel()
+    'Frequency (cycles per sample)'
+    """
+    recording = as_recording(x, time_axis)
+    columns = signal_columns(recording) if channels is None else choose_columns(recording, channels)
+    sides = [(recording, columns)]
+    if cleaned is not None:
+        pair = Pair.matched(recording, columns, cleaned)
+        rows = {name: getattr(recording, name) for name in ("sfreq", "bad_spans", "breaks")}
+        sides.append((pair.second.replace(**rows), pair.twins))
+    length = _window_length(recording)
+    levels = np.array([_decibels(side, picked, length, recording.shape[1]) for side, picked in sides])
+    frequencies = np.fft.rfftfreq(length, 1 / (recording.sfreq or 1))[1:]
+    varying = ~np.isnan(levels[0, 0])
+    panels: dict[tuple[str, str], list[int]] = {}
+    for index in np.flatnonzero(varying):
+        panels.setdefault((recording.units[columns[index]], recording.kinds[columns[index]]), []).append(
+            index
+        )
+    per = "/Hz" if recording.sfreq else ""
+    count = len(panels) if 0 < len(panels) <= MOST_PANELS else 1
+    figure, axes = subplots(1, count, size=(4 + 3.5 * count, 3.8), squeeze=False)
+    if not panels:
+        say(axes[0, 0], "No channel varies.")
+    elif len(panels) > MOST_PANELS:
+        relative = levels[:, :, varying] - levels[0][:, varying].max(axis=0)
+        _panel(axes[0, 0], frequencies, relative, "Power (dB re each channel's peak)", "")
+    else:
+        for ax, ((unit, kind), members) in zip(axes[0], panels.items(), strict=True):
+            unit, factor = display_unit(unit, kind)
+            squared = f"{unit}²" if unit.isalpha() else f"({unit})²"
+            label = literal(f"Power (dB re 1 {squared}{per})") if unit else "Power (dB)"
+            _panel(ax, frequencies, levels[:, :, members] + 20 * np.log10(factor), label, kind)
+    for ax in axes[0]:
+        ax.set_xlabel(f"Frequency ({'Hz' if recording.sfreq else 'cycles per sample'})")
+    return figure
+
+
+def _window_length(recording: Recording) -> int:
+    lengths = np.sort([stop - start for start, stop in recording.segments] or [0])
+    # Windows must fit in the stretches that hold most of the rows.
+    usual = int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)])
+    if usual < FEWEST_ROWS:
+        raise InputError(
+            f"A spectrum needs unbroken stretches of at least {FEWEST_ROWS} good samples, and the data's "
+            f"have about {usual}. Pass a longer recording."
+        )
+    wanted = int(np.clip(WINDOW_SECONDS * (recording.sfreq or 0), *WINDOW_ROWS))
+    return min(wanted, usual, max(SAMPLE_VALUES // (8 * recording.shape[1]), FEWEST_ROWS))
+
+
+def _decibels(recording: Recording, columns: np.ndarray, length: int, width: int) -> np.ndarray:
+    """Return frequency × channel: the power density in dB, and NaN for a channel that has none."""
+    # Counted by the first signal's width, so that both sides give the same rows however few are drawn.
+    most_rows = max(SAMPLE_VALUES // (2 * width), 4 * length)
+    blocks = [block for _, block in recording.excerpts(columns, 4 * length, most_rows * len(columns))]
+    peak = np.fmax.reduce([np.fmax.reduce(np.abs(block, dtype=np.float64), axis=0) for block in blocks])
+    refuse_infinite(peak[None], [recording.channels[column] for column in columns])
+    peak = np.where(peak > 0, peak, 1)
+    taper = np.hanning(length + 1)[:-1, None]
+    total, counts = np.zeros((length // 2 + 1, len(columns))), np.zeros(len(columns))
+    for block in blocks:
+        for start in range(0, len(block) - length + 1, length // 2):
+            window = block[start : start + length] / peak
+            counts += _bridge_gaps(window)
+            window -= window[0].copy()
+            total += np.abs(np.fft.rfft((window - window.mean(axis=0)) * taper, axis=0)) ** 2
+    # One side holds the power of both, except at the Nyquist frequency, which has no twin.
+    total[1 : (length + 1) // 2] *= 2
+    density = total[1:] / (np.maximum(counts, 1) * (taper**2).sum() * (recording.sfreq or 1))
+    density = np.where(density.any(axis=0), np.maximum(density, FLOOR * density.max(axis=0)), np.nan)
+    return 10 * np.log10(density) + 20 * np.log10(peak)
+
+
+def _bridge_gaps(window: np.ndarray) -> np.ndarray:
+    """Join the ends of gaps in place, and return the channels that count. One mostly missing is zeroed."""
+    missing, rows = np.isnan(window), np.arange(len(window))
+    usable = missing.mean(axis=0) < 0.5
+    window[:, ~usable] = 0
+    for column in np.flatnonzero(usable & missing.any(axis=0)):
+        there = ~missing[:, column]
+        window[:, column] = np.interp(rows, rows[there], window[there, column])
+    return usable
+
+
+def _panel(ax: Axes, frequencies: np.ndarray, levels: np.ndarray, label: str, kind: str) -> None:
+    """Draw side × frequency × channel."""
+    drawn: dict[str, Any] = {}
+    names = ["Before", "After"] if len(levels) == 2 else ["Median"]
+    for side, name, colour in zip(levels, names, (BLACK, BLUE), strict=False):
+        side = side[:, ~np.isnan(side[0])]
+        if side.size:
+            low, middle, high = np.quantile(side, [BAND[0], 0.5, BAND[1]], axis=1)
+            (drawn[name],) = ax.plot(frequencies, middle, color=colour, lw=1)
+            band = ax.fill_between(frequencies, low, high, color=colour, alpha=0.17, lw=0)
+            if side.shape[1] > 1:
+                drawn.setdefault("Middle 80% of channels", band)
+    order = sorted(drawn, key=lambda name: name not in names)
+    legend(ax, [drawn[name] for name in order], order, loc="upper right")
+    low, high = ax.get_ylim()
+    ax.set(ylabel=label, xlim=(0, frequencies[-1]), ylim=(low, high + 0.15 * (high - low)), axisbelow=True)
+    ax.grid(color=LIGHT, lw=0.5)
+    noun = "channel" if kind in ("", SENSOR) else f"{kind} channel"
+    ax.set_title(counted(levels.shape[2], noun), fontsize=11)
