@@ -1,0 +1,165 @@
+"""The verdicts on new rows."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.summary import Summarised, Summary
+from ...decomposition.sample import Fitted
+from ...io.containers import as_array, as_recording
+from ...io.matching import ABSENT
+from ...recording import ArraySource, Kernel, Recording, Source
+from ...recording.source import as_slice
+from ...recording.stage import Stage
+from .charts import WINDOW
+from .scoring import COLUMNS, Scorer
+
+if TYPE_CHECKING:
+    from .model import Monitor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Summarised):
+    """What a monitor made of each row. Get one from :meth:`Monitor.check`.
+
+    For a large file, each array is computed on first use; ``summary`` and ``to_recording`` need none.
+    For a Dask array they are lazy Dask arrays. A row with no data, or in a bad span, has NaN and no alarm.
+
+    Attributes
+    ----------
+    score : ndarray, time
+        The evidence of a fault, over its limit.
+    alarms : ndarray of bool, time
+        Where ``score > 1``.
+    contributions : ndarray, time × channel
+        Each sensor's own score, in the order of ``channels``. The largest in a row is the row's score.
+    t2, q : ndarray, time
+        Hotelling's T² and the squared residual, to compare with ``t2_limit`` and ``q_limit``.
+    """
+
+    monitor: Monitor
+    _table: Recording
+    _recording: Recording
+    _columns: np.ndarray
+    _scorer: Scorer
+    #: The last rows, which the next block's running means start from.
+    _tail: np.ndarray
+    _guard: Fitted | None
+
+    @property
+    def channels(self) -> list[str]:
+        return self.monitor.channels
+
+    @property
+    def absent_channels(self) -> list[str]:
+        """The monitor's channels that the data lacks or has marked bad."""
+        return [self.channels[index] for index in np.flatnonzero(~self._scorer.present)]
+
+    @property
+    def t2_limit(self) -> float:
+        return self.monitor.t2_limit
+
+    @property
+    def q_limit(self) -> float:
+        return self.monitor.q_limit
+
+    @cached_property
+    def _values(self) -> Any:
+        return as_array(self._table.source)
+
+    @property
+    def t2(self) -> np.ndarray:
+        return self._values[:, 0]
+
+    @property
+    def q(self) -> np.ndarray:
+        return self._values[:, 1]
+
+    @property
+    def score(self) -> np.ndarray:
+        return self._values[:, 2]
+
+    @cached_property
+    def alarms(self) -> np.ndarray:
+        return self.score > 1
+
+    def to_recording(self) -> Recording:
+        """Return the verdicts on the data's times, for :func:`sigpca.write` to stream to a file.
+
+        The columns are t2, q, score, alarm (0 or 1) and sensor: the place in ``channels``, from 1, of the
+        largest contribution to an alarm, or 0.
+        """
+        return self._table
+
+    def contribution_recording(self) -> Recording:
+        """Return ``contributions`` in the same way, computed block by block as they are read."""
+        if self._guard is not None:
+            try:
+                self._guard.unchanged()
+            except InputError:
+                raise InputError(
+                    "The data was changed in place after the check, and contributions are computed on "
+                    "first use. Ask for them before reusing the array, or check a copy of it."
+                ) from None
+        source = _derive(self._recording, self._columns, self._scorer.contributions, len(self.channels))
+        return self._recording.with_channels(source, self.channels)
+
+    @cached_property
+    def contributions(self) -> np.ndarray:
+        return as_array(self.contribution_recording().source)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        from .describe import describe
+
+        return describe(self)
+
+    def summary(self) -> Summary:
+        return self._summary
+
+
+def _derive(recording: Recording, columns: np.ndarray, kernel: Kernel, width: int) -> Source:
+    stage = Stage(kernel, as_slice(columns), None, recording.segments, WINDOW - 1, np.nan)
+    return recording.source.derived(stage, width, np.dtype(np.float64))
+
+
+def _open(monitor: Monitor, x: Any, after: Check | None, time_axis: int | None) -> Recording:
+    """Open a block, which may be a single row or have fewer rows than channels."""
+    layout, pandas = monitor.layout, sys.modules.get("pandas")
+    x = np.asarray(x) if isinstance(x, list | tuple) and x and np.isscalar(x[0]) else x
+    shape = getattr(x, "shape", ())
+    if layout.width > 1 and len(shape) == 1:
+        is_series = pandas is not None and isinstance(x, pandas.Series)
+        return as_recording(x.to_frame().T.infer_objects() if is_series else x[None], 0)
+    if time_axis is None and after is not None and shape == (layout.width, layout.width):
+        return as_recording(x, fallback_axis=after._recording.time_axis)
+    return layout.open(x) if time_axis is None else as_recording(x, time_axis)
+
+
+def _last_rows(recording: Recording, columns: np.ndarray, scorer: Scorer) -> np.ndarray:
+    start, stop = recording.segments[-1] if recording.segments else (0, 0)
+    if stop < recording.shape[0]:
+        return scorer.history[:0]
+    rows = scorer.widened(recording.source.read(max(start, stop - WINDOW + 1), stop)[:, columns])
+    return np.concatenate([scorer.history[:0] if start else scorer.history, rows])[1 - WINDOW :]
+
+
+def run_check(monitor: Monitor, x: Any, after: Check | None, time_axis: int | None) -> Check:
+    if after is not None and not (isinstance(after, Check) and after.channels == monitor.channels):
+        raise InputError("after= takes the result of the previous check() on the same channels, or None.")
+    recording, columns = monitor.layout.match(_open(monitor, x, after, time_axis), allow_absent=True)
+    present = columns != ABSENT
+    columns = columns[present]
+    scorer = Scorer(monitor, present, np.empty((0, len(present))) if after is None else after._tail)
+    source, guard = _derive(recording, columns, scorer.table, len(COLUMNS)), None
+    if source.in_memory:
+        source = ArraySource(source.load())
+        guard = Fitted.of(recording) if recording.segments else None
+    table = recording.with_channels(source, list(COLUMNS))
+    return Check(monitor, table, recording, columns, scorer, _last_rows(recording, columns, scorer), guard)

@@ -1,0 +1,339 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+import sigpca
+from sigpca import InputError, fit_monitor
+
+FAULTS = (1, 4, 5, 10, 11, 19)
+# Russell, Chiang and Braatz (2000), Table 4.
+PUBLISHED_T2 = (0.008, 0.956, 0.775, 0.666, 0.794, 0.996)
+PUBLISHED_Q = (0.003, 0.038, 0.746, 0.659, 0.356, 0.873)
+
+
+def process(seed=0, rows=1500, width=10, memory=0.5):
+    """Three sources and each sensor's noise of 0.2, all with this lag-one correlation."""
+    rng = np.random.default_rng(seed)
+    slow = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=(rows + 100, 3 + width)), axis=0)
+    return 5 + slow[100:, :3] @ rng.normal(size=(3, width)) + 0.2 * slow[100:, 3:]
+
+
+@pytest.fixture
+def plant():
+    return np.split(process(), [1000])
+
+
+def table(check):
+    return check.to_recording().data
+
+
+class TestStatistics:
+    @pytest.mark.parametrize("scale", ["std", None])
+    def test_t2_and_q_are_those_of_a_direct_svd(self, plant, scale):
+        baseline, new = plant
+        spread = baseline.std(axis=0, ddof=1) if scale else 1
+        _, values, axes = np.linalg.svd((baseline - baseline.mean(axis=0)) / spread, full_matrices=False)
+        scores = (new - baseline.mean(axis=0)) / spread @ axes.T
+        check = fit_monitor(baseline, 3, scale).check(new)
+        np.testing.assert_allclose(check.t2, ((scores / values)[:, :3] ** 2).sum(axis=1) * 999)
+        np.testing.assert_allclose(check.q, (scores[:, 3:] ** 2).sum(axis=1))
+
+    def test_the_score_is_the_largest_contribution(self, plant):
+        baseline, new = plant
+        new[300:] *= 1.2
+        check = fit_monitor(baseline).check(new)
+        np.testing.assert_allclose(check.contributions.max(axis=1), check.score)
+        np.testing.assert_array_equal(check.alarms, check.score > 1)
+
+    def test_all_components_leave_no_q(self, plant):
+        baseline, new = plant
+        new[400:, 4] += 2
+        check = fit_monitor(baseline, None).check(new)
+        assert not check.q.any() and check.q_limit > 0
+        assert check.alarms[400:].all() and check.alarms[:400].mean() < 0.03
+
+    @pytest.mark.parametrize("width", [1, 8])
+    def test_sensors_that_share_nothing(self, rng, width):
+        x = rng.normal(size=(1400, width))
+        x[1300:, 0] += 6
+        check = fit_monitor(x[:1000]).check(x[1000:])
+        assert check.alarms[303:].all() and check.alarms[:300].mean() < 0.03
+
+    @pytest.mark.parametrize("factor", [1e-200, 1e-13, 1e200])
+    @pytest.mark.parametrize("scale", ["std", None])
+    def test_a_common_factor_changes_no_verdict(self, plant, factor, scale):
+        baseline, new = plant
+        scaled = fit_monitor(baseline * factor, 3, scale).check(new * factor)
+        np.testing.assert_allclose(scaled.score, fit_monitor(baseline, 3, scale).check(new).score, rtol=1e-6)
+
+    def test_units_and_offsets_change_no_verdict(self, plant):
+        baseline, new = plant
+        units = 10.0 ** np.arange(-13, 7, 2)
+        moved = fit_monitor((baseline + 1e6) * units, 3).check((new + 1e6) * units)
+        np.testing.assert_allclose(table(moved), table(fit_monitor(baseline, 3).check(new)), rtol=1e-5)
+
+
+class TestFalseAlarms:
+    @pytest.mark.parametrize("memory", [0, 0.9])
+    def test_limits_from_500_autocorrelated_rows_hold(self, memory):
+        rates = []
+        for seed in range(12):
+            baseline, new = np.split(process(seed, 3500, 30, memory), [500])
+            check = fit_monitor(baseline, 3).check(new)
+            rates.append([check.alarms, check.t2 > check.t2_limit, check.q > check.q_limit])
+        rates = np.mean(rates, axis=(0, 2))
+        assert (rates > 0.001).all() and (rates < 0.017).all()
+
+    def test_confidence_sets_the_rate(self):
+        baseline, new = np.split(process(rows=40_000), [10_000])
+        for confidence in (0.9, 0.999):
+            rate = fit_monitor(baseline, confidence=confidence).check(new).alarms.mean()
+            assert 0.3 < rate / (1 - confidence) < 1.6
+
+    @pytest.mark.parametrize("rows", [20, 54, 60, 70])
+    def test_a_baseline_with_about_as_many_rows_as_sensors(self, rows):
+        baseline, new = np.split(process(rows=1000, width=60, memory=0), [rows])
+        new[-50:, 7] += 5
+        check = fit_monitor(baseline, time_axis=0).check(new)
+        assert check.alarms[:-50].mean() < 0.03 and check.alarms[-45:].all()
+
+
+class TestFaults:
+    @pytest.mark.parametrize("sensor", [0, 3, 8])
+    @pytest.mark.parametrize("fault", ["bias", "noise", "stuck"])
+    def test_the_faulty_sensor_is_named(self, plant, rng, sensor, fault):
+        baseline, new = plant
+        own = new[200:, sensor]
+        new[200:, sensor] = {"bias": own + 1.2, "noise": own + 2 * rng.normal(size=300), "stuck": own[0]}[
+            fault
+        ]
+        check = fit_monitor(baseline).check(new)
+        assert check.alarms[220:].mean() > 0.9
+        assert check.contributions[200:].mean(axis=0).argmax() == sensor
+        assert check.summary().values["alarms_led"].argmax() == sensor
+
+    @pytest.mark.parametrize("size", [5, 9.9e37, 1e300])
+    def test_a_spike_sounds_once(self, plant, size):
+        baseline, new = plant
+        new[100, 2] += size
+        check = fit_monitor(baseline).check(new)
+        assert np.flatnonzero(check.alarms[95:125]).tolist() == [5]
+        assert np.isfinite(check.contributions).all() and table(check)[100, 4] == 3
+
+    def test_a_move_of_the_whole_process_among_many_sensors(self):
+        baseline, new = np.split(process(width=150), [1400])
+        new[50:] += (
+            8 * np.sqrt(np.linalg.eigvalsh(np.cov(baseline.T))[-1]) * sigpca.decompose(baseline).loads[:, 0]
+        )
+        assert fit_monitor(baseline).check(new).alarms[50:].mean() > 0.95
+
+    @pytest.mark.parametrize("level", [0, 0.1])
+    def test_a_flat_sensor_that_moves(self, plant, level):
+        baseline, new = plant
+        baseline[:, 5] = new[:, 5] = level
+        new[300:310, 5] += 0.01
+        monitor = fit_monitor(baseline)
+        check = monitor.check(new.astype(np.float32))
+        assert monitor.flat_channels == ["6"] and "any move is an alarm: 6" in repr(monitor)
+        assert np.flatnonzero(check.contributions[:, 5]).tolist() == list(range(300, 310))
+        assert check.alarms[300:310].all() and check.alarms.mean() < 0.05
+
+    def test_a_lone_sensor_that_sticks_is_found_and_a_coarse_one_may_rest(self, rng):
+        x = rng.normal(size=(1200, 3))
+        x[:, 1] = x[:, 1].round()
+        x[1050:, 1] = x[1100:, 2] = 0
+        contributions = fit_monitor(x[:1000]).check(x[1000:]).contributions
+        assert np.flatnonzero(contributions[:, 2] > 5).tolist() == list(range(119, 200))
+        assert (contributions[50:, 1] < 1).all()
+
+    def test_duplicates_may_move_together_but_not_apart(self, plant):
+        baseline, new = (np.column_stack([x, x[:, 0]]) for x in plant)
+        new[400:, 10] += 0.01
+        check = fit_monitor(baseline).check(new.astype(np.float32))
+        assert check.alarms[:400].mean() < 0.03 and check.alarms[400:].all()
+        assert set(check.contributions[400:].argmax(axis=1)) <= {0, 10}
+
+    def test_a_fault_before_an_average_reference_is_seen(self, plant):
+        plant[1][300:, 4] += 1.5
+        baseline, new = (x - x.mean(axis=1, keepdims=True) for x in plant)
+        check = fit_monitor(baseline).check(new)
+        assert check.alarms[310:].all() and check.contributions[300:].mean(axis=0).argmax() == 4
+
+    def test_a_glitch_and_a_rarely_used_valve_in_the_baseline_do_not_blind_it(self, plant):
+        baseline, new = plant
+        baseline[:, 0] = new[:, 0] = 0
+        baseline[410:430, 0], baseline[700, 1] = 1, 1000
+        new[300:, 6] += 1.5
+        check = fit_monitor(baseline).check(new)
+        assert check.alarms[310:].mean() > 0.95 and check.alarms[:300].mean() < 0.03
+
+
+class TestGaps:
+    def test_gaps_in_new_data_raise_no_alarm_and_hide_no_fault(self, plant, rng):
+        baseline, new = plant
+        new[300:, 4] += 2
+        new[rng.random(new.shape) < 0.15] = new[50] = np.nan
+        monitor = fit_monitor(baseline)
+        check = monitor.check(new)
+        assert check.alarms[:300].mean() < 0.02 and check.alarms[310:].mean() > 0.98
+        assert np.flatnonzero(np.isnan(check.score)).tolist() == [50]
+        assert not np.nansum(check.contributions[:300][np.isnan(new[:300])] > 0.9)
+        np.testing.assert_array_equal(monitor.check(np.ma.masked_invalid(new)).score, check.score)
+
+    def test_gaps_in_the_baseline_keep_the_limits_honest(self, rng):
+        rates = []
+        for seed in range(6):
+            baseline, new = np.split(process(seed, 4000, 15), [800])
+            baseline[rng.random(baseline.shape) < 0.2] = baseline[100:110] = baseline[300:600, 2] = np.nan
+            new[3000:, 2] += 2
+            alarms = fit_monitor(baseline).check(new).alarms
+            rates.append([alarms[:3000].mean(), alarms[3010:].mean()])
+        false, caught = np.mean(rates, axis=0)
+        assert false < 0.02 and caught > 0.98
+
+    def test_a_sensor_that_the_baseline_barely_has_is_not_watched(self, plant):
+        baseline, new = plant
+        baseline[:, 1] = baseline[15:, 2] = np.nan
+        monitor = fit_monitor(baseline)
+        assert monitor.unused == {"2": "mostly missing", "3": "mostly missing"}
+        assert monitor.check(new).alarms.mean() < 0.03
+
+    def test_channels_are_matched_by_name_and_may_be_absent(self, plant):
+        baseline, new = (pd.DataFrame(x, columns=list("abcdefghij")) for x in plant)
+        monitor = fit_monitor(baseline)
+        np.testing.assert_allclose(monitor.check(new.iloc[:, ::-1]).score, monitor.check(new).score)
+        check = monitor.check(new.drop(columns="c"))
+        np.testing.assert_allclose(check.score, monitor.check(new.assign(c=np.nan)).score)
+        assert "absent or marked bad: c" in repr(check)
+        assert monitor.check(new.iloc[0]).score == pytest.approx(monitor.check(new).score[:1])
+
+
+class TestBlocks:
+    baseline, new = np.split(process(rows=1150), [1000])
+    new[60:90, 3] += 1
+    new[110:140, 6] = new[110, 6]
+    new[40:45, 1] = new[70] = np.nan
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def monitor(cls, tmp_path_factory):
+        path = tmp_path_factory.mktemp("model") / "monitor.sigpca"
+        fit_monitor(cls.baseline).save(path)
+        return sigpca.load(path)
+
+    def test_a_saved_monitor_is_the_same(self, monitor):
+        fresh = fit_monitor(self.baseline)
+        assert repr(monitor) == repr(fresh)
+        np.testing.assert_array_equal(table(monitor.check(self.new)), table(fresh.check(self.new)))
+
+    @given(cuts=st.sets(st.integers(1, 149)))
+    def test_block_after_block_equals_the_whole(self, monitor, cuts):
+        checks = [None]
+        for block in np.split(self.new, sorted(cuts)):
+            checks.append(monitor.check(block, after=checks[-1]))
+        whole = monitor.check(self.new)
+        np.testing.assert_allclose(np.vstack([table(check) for check in checks[1:]]), table(whole))
+        np.testing.assert_allclose(np.vstack([c.contributions for c in checks[1:]]), whole.contributions)
+
+    def test_single_rows_in_a_reused_buffer(self, monitor):
+        buffer, check, scores = np.empty(10), None, []
+        for buffer[:] in self.new:
+            check = monitor.check(buffer, after=check)
+            scores.extend(check.score)
+        np.testing.assert_allclose(scores, monitor.check(self.new).score)
+        buffer += 1
+        with pytest.raises(InputError, match="changed in place"):
+            check.contribution_recording()
+
+    def test_later_rows_change_no_earlier_verdict(self, monitor):
+        np.testing.assert_allclose(table(monitor.check(self.new[:75])), table(monitor.check(self.new))[:75])
+
+    def test_nothing_is_carried_over_a_break_or_a_bad_span(self, monitor):
+        recording = sigpca.read(self.new).replace(breaks=(80,), bad_spans=((100, 110),))
+        check = monitor.check(recording)
+        np.testing.assert_allclose(check.score[80:100], monitor.check(self.new[80:100]).score)
+        np.testing.assert_allclose(check.score[110:], monitor.check(self.new[110:]).score)
+        assert np.isnan(check.score[100:110]).all() and not check.alarms[100:110].any()
+
+    def test_a_dask_array_stays_lazy(self, monitor):
+        array = pytest.importorskip("dask.array").from_array(self.new, chunks=(13, 4))
+        check, whole = monitor.check(array), monitor.check(self.new)
+        np.testing.assert_allclose(check.score.compute(), whole.score)
+        assert repr(check) == repr(whole)
+
+    def test_a_large_file_streams_in_flat_memory(self, tmp_path, monkeypatch):
+        monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 1000)
+        monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 2**14)
+        x = process(rows=200_000)
+        x[90_000:110_000, 6] += 2
+        np.save(tmp_path / "log.npy", x)
+        monitor = fit_monitor(x[:2000])
+        whole = monitor.check(x)
+        tracemalloc.start()
+        check = monitor.check(tmp_path / "log.npy")
+        summary = check.summary()
+        sigpca.write(check.contribution_recording(), tmp_path / "contributions.npy")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < x.nbytes / 2
+        assert summary.text() == repr(whole)
+        np.testing.assert_allclose(np.load(tmp_path / "contributions.npy"), whole.contributions)
+
+    def test_the_summary_names_the_episode(self, monitor):
+        values = json.loads(json.dumps(monitor.check(self.new).summary().json()))
+        episode = next(episode for episode in values["episodes"] if episode["last"] > 60)
+        assert episode["channel"] == "4" and 60 <= episode["first"] <= 65 and 89 <= episode["last"] < 110
+        assert values["n_checked"] == 149
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: fit_monitor(x, confidence=99), "such as 0.99"),
+        (lambda x: fit_monitor(x[:15]), "at least 20"),
+        (lambda x: fit_monitor(x, 11), "at most 10"),
+        (lambda x: fit_monitor(x * 0), "flat"),
+        (lambda x: fit_monitor(x * np.nan), "missing"),
+        (lambda x: fit_monitor(np.zeros((30, 3000)), time_axis=0), "at most 2,048"),
+        (lambda x: fit_monitor(x).check(x[:, :7]), "10 channels"),
+        (lambda x: fit_monitor(x).check(x, after=3), "previous check"),
+        (lambda x: fit_monitor(x).check(np.where(np.arange(10) == 4, np.inf, x)), "inf.*channel 5"),
+        (lambda x: fit_monitor(np.where(np.arange(10) == 4, np.inf, x)), "inf.*channel 5"),
+    ],
+)
+def test_bad_input_is_explained(plant, call, message):
+    with pytest.raises(InputError, match=message):
+        call(plant[0])
+
+
+class TestTennesseeEastman:
+    @pytest.fixture
+    def folder(self, real_data):
+        return real_data / "sensors"
+
+    @staticmethod
+    def missed(monitor, folder, name):
+        runs = (np.loadtxt(folder / f"d{fault:02d}_te.dat") for fault in (0, *FAULTS))
+        normal, *faulty = (getattr(monitor.check(run), name) for run in runs)
+        return np.mean(np.array(faulty)[:, 160:] <= np.sort(normal)[-10], axis=1)
+
+    def test_the_published_table(self, folder):
+        monitor = fit_monitor(np.loadtxt(folder / "d00.dat").T, 11)
+        np.testing.assert_allclose(self.missed(monitor, folder, "t2"), PUBLISHED_T2, atol=0.03)
+        np.testing.assert_allclose(self.missed(monitor, folder, "q"), PUBLISHED_Q, atol=0.03)
+
+    @pytest.mark.parametrize("count", ["auto", 11])
+    def test_the_score_misses_a_tenth_as_much_with_few_false_alarms(self, folder, count):
+        monitor = fit_monitor(folder / "d00.dat", count, time_axis=1)
+        assert self.missed(monitor, folder, "score").sum() <= sum(PUBLISHED_Q) / 10
+        assert monitor.check(folder / "d00_te.dat").alarms.mean() <= 0.02
+
+    def test_the_cooling_water_step_is_traced_to_its_valve(self, folder):
+        check = fit_monitor(np.loadtxt(folder / "d00.dat"), time_axis=1).check(folder / "d04_te.dat")
+        assert check.contributions[160:].mean(axis=0).argmax() == 50
