@@ -1,0 +1,147 @@
+"""Fit a band filter: the noise, the signal's subspace, and the bands with the least estimated error."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .bands import BandFilter
+from .frames import analyse, band_covariances, band_samples
+from .noise import spectral_noise, wide_bands
+from .shrinkage import alignment, optimal_gains, shrinkage_risk
+
+# Shorter frames than this resolve no frequencies. The longest is bounded by the memory that margins take.
+SHORTEST_FRAME = 8
+LONGEST_FRAME = 2048
+FRAME_VALUES = 2**16
+# A signal that fills fewer bins than this per component is slower or narrower than the frames resolve.
+RESOLVED_BINS = 4
+# What a split, or complex loads, must save per dimension, in noise variances: offsets picking the lucky one.
+PENALTY = 0.5
+# At most this many narrowest bands, and this many covariance entries in them all.
+MOST_LEAVES = 256
+LEAF_VALUES = 2**18
+# A component is bursty if its power varies this many times more than a steady Gaussian signal's would.
+BURSTY = 2.0
+
+
+class Band(NamedTuple):
+    stop: int
+    loads: np.ndarray
+    powers: np.ndarray
+    gains: np.ndarray
+
+
+def longest_frame(width: int) -> int:
+    """Return the longest frame for this many channels."""
+    return int(np.clip(_power_of_two(FRAME_VALUES / width), 64, LONGEST_FRAME))
+
+
+def _power_of_two(limit: float) -> int:
+    return 1 << max(int(limit), 1).bit_length() - 1
+
+
+def _subspace(covariances: np.ndarray, samples: np.ndarray, most: int | None) -> np.ndarray:
+    """Return the directions that the bands' components have in common, or that one band has beyond doubt.
+
+    Each component is scaled so that its error is like unit noise, which gives their matrix a known edge.
+    """
+    width = covariances.shape[1]
+    values, vectors = np.linalg.eigh(covariances)
+    quality = alignment(values, width / samples[:, None])
+    # A bound keeps a noise-free component from drowning the others in rounding error.
+    weights = np.sqrt(width * (1 + np.minimum(quality, 1e9)))
+    components = (vectors * weights[:, None]).transpose(0, 2, 1)[quality > 0]
+    values, vectors = np.linalg.eigh(components.T @ components)
+    clear = values > (width**0.5 + len(components) ** 0.5) ** 2
+    return np.ascontiguousarray(vectors[:, clear][:, ::-1][:, :most])
+
+
+def _whole_bands(covariances: np.ndarray, edges: np.ndarray, frames: int) -> list[tuple[float, list[Band]]]:
+    """Return each band's estimated error and its components, real or complex, if it is left unsplit."""
+    width, widths = covariances.shape[1], np.diff(edges)
+    samples = band_samples(widths, frames)
+    options = []
+    for matrices, parts in ((covariances.real, 2), (covariances, 1)):
+        values, vectors = np.linalg.eigh(matrices)
+        risks = shrinkage_risk(values, parts * samples) * frames * widths / (parts * samples)
+        gains = optimal_gains(values, width / (parts * samples[:, None]))
+        options.append((risks + PENALTY * width * (3 - parts), vectors, values, gains))
+    best = [options[choice] for choice in (options[1][0] < options[0][0]).astype(int)]
+    return [
+        (risks[i], [Band(edges[i + 1], *(part[i][..., ::-1] for part in parts))])
+        for i, (risks, *parts) in enumerate(best)
+    ]
+
+
+def _best_bands(spectra: np.ndarray) -> list[Band]:
+    """Merge neighbouring bands, from the narrowest up, wherever that lowers the estimated error."""
+    bins, frames, width = spectra.shape
+    leaves = _power_of_two(min(bins - 1, MOST_LEAVES, bins * frames / width, max(LEAF_VALUES / width**2, 8)))
+    edges = np.r_[np.arange(0, bins - 1, (bins - 1) // leaves), bins]
+    sums = band_covariances(spectra, edges) * np.diff(edges)[:, None, None]
+    best: list[tuple[float, list[Band]]] = []
+    while len(best) != 1:
+        whole = _whole_bands(sums / np.diff(edges)[:, None, None], edges, frames)
+        split = [(a[0] + b[0], a[1] + b[1]) for a, b in zip(best[::2], best[1::2], strict=True)]
+        best = [min(pair, key=lambda option: option[0]) for pair in zip(whole, split or whole, strict=True)]
+        sums, edges = sums[:-1:2] + sums[1::2], edges[::2]
+    return best[0][1]
+
+
+def _burstiness(model: BandFilter, spectra: np.ndarray) -> np.ndarray:
+    """Return the share of the variance of each component's power over time that is not chance."""
+    spread = model.activity(model.scores(spectra)).var(axis=0)
+    # Neighbouring bins are correlated, which raises the variance of a steady signal's power by half.
+    chance = 1.5 / model.evidence
+    return np.where(spread > BURSTY * chance, 1 - chance / np.maximum(spread, chance), 0)
+
+
+def _fit(pieces: list[np.ndarray], length: int, observed: np.ndarray, most: int | None) -> BandFilter:
+    # Half a frame of silence between pieces would count as quiet, so only whole frames are taken.
+    parts = [analyse(piece, length) for piece in pieces if len(piece) >= length]
+    spectra = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+    del parts
+    frames, edges = spectra.shape[1], wide_bands(spectra)
+    covariances = band_covariances(spectra, edges, real=True)
+    estimate = spectral_noise(spectra, covariances, edges)
+    noise, colour = np.sqrt(estimate.variances / observed), np.sqrt(estimate.ceiling)
+    if estimate.coloured:
+        spectra /= colour[:, None, None]
+        covariances = band_covariances(spectra, edges, real=True)
+    subspace = _subspace(covariances / np.outer(noise, noise), 2 * band_samples(np.diff(edges), frames), most)
+    bands = [Band(len(colour), np.empty((0, 0)), np.empty(0), np.empty(0))]
+    if subspace.size:
+        spectra = (spectra.reshape(-1, len(noise)) @ (subspace / noise[:, None])).reshape(
+            len(colour), frames, -1
+        )
+        bands = _best_bands(spectra)
+    stops, loads, powers, gains = map(np.array, zip(*bands, strict=True))
+    count = np.count_nonzero(gains, axis=1).max()
+    parts = [np.ascontiguousarray(part[..., :count]) for part in (loads, powers, gains)]
+    model = BandFilter(
+        noise, colour, subspace, np.r_[0, stops], parts[0], parts[1], parts[2], np.zeros(count)
+    )
+    return replace(model, burstiness=_burstiness(model, spectra)) if count else model
+
+
+def fit_bands(pieces: list[np.ndarray], observed: np.ndarray, most: int | None) -> BandFilter | None:
+    """Fit unbroken, centred pieces of a recording. Return None if they are too short to have a spectrum.
+
+    ``observed`` is the share of each channel's cells that were not filled in, and so hold noise.
+    ``most`` bounds the number of components.
+    """
+    sizes = np.sort([len(piece) for piece in pieces])
+    rows, typical = sizes.sum(), sizes[np.searchsorted(np.cumsum(sizes), sizes.sum() / 2)]
+    longest = min(_power_of_two(min(typical / 2, rows / 8)), longest_frame(len(observed)))
+    # Resolution in time and in frequency grow together.
+    length = min(_power_of_two(2.2 * rows**0.5), longest)
+    if length < SHORTEST_FRAME:
+        return None
+    model = _fit(pieces, length, observed, most)
+    longer = min(8 * length, longest, _power_of_two(min(typical / 4, rows / 16)))
+    if longer > length and model.gains.size and model.evidence[0] < RESOLVED_BINS:
+        return _fit(pieces, longer, observed, most)
+    return model

@@ -1,0 +1,173 @@
+"""Each sensor's own noise level, and the colour that the sensors' noise has in common."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .frames import band_covariances, band_samples
+from .shrinkage import noise_edge
+from .whiten import ROUNDING, data_rank
+
+# The levels settle within this many steps of Fisher scoring. More only drive a good sensor's to zero.
+STEPS = 5
+# Holds still the combinations of levels that the data cannot tell apart.
+RIDGE = 0.02
+# References and projectors take away at most this share of the directions. With more, noise is absent.
+MOST_CONSTRAINTS = 1 / 7
+# Noise is called coloured if its power varies this many times over frequency, ...
+LEAST_COLOUR = 1.4
+# ... the sensors' log spectra agree to within this, beyond sampling error, ...
+SAME_SHAPE = 0.12
+# ... there are this many sensors to agree, ...
+LEAST_SENSORS = 4
+# ... and what they share has this much of the noise's power. Otherwise each has a signal of its own.
+LEAST_SHARED = 0.1
+# Slow noise has about this many independent samples in the lowest bin, however many frames there are, ...
+SLOWEST_SAMPLES = 16
+# ... so its components there stray up to this many times its mean power.
+SLOWEST_SLACK = 3
+# Under this bin, what rises faster than 1/f is a wander or a trend, and not noise.
+TREND_BIN = 8
+
+
+class Noise(NamedTuple):
+    """The noise's variance is ``variances[channel] * colour[frequency]``."""
+
+    variances: np.ndarray
+    colour: np.ndarray
+
+    @property
+    def coloured(self) -> bool:
+        return bool(np.ptp(self.colour))
+
+    @property
+    def ceiling(self) -> np.ndarray:
+        """The colour to filter by."""
+        return np.r_[self.colour[0] * (SLOWEST_SLACK if self.coloured else 1), self.colour[1:]]
+
+
+def constraints(covariance: np.ndarray, samples: float) -> int:
+    """Count the directions that a reference, a projector or a duplicate has emptied of noise and signal."""
+    width = len(covariance)
+    nulls = width - data_rank(covariance) if samples > 2 * width else 0
+    return nulls if nulls <= MOST_CONSTRAINTS * width else 0
+
+
+def _scaled(covariances: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    size = np.sqrt(variances)
+    return covariances / size[:, :, None] / size[:, None]
+
+
+def _upper_bound(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> np.ndarray:
+    """Return what regression on the other channels leaves of each, or its variance if samples are few."""
+    width = covariances.shape[1]
+    total = np.einsum("bii->bi", covariances)
+    total = np.maximum(total, ROUNDING**2 * total.max(axis=0))
+    if samples.min() < 1.25 * width + 8:
+        return total
+    values, vectors = np.linalg.eigh(_scaled(covariances, total))
+    inverse = (vectors[..., nulls:] ** 2 / np.maximum(values[:, None, nulls:], ROUNDING)).sum(axis=2)
+    # Two standard errors of slack, so that the bound rarely cuts off a true level.
+    slack = samples / (samples - width) * (1 + np.sqrt(8 / (samples - width)))
+    return total * np.minimum(slack / np.maximum(inverse, ROUNDING), 1)
+
+
+def own_variances(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the variance that each channel shares with no other, and the standard error of its logarithm.
+
+    This is factor analysis of a stack of real covariances, with as many factors as stand clear of the noise.
+    It starts above the truth and comes down, since a level set too low turns that noise into a factor.
+    """
+    width, samples = covariances.shape[1], samples[:, None]
+    variances = bound = _upper_bound(covariances, samples, nulls)
+    least = ROUNDING * np.einsum("bii->bi", covariances) + ROUNDING * bound
+    for _ in range(STEPS):
+        values, vectors = np.linalg.eigh(_scaled(covariances, variances))
+        noise = values < noise_edge(width / samples) * (1 + 2 / np.sqrt(samples))
+        noise[:, :nulls], noise[:, nulls] = False, True
+        factors = width - nulls - noise.sum(axis=1, keepdims=True)
+        values = np.maximum(values, ROUNDING) * noise * samples / np.maximum(samples - factors, 1)
+        level = values.sum(axis=1, keepdims=True) / noise.sum(axis=1, keepdims=True)
+        projector = (vectors * noise[:, None]) @ vectors.transpose(0, 2, 1)
+        seen = np.einsum("bii->bi", projector)
+        excess = (vectors**2 @ (values / level)[..., None])[..., 0] - seen
+        step = np.linalg.solve(projector**2 + RIDGE * np.eye(width), excess[..., None])[..., 0]
+        before, variances = variances, np.clip(variances * level * np.clip(1 + step, 0.4, 2), least, bound)
+        if np.abs(variances / before - 1).max() < 0.03:
+            break
+    return variances, np.sqrt(2 / np.maximum(samples - factors, 1)) / np.maximum(seen, 0.05)
+
+
+def wide_bands(spectra: np.ndarray) -> np.ndarray:
+    """Return the edges of up to 16 equal bands, each with about twice as many samples as channels."""
+    bins, frames, width = spectra.shape
+    count = np.clip(min(bins * frames // (2 * width + 32), bins // 2), 1, 16 if width <= 128 else 8)
+    return np.linspace(0, bins, count + 1).round().astype(int)
+
+
+def _floor(logs: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Return each channel's mean over the bands that are not clearly above its lowest."""
+    weights = (logs - 2 * errors <= (logs + 2 * errors).min(axis=0)) / errors**2
+    return np.exp((weights * logs).sum(axis=0) / weights.sum(axis=0))
+
+
+def _bulk_level(values: np.ndarray, samples: float) -> tuple[float, float]:
+    """Return the level of the flat tail of falling eigenvalues, and the power that stands above it."""
+    width = len(values)
+    count = int(min(width, samples) // 2)
+    for _ in range(STEPS):
+        level = max(values[count:].mean() / (1 - count / samples), ROUNDING * values[0])
+        clear = values > level * noise_edge(width / samples)
+        count = int(min(clear.sum(), width - 1, samples // 2))
+    return level, (values[:count] - level).sum()
+
+
+def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarray | None:
+    """Return the level of the sensors' noise in each bin, or None if they share too little to tell."""
+    bins, frames, width = spectra.shape
+    cuts = [0]
+    while cuts[-1] < bins:
+        cuts.append(min(cuts[-1] + int(np.clip(cuts[-1] // 3, 1, max(bins // 16, 1))), bins))
+    edges = np.array(cuts)
+    widths = np.diff(edges)
+    samples = 2 * band_samples(widths, frames)
+    samples[0] = min(frames, SLOWEST_SAMPLES)
+    covariances = _scaled(band_covariances(spectra, edges, real=True), variances[None])
+    values = np.linalg.eigvalsh(covariances)[:, nulls:][:, ::-1]
+    levels, shared = np.array([_bulk_level(*band) for band in zip(values, samples, strict=True)]).T
+    colour = np.repeat(levels, widths)
+    if np.repeat(shared, widths)[2:].sum() < LEAST_SHARED * width * colour[2:].sum():
+        return None
+    slow = min(TREND_BIN, bins - 1)
+    # The lowest bin holds all the slower octaves too.
+    most = 2 * colour[slow] * slow / np.maximum(np.arange(slow), 1 / 8)
+    colour[:slow] = np.minimum(colour[:slow], most)
+    return np.maximum(colour, ROUNDING * colour.max())
+
+
+def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarray) -> Noise:
+    """Estimate the noise in these spectra, given their real covariances in wide bands.
+
+    A sensor's noise is the floor, over frequency, of what it shares with no other sensor. What it alone
+    sees above that floor is its own signal, unless most sensors' floors rise in the same way.
+    """
+    bins, frames, width = spectra.shape
+    samples = 2 * band_samples(np.diff(edges), frames)
+    total = covariances.mean(axis=0)
+    nulls = constraints(total, samples.sum())
+    variances, errors = own_variances(covariances, samples, nulls)
+    logs = np.log(np.maximum(variances, ROUNDING * total.diagonal()))
+    shapes = logs - np.median(logs, axis=0)
+    common = np.median(shapes, axis=1, keepdims=True)
+    error = np.median(errors)
+    varies = np.ptp(common) > np.log(LEAST_COLOUR) + 4 * error / np.sqrt(width)
+    agree = np.median(np.abs(shapes - common), axis=1).max() < SAME_SHAPE + error
+    if width >= LEAST_SENSORS and varies and agree:
+        floor = _floor(logs - common, np.hypot(errors, SAME_SHAPE))
+        colour = _colour(spectra, floor, nulls)
+        if colour is not None:
+            mean = np.average(colour, weights=np.r_[0.5, np.ones(bins - 2), 0.5])
+            return Noise(floor * mean, colour / mean)
+    return Noise(_floor(logs, errors), np.ones(bins))

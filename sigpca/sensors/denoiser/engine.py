@@ -1,0 +1,93 @@
+"""What a denoiser does to one block of the channels that it works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.bands import BandFilter
+from ...core.mending import Mended, Mender
+from ...core.rows import RowFilter
+from ...recording import Window
+from ...recording.census import refuse_infinite
+
+# Shrinkage changes a spike a little less than the spike test does, so rows are screened a little lower.
+SCREEN = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Engine:
+    """Mend, then filter by bands or by rows."""
+
+    names: tuple[str, ...]
+    mender: Mender
+    bands: BandFilter | None
+    rows: RowFilter | None
+    #: Per channel: whether the row filter must leave it as it is, and whether its gaps are filled.
+    alone: np.ndarray
+    fillable: np.ndarray
+
+    @property
+    def margin(self) -> int | None:
+        return None if self.bands is None else self.bands.margin + self.mender.margin
+
+    @property
+    def noise(self) -> np.ndarray:
+        return self.mender.shared.noise * (1 if self.bands is None else self.bands.noise)
+
+    @property
+    def n_components(self) -> int:
+        kept = self.bands.subspace if self.bands else self.rows.loads if self.rows else np.empty((0, 0))
+        return kept.shape[1]
+
+    def filled(self, missing: np.ndarray) -> np.ndarray:
+        """Return which of these missing cells get a value."""
+        return missing & self.fillable & ~missing.all(axis=1, keepdims=True)
+
+    def denoise(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        if self.bands is not None:
+            self._by_bands(self.bands, block, window, out)
+        elif self.rows is not None:
+            self.rows.screened(block, out, self._screen, self._by_rows)
+            if self.alone.any():
+                own = block[:, self.alone]
+                out[:, self.alone] = np.where(np.isnan(own), out[:, self.alone], own)
+
+    @cached_property
+    def _screen(self) -> np.ndarray:
+        spikes, noise = self.mender.spikes, self.mender.shared.noise
+        return np.full(len(noise), np.finfo(float).max) if spikes is None else SCREEN * spikes.limits * noise
+
+    def _mend(self, block: np.ndarray) -> Mended:
+        if block.dtype.kind == "f":
+            refuse_infinite(block, list(self.names))
+        return self.mender.mend(block)
+
+    def _restore(self, white: np.ndarray, out: np.ndarray) -> None:
+        white *= self.mender.shared.noise
+        np.add(white, self.mender.shared.mean, out=out, casting="same_kind")
+
+    def _keep_gaps(self, missing: np.ndarray | None, out: np.ndarray) -> None:
+        if missing is not None:
+            out[missing & ~self.filled(missing)] = np.nan
+
+    def _by_rows(self, block: np.ndarray) -> np.ndarray:
+        assert self.rows is not None
+        white, _, missing, _ = self._mend(block)
+        events = [] if self.mender.spikes is None else self.mender.spikes.events(self.mender.shared, white)
+        self._restore(white, white)
+        out = self.rows(white)
+        out[events] = white[events]
+        self._keep_gaps(missing, out)
+        return out
+
+    def _by_bands(self, bands: BandFilter, block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        white, _, missing, stuck = self._mend(block)
+        core, (start, stop) = window.core, window.segment
+        white[core] -= bands.removed(white, core, window.start - start, stop - start)
+        self._restore(white[core], out)
+        if stuck is not None:
+            np.copyto(out, block[core], where=stuck[core], casting="same_kind")
+        self._keep_gaps(None if missing is None else missing[core], out)

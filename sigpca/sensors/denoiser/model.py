@@ -1,0 +1,117 @@
+"""The fitted denoiser."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...core.summary import Summary
+from ...io.containers import restore
+from ...io.matching import Channels
+from ...io.model import Model
+from ...recording import Window
+from ...recording.source import as_slice
+from .describe import describe
+from .engine import Engine
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Denoiser(Model):
+    """A filter that removes the noise of a set of sensors. Get one from :func:`sigpca.fit_denoiser`.
+
+    Attributes
+    ----------
+    channels : list of str
+        The sensors, in the order of the arrays below.
+    method : str
+        "bands", "broadband" or "truncate".
+    n_components : int
+        The number of directions, across sensors, in which signal is kept.
+    noise : ndarray
+        Each sensor's noise: a standard deviation in its own unit, spikes aside. NaN where it was not measured.
+    removed_share : ndarray
+        The variance of what is removed from each sensor of the fitted data, over that sensor's variance.
+    spike_share, gap_share, stuck_share : ndarray
+        The share of each sensor's fitted rows that were spikes, missing, or in a long run of one value.
+    dead, stuck : list of str
+        The sensors that never change, and those that stop changing for a time.
+    untouched : dict
+        The sensors that are returned as they came, each with the reason.
+
+    Shares are measured on the rows that the fit read: all of them, or an even sample of a long recording.
+    """
+
+    kind: ClassVar[str] = "denoiser"
+
+    layout: Channels
+    method: str
+    n_samples: int
+    n_components: int
+    noise: np.ndarray
+    removed_share: np.ndarray
+    spike_share: np.ndarray
+    gap_share: np.ndarray
+    stuck_share: np.ndarray
+    untouched: dict[str, str]
+    unused: dict[str, str]
+    sfreq: float | None
+    #: The positions, among ``channels``, of those that the engine works on.
+    active: np.ndarray
+    engine: Engine | None
+
+    @property
+    def channels(self) -> list[str]:
+        return self.layout.names
+
+    @property
+    def dead(self) -> list[str]:
+        return [name for name, share in zip(self.channels, self.stuck_share, strict=True) if share == 1]
+
+    @property
+    def stuck(self) -> list[str]:
+        return [name for name, share in zip(self.channels, self.stuck_share, strict=True) if 0 < share < 1]
+
+    def apply(self, x: Any) -> Any:
+        """Return ``x`` without its noise and spikes and with its gaps filled, in the container it came in.
+
+        Channels are matched by name. Files and Dask arrays are processed block by block.
+        """
+        recording, columns = self.layout.match(x)
+        if self.engine is None:
+            return restore(recording.transform(_copy, columns))
+        return restore(
+            recording.transform(self.engine.denoise, columns[self.active], margin=self.engine.margin)
+        )
+
+    def residual(self, x: Any) -> Any:
+        """Return what ``apply`` removes: ``x - apply(x)``. It is NaN in the gaps of ``x``."""
+        recording, columns = self.layout.match(x)
+        margin = self.engine and self.engine.margin
+        return restore(recording.transform(self._removed, columns, margin=margin, fill=0))
+
+    def filled(self, x: Any) -> Any:
+        """Return a signal that is 1 in the cells of ``x`` that ``apply`` fills, and 0 in the others."""
+        recording, columns = self.layout.match(x)
+        return restore(recording.transform(self._filled, columns, fill=0))
+
+    def summary(self) -> Summary:
+        return describe(self)
+
+    def _removed(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        out[...] = np.where(np.isnan(block[window.core]), np.nan, 0)
+        if self.engine is not None:
+            active = as_slice(self.active)
+            part = out[:, active]
+            self.engine.denoise(block[:, active], window, part)
+            out[:, active] = block[window.core, active] - part
+
+    def _filled(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        out[...] = 0
+        if self.engine is not None:
+            out[:, self.active] = self.engine.filled(np.isnan(block[:, self.active]))
+
+
+def _copy(block: np.ndarray, window: Window, out: np.ndarray) -> None:
+    out[...] = block

@@ -1,0 +1,89 @@
+"""Read the rows that a denoiser is fitted on, and see which sensors it can work on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.mending import stuck_cells
+from ...recording import Recording
+from ...recording.census import Census, refuse_infinite, take_census
+from ...recording.source import as_slice
+
+# A sensor with gaps, or stuck, in more than this share of the rows has too little to fit on.
+MOST_ABSENT = 0.5
+# A channel that rests at one value in this share of the rows records events, such as rain or an alarm.
+RESTING = 0.8
+# The rows on which a channel's habits are judged.
+HABIT_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    #: The sampled rows of the active channels, over ``unit``, and where they split into unbroken pieces.
+    sample: np.ndarray
+    cuts: np.ndarray
+    unit: np.ndarray
+    lively: np.ndarray
+    active: np.ndarray
+    #: For every channel.
+    gap_share: np.ndarray
+    stuck_share: np.ndarray
+    reasons: np.ndarray
+
+
+def _habits(sample: np.ndarray, stuck: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return which channels change in most of the rows where they are not stuck, and which are switches."""
+    rows = np.arange(1, len(sample), -(-len(sample) // HABIT_ROWS))
+    free = ~np.isnan(sample[rows]) if stuck is None else ~np.isnan(sample[rows]) & ~stuck[rows]
+    lively = ((sample[rows] != sample[rows - 1]) & free).sum(axis=0) > np.maximum(free.sum(axis=0) / 2, 8)
+    ranked = np.sort(sample[rows].T)
+    counts = (~np.isnan(ranked)).sum(axis=1)
+    median = ranked[np.arange(len(ranked)), counts // 2]
+    resting = (ranked == median[:, None]).sum(axis=1) > RESTING * counts
+    return lively, resting | ((np.diff(ranked) > 0).sum(axis=1) < 2)
+
+
+def survey(recording: Recording, columns: np.ndarray, length: int, values: int, ordered: bool) -> Survey:
+    """Sample about this many values, in pieces of ``length`` rows, and leave out the rows that hold nothing."""
+    pieces = [piece for _, piece in recording.excerpts(columns, length, values)]
+    sample = np.concatenate(pieces, out=np.empty((sum(map(len, pieces)), len(columns))))
+    census = Census.of(sample)
+    refuse_infinite(census.peak[None], [recording.channels[column] for column in columns])
+    flat, unseen = census.low == census.high, np.isnan(census.low)
+    dead = flat.copy()
+    if unseen.any() or (flat.any() and len(sample) < recording.n_good):
+        whole = take_census(recording, columns[flat | unseen])
+        dead[flat | unseen] = whole.low == whole.high
+    stuck = stuck_cells(sample) if ordered else None
+    lively, switch = _habits(sample, stuck)
+    gap_share, stuck_share, absent = np.zeros((3, len(columns)))
+    cuts = np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int)
+    if stuck is not None or census.gaps.any():
+        holes = np.isnan(sample)
+        gap_share = holes.mean(axis=0)
+        stuck = np.zeros_like(holes) if stuck is None else stuck & lively
+        holes |= stuck
+        # Where every sensor is silent the logger was, which is no fault of any one of them.
+        some = ~(holes | flat | switch).all(axis=1)
+        stuck_share = (stuck[some] if lively.sum() > 1 else stuck).sum(axis=0) / len(sample)
+        absent = holes[some].sum(axis=0) / max(some.sum(), 1)
+        sample, cuts = sample[some], np.r_[0, np.cumsum(some)][cuts]
+    reasons = np.select(
+        [
+            dead,
+            (absent > MOST_ABSENT) & (stuck_share > gap_share) | switch & lively & (stuck_share > 0),
+            (absent > MOST_ABSENT) | unseen,
+            flat | switch | (len(sample) < 3),
+        ],
+        ["dead", "mostly stuck", "mostly missing", "takes too few values"],
+        "",
+    )
+    active = np.flatnonzero(reasons == "")
+    unit = census.unit[active]
+    sample = np.ascontiguousarray(sample[:, as_slice(active)])
+    sample /= unit
+    return Survey(
+        sample, cuts, unit, lively[active], active, gap_share, np.where(dead, 1, stuck_share), reasons
+    )
