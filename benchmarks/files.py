@@ -30,7 +30,7 @@ class Simulated(Source):
 
     def read(self, start, stop):
         scores = np.random.default_rng(start).normal(size=(stop - start, {COMPONENTS}))
-        return 1e-5 * (scores @ self.loads + self.noise.take(range(start, stop), 0, mode="wrap"))
+        return 1e-5 * (scores @ self.loads + self.noise[np.arange(start, stop) % len(self.noise)])
 
 names = tuple(f"EEG {{number:03}}" for number in range({CHANNELS}))
 labels = names, ("eeg",) * {CHANNELS}, ("V",) * {CHANNELS}

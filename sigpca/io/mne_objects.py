@@ -69,12 +69,10 @@ def from_mne(x: Any) -> Recording:
     elif isinstance(x, mne.Evoked):
         recording = _labelled(ArraySource(x.data.T), x.info).replace(clock=x.times.copy)
     else:
-        source = ArraySource(x._data.T) if x.preload else RawSource(template)
-        if not x.preload and is_small(source):
+        source: Source = ArraySource(x._data.T) if x.preload else RawSource(template)
+        if not x.preload:
             with mne.use_log_level("error"):
-                source = ArraySource(source.read(0, source.shape[0]))
-        elif not x.preload:
-            source = on_disk(template)
+                source = ArraySource(source.read(0, x.n_times)) if is_small(source) else on_disk(template)
         return from_raw(_labelled(source, x.info), template)
     return recording.replace(origin=MneOrigin(template, recording.shape[0], recording.annotations))
 
@@ -166,6 +164,8 @@ def rebuild(recording: Recording, retype: bool, lazy: bool = False) -> Any:
     """Build the MNE object. ``retype`` types channels by their kinds; ``lazy`` leaves a Raw unloaded."""
     import mne
 
+    from .formats.mne_sources import as_trials
+
     origin = recording.origin
     with mne.use_log_level("error"):
         if not isinstance(origin, MneOrigin) or not origin.describes(recording):
@@ -181,10 +181,10 @@ def rebuild(recording: Recording, retype: bool, lazy: bool = False) -> Any:
             _retype(result.info, recording)
         if isinstance(result, mne.io.BaseRaw):
             return _filled_raw(result, recording, origin, lazy)
-    samples = _samples(recording.source)
     if isinstance(result, mne.BaseEpochs):
-        samples = np.ascontiguousarray(samples.reshape(len(samples), len(result.events), -1).swapaxes(0, 1))
-    result._data = samples
+        result._data = as_trials(recording.source, len(result.events))
+    else:
+        result._data = _samples(recording.source)
     return result
 
 

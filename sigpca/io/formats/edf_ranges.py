@@ -78,13 +78,14 @@ class Quantiser:
         return low, high
 
     def _signal(self, column: int, low: float, high: float) -> Signal:
-        name, kind, unit = (labels[column] for labels in self._labels)
+        recording = self.recording
+        name, kind, unit = recording.channels[column], recording.kinds[column], recording.units[column]
         signal = self._on_levels(column, low, high) or self._full_range(column, low, high)
         first = self.originals.get(name)
         tag: dict[str, Any] = {"kind": kind}
         if kind == SENSOR or (unit != signal.dimension and not in_volts(signal.dimension)):
             tag["unit"] = unit
-        if name in self.recording.bads:
+        if name in recording.bads:
             tag["bad"] = True
         transducer = first.transducer if first and not first.tag else ""
         if len(tag) > 1 or kind != implied_kind(name, signal.dimension):
@@ -94,10 +95,6 @@ class Quantiser:
         return signal._replace(
             label=name, transducer=transducer, prefiltering=first.prefiltering if first else ""
         )
-
-    @property
-    def _labels(self) -> tuple[list[str], list[str], list[str]]:
-        return self.recording.channels, self.recording.kinds, self.recording.units
 
     def _on_levels(self, column: int, low: float, high: float) -> Signal | None:
         """Return a range that holds the channel exactly, if there is one."""

@@ -13,6 +13,7 @@ from ...core.errors import InputError, listing
 from ...recording import Recording, Source
 from ..mne_objects import MneOrigin, from_mne, rebuild
 from .disk import check_whole, parsing
+from .mne_sources import SourceRaw
 from .options import Request
 
 _TAG = struct.Struct(">iIii")
@@ -99,6 +100,14 @@ class _InOrder(Source):
         return np.concatenate([block[max(start - row, 0) : max(stop - row, 0)] for row, block in self.held])
 
 
+class _Saving(SourceRaw):
+    """A Raw without an array of times, which grows with the length. Saving uses just its size and start."""
+
+    @property
+    def times(self) -> np.ndarray:
+        return np.broadcast_to(0.0, self.n_times)
+
+
 def check(recording: Recording, path: Path) -> None:
     if not recording.sfreq:
         raise InputError("FIF needs a sampling rate. Read the data with sfreq= (--sfreq), or write .npy.")
@@ -117,6 +126,7 @@ def write(recording: Recording, path: Path) -> None:
             return
         source = _InOrder(recording)
         raw = _uncalibrated(rebuild(recording.replace(source=source), retype, lazy=True))
+        raw.__class__ = _Saving
         # An odd size, since MNE leaves out samples under a BAD_ACQ_SKIP that lines up with the buffers.
         raw.save(
             path, fmt="double", buffer_size_sec=(_BUFFER_VALUES // recording.shape[1] | 1) / raw.info["sfreq"]

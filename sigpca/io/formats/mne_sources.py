@@ -8,10 +8,15 @@ from typing import Any
 import mne
 import numpy as np
 
+from ...core.spans import Span, chop
+from ...core.threads import parallel
 from ...recording import Source
 from .disk import Stamp
 from .edf_header import read_header
 from .edf_source import Channel, EdfSource
+
+# A block of 2 MB is still in the processor's cache when it is moved into place.
+_CACHED_VALUES = 2**18
 
 
 class EpochsSource(Source):
@@ -29,6 +34,21 @@ class EpochsSource(Source):
         first, skip = divmod(start, length)
         trials = self.trials[first : -(-stop // length)]
         return trials.transpose(1, 0, 2).reshape(self.shape[1], -1)[:, skip : skip + stop - start].T
+
+
+def as_trials(source: Source, count: int) -> np.ndarray:
+    """Return trials × channel × time, without holding the stacked form too."""
+    rows, width = source.shape
+    length = rows // count
+    out = np.empty((count, width, length))
+
+    def fill(piece: Span) -> None:
+        block = source.read(piece[0] * length, piece[1] * length)
+        out[piece[0] : piece[1]] = block.T.reshape(width, -1, length).swapaxes(0, 1)
+
+    for _ in parallel(fill, chop([(0, count)], max(_CACHED_VALUES // (width * length), 1))):
+        pass
+    return out
 
 
 class RawSource(Source):

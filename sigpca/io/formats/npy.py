@@ -51,7 +51,10 @@ def read(path: Path, request: Request) -> Recording:
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     first = npy_format.read_magic(file) == (1, 0)
-    return npy_format.read_array_header_1_0(file) if first else npy_format.read_array_header_2_0(file)
+    header = npy_format.read_array_header_1_0(file) if first else npy_format.read_array_header_2_0(file)
+    if min(header[0], default=0) < 0:
+        raise ValueError(f"its shape is {header[0]}")
+    return header
 
 
 def _description(file: IO[bytes]) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.spans import Span, complement
 from ...recording import Annotation, Recording
+from ...recording.recording import SENSOR
 
 # MNE's and EEGLAB's marks for a join, and BrainVision's for a restart.
 _BREAK_LABELS = ("edge", "bad boundary", "boundary", "new segment")
@@ -45,6 +46,9 @@ def all_annotations(recording: Recording) -> Sequence[Annotation]:
 def padding(recording: Recording, quantised: bool) -> int:
     """Count the rows of zeros at the end. In a quantised file, zero may be stored as any constant."""
     rows, picks = recording.shape[0], recording.picks
+    # Plain sensors come only from our own writer, which pads no zeros, and they may well rest at one value.
+    if SENSOR in recording.kinds:
+        return 0
     last = recording.source.read(max(rows - 2, 0), rows)[:, picks]
     if len(last) < 2 or (last[0] != last[1]).any() or (not quantised and last.any()):
         return 0

@@ -32,12 +32,16 @@ def read(path: Path, request: Request) -> Recording:
     with parsing(path, name), mne.use_log_level("error"):
         try:
             # Looking for padding reads the last rows, so a file cut short fails here and not later.
-            return from_mne(reader(path))
+            recording = from_mne(reader(path))
         except FileNotFoundError as error:
             lost = Path(error.filename).name if error.filename else path.with_suffix(".fdt").name
             raise InputError(
                 f"{path.name} needs its companion file {lost}, which is missing. Put both in one folder."
             ) from error
+    if name == "BrainVision" and not recording.annotations and not path.with_suffix(".vmrk").exists():
+        note = f"There are no annotations: {path.with_suffix('.vmrk').name} is missing."
+        return recording.replace(notes=(*recording.notes, note))
+    return recording
 
 
 def _brainvision(path: Path) -> Any:

@@ -195,3 +195,4 @@ def test_zero_padding_stays_out_of_fits_in_every_form(signal, written, rng):
     assert sigpca.read(path).bad_spans == from_mne(by_mne(path)).bad_spans == ((940, 1000),)
     assert sigpca.read(written(signal(data), "fif")).bad_spans == ((940, 1000),)
     assert from_mne(signal(data).to_mne()).bad_spans == ()
+    assert sigpca.read(written(signal(data, kind="sensor"))).bad_spans == ()

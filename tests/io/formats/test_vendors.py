@@ -133,6 +133,12 @@ def test_either_of_two_files_opens_the_pair_and_a_missing_one_is_named(make, tmp
             sigpca.read(kept)
 
 
+def test_brainvision_without_its_markers_says_so(tmp_path):
+    path, _ = brainvision(tmp_path)
+    path.with_suffix(".vmrk").unlink()
+    assert "x.vmrk is missing" in sigpca.read(path).notes[0]
+
+
 @pytest.mark.parametrize("width", ["<i2", "<i4"])
 @pytest.mark.parametrize("stated", [500, 0, 123])
 def test_cnt_is_read_at_either_width_whatever_length_its_header_states(width, stated, tmp_path):
