@@ -1,6 +1,5 @@
 """``decompose``: the main job."""
 
-from dataclasses import replace
 from typing import Any
 
 from ..core.errors import InputError
@@ -11,7 +10,6 @@ from ..recording import Recording
 from ..recording.census import fit_columns
 from .measure import GapsFound, measure
 from .result import Decomposition
-from .sample import Fitted
 from .solve import Request, solve
 
 
@@ -77,7 +75,6 @@ def decompose(
 
 
 def _decompose_one(recording: Recording, request: Request, robust: bool) -> Decomposition:
-    columns = fit_columns(recording)
     if robust:
         from .robust import decompose_robustly
 
@@ -85,10 +82,9 @@ def _decompose_one(recording: Recording, request: Request, robust: bool) -> Deco
     try:
         return fit_complete(recording, request)
     except GapsFound:
-        from .gaps import completed
+        from .gaps import decompose_with_gaps
 
-        model = fit_complete(completed(recording, columns), request)
-        return replace(model, _fitted=Fitted.of(recording))
+        return decompose_with_gaps(recording, request)
 
 
 def fit_complete(recording: Recording, request: Request) -> Decomposition:

@@ -14,6 +14,7 @@ import numpy as np
 from ..core.basis import Basis
 from ..core.errors import InputError, counted
 from ..core.labels import Components, indices, label
+from ..core.robust import SpikeFinder
 from ..core.summary import Summary
 from ..io.containers import is_many
 from ..io.matching import Channels
@@ -71,6 +72,8 @@ class Decomposition(Model):
     power_ratio: np.ndarray | None = None
     #: Whether each recording is centred on its own mean, as in a joint decomposition.
     recentre: bool = False
+    #: For a robust fit: what finds the gross errors, which then count as gaps in all data given to the model.
+    spikes: SpikeFinder | None = None
     #: Further sentences for the summary.
     notes: tuple[str, ...] = ()
     #: Set in a saved model. A fresh one works them out from ``_evidence`` on first use.
@@ -152,6 +155,19 @@ class Decomposition(Model):
         scores = np.concatenate(scores) if isinstance(scores, list) else scores
         scores.flags.writeable = False
         return scores
+
+    @cached_property
+    def flagged(self) -> np.ndarray | None:
+        """Time × channel: True in the fitted data's gross errors. None unless fitted with ``robust=True``."""
+        from .robust import flagged
+
+        return None if self.spikes is None else flagged(self)
+
+    def flagged_cells(self, x: Any = None) -> Any:
+        """Return a signal that is 1 in the gross errors and 0 elsewhere, for a fit with ``robust=True``."""
+        from .robust import flagged_cells
+
+        return self._each(x, lambda one: flagged_cells(self, one))
 
     def storage_ratio(self, n_components: int | None = None) -> float:
         """Return the size of the data over the size of a model's loads, scores and mean."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..core import gaps
 from ..core.basis import Basis
 from ..core.errors import InputError, listing
+from ..core.gaps import Gaussian
 from ..core.projection import Projection
 from ..io.containers import as_array, restore
 from ..io.matching import ABSENT
@@ -60,27 +61,48 @@ def _open(model: Decomposition, x: Any) -> tuple[Recording, np.ndarray, Basis]:
     return recording, columns, replace(model.basis, mean=mean)
 
 
-def _mend(model: Decomposition, basis: Basis, piece: np.ndarray) -> np.ndarray:
-    refuse_infinite(piece, model.channels)
-    root = (model.n_samples - 1) ** 0.5
-    factors = basis.loads * model.singular_values * basis.scale[:, None] / root
-    if model.correlation is not None:
-        values, vectors = np.linalg.eigh(model.correlation)
-        factors = factors @ (vectors * np.sqrt(np.maximum(values, 0)))
-    noise = model.channel_norms * basis.scale / root * np.sqrt(np.maximum(1 - model.explained_per_channel, 0))
-    return gaps.fill(piece, basis.mean, factors, noise)
+class _Mender:
+    """Estimates what gaps and gross errors hide. It does no work until it meets one."""
+
+    def __init__(self, model: Decomposition, basis: Basis) -> None:
+        self.model, self.basis = model, basis
+
+    @cached_property
+    def gaussian(self) -> Gaussian:
+        model, basis = self.model, self.basis
+        root = (model.n_samples - 1) ** 0.5
+        factors = basis.loads * model.singular_values * basis.scale[:, None] / root
+        if model.correlation is not None:
+            values, vectors = np.linalg.eigh(model.correlation)
+            factors = factors @ (vectors * np.sqrt(np.maximum(values, 0)))
+        left = np.sqrt(np.maximum(1 - model.explained_per_channel, 0))
+        return Gaussian(basis.mean, factors, model.channel_norms * basis.scale / root * left)
+
+    def __call__(self, piece: np.ndarray) -> np.ndarray:
+        refuse_infinite(piece, self.model.channels)
+        return self.gaussian.fill(piece) if self.model.spikes is None else self.model.spikes.mend(piece)
 
 
 def _projection(
     model: Decomposition, basis: Basis, components: np.ndarray | slice, dtype: np.dtype, **weights: Any
-) -> Projection:
+) -> Callable[[np.ndarray, np.ndarray], None]:
     spread = model.channel_norms * basis.scale * (SMALL_MEAN / model.n_samples**0.5)
     small = bool((np.abs(basis.mean) <= spread).all())
-    mend = partial(_mend, model, basis)
-    return Projection.of(basis.select(components), dtype, small_mean=small, mend=mend, **weights)
+    mend = _Mender(model, basis)
+    projection = Projection.of(basis.select(components), dtype, small_mean=small, mend=mend, **weights)
+    if model.spikes is None:
+        return projection
+
+    def robustly(block: np.ndarray, out: np.ndarray) -> None:
+        mended = mend(block)
+        projection(mended, out)
+        if projection.data_weight:
+            out += block - mended
+
+    return robustly
 
 
-def _widened(block: np.ndarray, present: np.ndarray) -> np.ndarray:
+def widened(block: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Put the absent channels back as gaps, so that they are solved from the others."""
     if len(present) == block.shape[1]:
         return block
@@ -96,7 +118,7 @@ def scores(model: Decomposition, x: Any) -> Source:
     projection = _projection(model, basis, slice(None), floating(recording.source.dtype))
 
     def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        projection(_widened(block, present), out)
+        projection(widened(block, present), out)
 
     return recording.derive(kernel, columns[present], model.n_components)
 
@@ -118,10 +140,11 @@ def signal(model: Decomposition, x: Any, components: np.ndarray | slice, recipe:
     present = columns != ABSENT
     weights = {"gains": recipe.components, "data_weight": recipe.data, "mean_weight": recipe.mean}
     projection = _projection(model, basis, components, floating(recording.source.dtype), **weights)
-    flat = (model.channel_norms[present] == 0).nonzero()[0]
+    # A robust model's flat channels go through the projection, which takes their gross errors out.
+    flat = ((model.channel_norms[present] == 0) & (model.spikes is None)).nonzero()[0]
 
     def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        whole = _widened(block, present)
+        whole = widened(block, present)
         target = out if whole is block else np.empty_like(whole)
         projection(whole, target)
         if target is not out:

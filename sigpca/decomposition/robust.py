@@ -1,0 +1,93 @@
+"""Decompose a recording whose sparse gross errors must not bend the loads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError, counted, listing
+from ..core.robust import SpikeFinder, fit_spikes
+from ..io.containers import restore
+from ..io.matching import ABSENT
+from ..recording import Recording, Window
+from ..recording.census import fit_columns, refuse_infinite, take_census
+from ..recording.source import as_slice
+from .gaps import gap_notes, gap_sample, solve_filled, with_all_means
+from .measure import check_size
+from .result import Decomposition
+from .sample import Fitted
+from .signals import widened
+from .solve import Request
+
+
+def _hide(finder: SpikeFinder, block: np.ndarray, window: Window, out: np.ndarray) -> None:
+    out[...] = np.where(finder.find(block), np.nan, block)
+
+
+def decompose_robustly(recording: Recording, request: Request) -> Decomposition:
+    """Find the gross errors, and decompose as if they were gaps."""
+    columns = fit_columns(recording)
+    check_size(recording.n_good, len(columns))
+    gaps = take_census(recording, columns).gaps
+    finder = fit_spikes(np.concatenate(gap_sample(recording, columns)))
+    finder = replace(finder, model=with_all_means(finder.model, recording, columns))
+    hidden, picked = recording.transform(partial(_hide, finder), columns), as_slice(columns)
+    counts = hidden.reduce(lambda block: np.isnan(block[:, picked]).sum(axis=0), np.add) - gaps
+    result = solve_filled(hidden, request, finder.model)[0]
+    total = recording.n_good * len(columns)
+    note = "No cell was flagged as a gross error."
+    if counts.any():
+        worst = [
+            f"{result.channels[i]} ({counts[i]:,})" for i in np.argsort(-counts, kind="stable") if counts[i]
+        ]
+        note = (
+            f"Flagged as gross errors and kept out of the fit: {counted(int(counts.sum()), 'cell')} "
+            f"({counts.sum() / total:.2%}), in {listing(worst, 4)}."
+        )
+    notes = (*result.notes, note, *gap_notes(int(gaps.sum()), 0, total))
+    return replace(result, method="Robust PCA", spikes=finder, notes=notes, _fitted=Fitted.of(recording))
+
+
+def mark_cells(recording: Recording, columns: np.ndarray, marks: Callable[[np.ndarray], np.ndarray]) -> Any:
+    """Return a signal in the recording's container: 1 where ``marks`` says so of a model's channels, else 0.
+
+    ``columns`` holds the column of each of those channels, or ``ABSENT``.
+    """
+    present = columns != ABSENT
+
+    def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
+        out[...] = 0
+        out[:, columns[present]] = marks(widened(block[:, columns[present]], present))[:, present]
+
+    return restore(recording.transform(kernel, np.arange(recording.shape[1]), fill=0))
+
+
+def _finder(model: Decomposition) -> Callable[[np.ndarray], np.ndarray]:
+    if (finder := model.spikes) is None:
+        raise InputError("This decomposition flags no cells. Fit it with robust=True (--robust).")
+    names = model.channels
+
+    def find(block: np.ndarray) -> np.ndarray:
+        refuse_infinite(block, names)
+        return finder.find(block)
+
+    return find
+
+
+def flagged_cells(model: Decomposition, x: Any) -> Any:
+    find = _finder(model)
+    return mark_cells(*model.layout.match(x, allow_absent=True), find)
+
+
+def flagged(model: Decomposition) -> np.ndarray:
+    find = _finder(model)
+    recording, columns = model.fitted_data(), model.layout.columns
+    marks = np.zeros((recording.shape[0], len(columns)), bool)
+    for start, block in recording.source.blocks(recording.good_spans):
+        marks[start : start + len(block)] = find(block[:, columns])
+    marks.flags.writeable = False
+    return marks
