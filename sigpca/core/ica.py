@@ -11,16 +11,24 @@ from .errors import require
 ABSENT = 1e-8
 # Distinct sources converge in under 100 steps. Gaussian ones have no best rotation, and may never.
 MOST_STEPS = 500
-# Standard errors of kurtosis. Gaussian noise stays under this even if only one sample in four is new.
+# Standard errors of a fourth moment. Gaussian noise stays under this even if only one sample in four is new.
 NOT_GAUSSIAN = 8
 
 
 def not_gaussian(scores: np.ndarray) -> np.ndarray:
-    """Tell for each column whether its tails are clearly heavier or lighter than a Gaussian's."""
-    squares = (scores - scores.mean(axis=0)) ** 2
-    variance = squares.mean(axis=0)
-    excess = (squares * squares).mean(axis=0) - 3 * variance**2
-    return np.abs(excess) > NOT_GAUSSIAN * np.sqrt(24 / len(scores)) * variance**2
+    """Tell for each column whether its fourth moments with the others are clearly not a Gaussian's.
+
+    Its own kurtosis is not enough: that cancels in a mixture of a peaky source and a flat one.
+    """
+    centred = scores - scores.mean(axis=0)
+    sizes = centred.std(axis=0)
+    white = centred / np.where(sizes > 0, sizes, np.inf)
+    squares, correlation = white * white, white.T @ white / len(white)
+    cumulants = (
+        squares.T @ squares / len(white) - np.outer(*[correlation.diagonal()] * 2) - 2 * correlation**2
+    )
+    errors = np.sqrt((4 + 20 * np.eye(len(sizes))) / len(white))
+    return (np.abs(cumulants) > NOT_GAUSSIAN * errors).any(axis=0)
 
 
 def mixing(scores: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:

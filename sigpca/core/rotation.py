@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .errors import InputError
+
 # Filters grow as the strongest component over the weakest, and the reconstruction's rounding error
 # with them. Down to this share it stays under 1e-9 of the signal.
 WEAKEST = 1e-6
@@ -22,6 +24,8 @@ MOST_SWEEPS = 200
 ROUGH = (0.05, 8)
 # The power that R's stats::promax uses, after Hendrickson and White.
 PROMAX_POWER = 4
+# Past this condition number, some of promax's scores are the same to ten digits.
+MOST_SLANT = 1e5
 
 
 def kaiser_normalised(factors: np.ndarray) -> np.ndarray:
@@ -52,7 +56,14 @@ def promax(factors: np.ndarray, power: float = PROMAX_POWER) -> np.ndarray:
     # The size of each column drops out at the end. Taking it off first keeps the power in range.
     relative = simple / np.abs(simple).max(axis=0)
     target = relative * np.abs(relative) ** (power - 1)
-    turn = turn @ np.linalg.lstsq(simple / np.abs(simple).max(), target)[0]
+    slant = np.linalg.lstsq(simple / np.abs(simple).max(), target)[0]
+    slant /= np.linalg.norm(slant, axis=0)
+    if np.linalg.cond(slant) > MOST_SLANT:
+        raise InputError(
+            "Promax would merge two components, as it does when a few channels dwarf the rest. "
+            'Use scale="std" (--scale std), fewer components, or varimax.'
+        )
+    turn = turn @ slant
     return turn * np.linalg.norm(np.linalg.inv(turn), axis=1)
 
 

@@ -6,7 +6,7 @@ score is held as its filter and that filter's image, and the cost does not grow 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,7 +19,7 @@ from .rotation import rough_varimax
 SHRINKAGE = (1.0, 0.5, 0.0)
 # No kept entry shrinks by more than this share, so that no component vanishes.
 MOST_SHRINKAGE = 0.9
-# A stage ends when a step changes the residual by less than this share. A hundredth of it gains under 1%.
+# A stage ends when a step changes the residual by less than this share.
 SETTLED = 1e-4
 MOST_STEPS = 100
 # Steps on the loads between two on the scores. They cost little, as they do not touch the data.
@@ -49,20 +49,42 @@ class SparseProblem:
         return float(self.squares.sum())
 
     def solve(self) -> np.ndarray:
-        """Return independent unit loads, channel × k. The search is local, from up to three fixed starts."""
-        factors = self.axes * self.values
-        best, least = self._descend(rough_varimax(factors), SHRINKAGE)
+        """Return independent unit loads, channel × k. The search is local, from a few fixed starts."""
+        searches = self._searches()
+        best, least = next(searches)
+        # No loads leave less than the principal ones do.
         floor = self.total - self.values @ self.values
-        for stages in (SHRINKAGE[-1:], SHRINKAGE):
-            goal = least * (1 - BETTER) - ROUNDING * self.total
-            if goal <= floor:
-                break
-            loads, residual = self._descend(self._leading_channels, stages)
-            if residual < goal:
-                best, least = loads, residual
+        while (goal := least * (1 - BETTER) - ROUNDING * self.total) > floor and (
+            found := next(searches, None)
+        ):
+            if found[1] < goal:
+                best, least = found
         return best
 
-    @cached_property
+    def _searches(self) -> Iterator[tuple[np.ndarray, float]]:
+        count, plain = len(self.values), SHRINKAGE[-1:]
+        # With one entry in each load, shrinking changes no direction.
+        plans = [plain] if self.entries == count else [plain, SHRINKAGE]
+        yield self._descend(*self._from_mixture(rough_varimax(self.axes * self.values)), plans[-1])
+        if self.entries < 2 * count:
+            yield self._descend(*self._from_largest_channels(), plain)
+        mixture = self._leading_channels()
+        for stages in plans:
+            yield self._descend(*self._from_mixture(mixture), stages)
+
+    def _from_mixture(self, mixture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores that are these unit mixtures of the principal ones, and their dense loads."""
+        factors = self.axes * self.values
+        scores = mixture.T @ np.vstack([self.axes / self.values, factors]).T
+        return scores, np.linalg.solve(mixture, factors.T)
+
+    def _from_largest_channels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores and loads of components that are each one channel."""
+        largest = np.argsort(-self.squares)[: len(self.values), None]
+        picks, norms = np.arange(len(self.squares)) == largest, np.sqrt(self.squares[largest])
+        filters = picks / norms
+        return np.hstack([filters, self.times(filters.T).T]), picks * norms
+
     def _leading_channels(self) -> np.ndarray:
         """The directions, among the principal scores, of the k channels that best predict the rest."""
         factors = self.axes * self.values
@@ -75,14 +97,15 @@ class SparseProblem:
             chosen.append(channel)
         return factors[chosen].T / np.linalg.norm(factors[chosen], axis=1)
 
-    def _descend(self, start: np.ndarray, stages: tuple[float, ...]) -> tuple[np.ndarray, float]:
-        """Return the loads and the residual reached from these unit mixtures of the principal scores."""
-        width, factors = len(self.axes), self.axes * self.values
-        # A row is a score: its filter, then its products with the channels.
-        scores = start.T @ np.vstack([self.axes / self.values, factors]).T
-        filters, images = scores[:, :width], scores[:, width:]
-        loads = np.linalg.solve(start, factors.T)
-        overlap = start.T @ start
+    def _descend(
+        self, scores: np.ndarray, loads: np.ndarray, stages: tuple[float, ...]
+    ) -> tuple[np.ndarray, float]:
+        """Return the unit loads and the residual that the search reaches from this start.
+
+        Here a row is a load, or a score of unit norm: its filter, then its products with the channels.
+        """
+        filters, images = scores[:, : len(self.axes)], scores[:, len(self.axes) :]
+        overlap = filters @ images.T
         for shrinkage in stages:
             before = np.inf
             for _ in range(MOST_STEPS):
@@ -151,22 +174,3 @@ def _own_channels(size: np.ndarray) -> np.ndarray:
                 own[row] = (size[row] * free + free).argmax()
             free[own[row]] = 0
     return own
-
-
-def by_added_variance(loads: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Order loads so that each adds the most to the span of those before it; return the order and the gains.
-
-    ``images`` is the Gram matrix times the loads. The gains are Shen and Huang's adjusted variances:
-    they add up to the sum of squares of the data projected on all the loads.
-    """
-    loads, images = loads.T.copy(), images.T.copy()
-    left, order, gains = list(range(len(loads))), [], []
-    while left:
-        squares = (loads * loads).sum(axis=1)
-        added = (loads * images).sum(axis=1)[left] / squares[left]
-        best = left.pop(int(added.argmax()))
-        parts = (loads @ loads[best] / squares[best])[:, None]
-        loads, images = loads - parts * loads[best], images - parts * images[best]
-        order.append(best)
-        gains.append(max(added.max(), 0))
-    return np.array(order), np.array(gains)

@@ -28,10 +28,12 @@ UNCORRELATED = 1e-9
 ICA_ROWS = 2**17
 ICA_VALUES = 2**22
 ICA_PIECE = 256
-# A few channels hold no noise floor to judge the rank by, so ICA looks this far for weak sources.
+# A weak source, such as a foetus's beat, can hide under the suggested rank, so ICA looks this far for one.
 ICA_REACH = 16
+# Fewer components than this are no evidence of a noise floor, and ICA takes them too.
+LEAST_FLOOR = 3
 # The notes that describe a model's loads, which a rotation makes untrue.
-STALE_NOTES = ("Rotation:", "Sparsity:")
+STALE_NOTES = ("Rotation:", "Not rotated", "Sparsity:")
 
 
 def rotate(
@@ -104,38 +106,48 @@ def _checked(matrix: Any, most: int) -> np.ndarray:
 
 
 def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
-    count = model.suggested_rank if model.complete else model.n_components
-    count = min(count, model.n_components)
+    count = min(model.suggested_rank, model.n_components) if model.complete else model.n_components
+    sample = None
     if method == "ica":
         if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
             raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
-        reach = min(max(count, ICA_REACH), model.n_components)
-        sample = _sample_scores(model, reach)
-        weak = np.flatnonzero(ica.not_gaussian(sample[:, : _usable(model, model.singular_values[:reach])]))
-        count = max(count, int(weak.max(initial=-1)) + 1)
+        sample = _sample_scores(model, min(max(count, ICA_REACH), model.n_components))
+        count = _with_weak_sources(model, count, sample)
+    name = "ICA" if method == "ica" else method
     axes, sizes = _principal_axes(model, count)
     used = _usable(model, sizes)
     if used < 2:
-        note = f"none, as {method} needs two components above the noise. Set n_components (-k) to force it."
-        return replace(
-            model, notes=(*(n for n in model.notes if not n.startswith(STALE_NOTES[0])), f"Rotation: {note}")
-        )
+        note = f"Not rotated by {name}: it takes two components above the noise, or n_components (-k)."
+        return replace(model, notes=tuple(dict.fromkeys((*model.notes, note))))
 
     weighted = axes[:, :used] * sizes[:used]
-    note = f"{_span(used)} rotated by {'ICA' if method == 'ica' else method}"
+    note = f"{_span(used)} rotated by {name}"
     note += "." if used == model.n_components else "; the other components are as they were."
-    if method == "ica":
+    if sample is None:
+        turn = (varimax if method == "varimax" else promax)(model.loads[:, :count] @ weighted)
+    else:
         white = sample[:, :count] @ np.linalg.inv(axes)[:used].T / sizes[:used]
         turn, converged = ica.mixing(white, int(seed))
         if not converged:
             note += " ICA did not converge: some sources may be Gaussian. Try fewer components."
-    else:
-        turn = (varimax if method == "varimax" else promax)(model.loads[:, :count] @ weighted)
-    axes[:, :used] = weighted @ turn
-    block = np.arange(count)
-    axes[:, :used] = axes[:, np.argsort(-_mixed(model, block, axes).explained_ratio[:used], kind="stable")]
+    # A component's size is its load's length times its score's, and the scores were white before the turn.
+    turned = weighted @ turn
+    lengths = np.linalg.norm(model.loads[:, :count] @ turned, axis=0)
+    lengths *= np.linalg.norm(np.linalg.inv(turn), axis=1)
+    axes[:, :used] = turned[:, np.argsort(-lengths, kind="stable")]
     axes *= signs(model.loads[:, :count] @ axes)
-    return _named(_mixed(model, block, axes), "ICA" if method == "ica" else method, note)
+    return _named(_mixed(model, np.arange(count), axes), name, note)
+
+
+def _with_weak_sources(model: Decomposition, count: int, sample: np.ndarray) -> int:
+    """Extend a count to the last sampled component that is not Gaussian noise."""
+    usable = _usable(model, model.singular_values[: sample.shape[1]])
+    if count >= usable:
+        return count
+    last = np.flatnonzero(ica.not_gaussian(sample[:, :usable])).max(initial=-1)
+    count = max(count, int(last) + 1)
+    # The leading components may be too well mixed to tell, so two of them are taken on trust.
+    return usable if model.rank == usable < max(count, 2) + LEAST_FLOOR else count
 
 
 def _usable(model: Decomposition, sizes: np.ndarray) -> int:

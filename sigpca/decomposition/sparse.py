@@ -9,7 +9,7 @@ import numpy as np
 from ..core.basis import signs
 from ..core.errors import InputError, counted
 from ..core.rotation import WEAKEST
-from ..core.sparse import SparseProblem, by_added_variance
+from ..core.sparse import SparseProblem
 from .result import Decomposition
 from .rotation import correlation
 from .sample import Fitted
@@ -42,9 +42,12 @@ def sparsify(model: Decomposition, sparsity: float) -> Decomposition:
     values = model.singular_values[:count] / size
     found = SparseProblem(times, squares, model.loads[live, :count], values, cells - zeros).solve()
     found *= signs(found)
-    images = times(found)
-    order, gains = by_added_variance(found, images)
-    found, images = found[:, order], images[:, order]
+    # Sparse loads overlap. The nearest orthonormal ones split the same variance without counting any twice.
+    left, _, right = np.linalg.svd(found, full_matrices=False)
+    apart = left @ right
+    shares = np.maximum((apart * times(apart)).sum(axis=0), 0) / squares.sum()
+    order = np.argsort(-shares, kind="stable")
+    found, shares = found[:, order], shares[order]
 
     # Least-squares filters make the reconstruction the nearest signal that these loads can give.
     inverse = np.linalg.pinv(found)
@@ -56,12 +59,12 @@ def sparsify(model: Decomposition, sparsity: float) -> Decomposition:
     explained = ((2 * covariances - found @ products) * found).sum(axis=1)
     ratio = np.zeros(len(loads))
     ratio[live] = np.clip(explained / np.where(squares > 0, squares, 1), 0, 1)
-    shares = gains / squares.sum()
 
     note = (
         f"Sparsity: {zeros / cells:.0%} of the loads' entries are zero"
         f"{', the most that leaves each component a channel' if zeros < wanted else ''}. "
-        f"Plain PCA explains {model.explained_total:.1%}. Each share is what a component adds to those before it."
+        f"Plain PCA explains {model.explained_total:.1%}. "
+        "The shares are adjusted for overlap between loads."
     )
     if count < model.n_components:
         note += f" The data has room for only {counted(count, 'component')}."

@@ -74,7 +74,7 @@ def decompose_erp(
     count = max(suggested, 1) if auto else int(n_components or 0)
     if count > most:
         raise InputError(
-            f"{counted(count, 'component')} were asked for, but these {counted(moments.count, 'waveform')} of "
+            f"{counted(count, 'component')} were asked for, but {counted(moments.count, 'waveform')} of "
             f"{counted(len(study.times), 'sample')} hold only {most:,}. Lower n_components (-k)."
         )
 

@@ -220,7 +220,7 @@ def _entries(x: Any) -> list[Entry]:
 
 
 def _outer_is_condition(names: list[Any], groups: list[list[tuple[Any, Any]]]) -> bool:
-    """Tell MNE's layout, a list of subjects for each condition, from a list of conditions for each subject."""
+    """Tell MNE's layout, the subjects of each condition, from the conditions of each subject."""
     if any(key is not None for group in groups for key, _ in group):
         return False
     if not all(_is_evoked(item) for group in groups for _, item in group):
