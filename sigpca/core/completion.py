@@ -21,10 +21,11 @@ SETTLED = 0.01
 CLEAR_GAP = 30
 
 
-def fit_gaussian(sample: np.ndarray) -> Gaussian:
+def fit_gaussian(sample: np.ndarray, least_rows: float = 0) -> Gaussian:
     """Return the mean and covariance of a time × channel sample with NaN for gaps, at any magnitude.
 
-    A channel that is flat gets no variance, and one that is never observed a mean of NaN too.
+    A channel that is flat gets no variance, and one that is never observed a mean of NaN too. Where the
+    sample is too short for a whole covariance, no factor is taken that rests on under ``least_rows`` rows.
     """
     data = np.array(sample, dtype=np.float64, order="C")
     gaps = np.isnan(data)
@@ -46,7 +47,7 @@ def fit_gaussian(sample: np.ndarray) -> Gaussian:
     np.copyto(data, 0, where=gaps)
     size = np.sqrt(np.einsum("ij,ij->j", data, data) / counts)
     data /= size
-    model = _fit_standardised(data, gaps)
+    model = _fit_standardised(data, gaps, least_rows)
     factors = np.zeros((len(low), model.factors.shape[1]))
     factors[live] = model.factors * (size * span)[:, None]
     noise[live] = model.noise * size * span
@@ -58,16 +59,16 @@ def _of_covariance(mean: np.ndarray, values: np.ndarray, vectors: np.ndarray) ->
     return Gaussian(mean, vectors * np.sqrt(np.maximum(values, 0)), np.zeros(len(mean)))
 
 
-def _fit_standardised(data: np.ndarray, gaps: np.ndarray) -> Gaussian:
+def _fit_standardised(data: np.ndarray, gaps: np.ndarray, least_rows: float) -> Gaussian:
     rows, width = data.shape
     seen = (~gaps).astype(np.float64)
     if rows < width * (FEW_ROWS_PER_CHANNEL if width <= FEW_CHANNELS else ROWS_PER_CHANNEL):
-        return fit_factors(data, seen)
+        return fit_factors(data, seen, least_rows)
     broken = gaps.any(axis=1)
     groups = group_gaps(gaps[broken])
     entries = sum(columns.size * columns.shape[1] for _, columns in groups)
     if entries > MOST_ENTRIES:
-        return fit_factors(data, seen)
+        return fit_factors(data, seen, least_rows)
     whole, part, part_seen = data[~broken], data[broken], seen[broken]
     sums, products = whole.sum(axis=0), whole.T @ whole
     pairs = len(whole) + part_seen.T @ part_seen

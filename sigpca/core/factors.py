@@ -66,26 +66,28 @@ def polish(data: np.ndarray, seen: np.ndarray, model: Gaussian) -> Gaussian:
     return model
 
 
-def _further(data: np.ndarray, seen: np.ndarray, model: Gaussian) -> np.ndarray:
+def _further(data: np.ndarray, seen: np.ndarray, model: Gaussian, least_rows: float) -> np.ndarray:
     """Return the strongest components that stand above the bulk of the model's residual, as factors."""
     rows, count = len(data), model.factors.shape[1]
     residual = (data - model.mean - _scores(data, seen, model)[0] @ model.factors.T) * seen / model.unit
     wide = rows < data.shape[1]
     values, vectors = np.linalg.eigh(residual @ residual.T if wide else residual.T @ residual)
     values = falling(values)[: len(values) - count]
-    found = min(above_bulk(values, max(data.shape)).count, int((values > values[0] / ROUND_RANGE).sum()))
-    found = min(found, min(MOST_FACTORS, min(data.shape) // 2) - count)
-    axes = vectors[:, ::-1][:, :found]
-    loads = residual.T @ axes if wide else axes * np.sqrt(values[:found])
-    return loads * model.unit[:, None] / np.sqrt(rows)
+    found = above_bulk(values, max(data.shape)).count
+    values, axes = values[:found], vectors[:, ::-1][:, :found]
+    scores = axes if wide else residual @ axes / np.sqrt(values)
+    shared = np.flatnonzero((scores**4).sum(axis=0) * min(least_rows, rows / 8) <= 1)
+    strong = shared[values[shared] > values[shared].max(initial=0) / ROUND_RANGE]
+    chosen = strong[: min(MOST_FACTORS, min(data.shape) // 2) - count]
+    return residual.T @ scores[:, chosen] * model.unit[:, None] / np.sqrt(rows)
 
 
-def fit_factors(data: np.ndarray, seen: np.ndarray) -> Gaussian:
+def fit_factors(data: np.ndarray, seen: np.ndarray, least_rows: float = 0) -> Gaussian:
     """Add factors for as long as the residual holds more than noise."""
     width = data.shape[1]
     model = Gaussian(np.zeros(width), np.zeros((width, 0)), np.ones(width))
     for _ in range(MOST_ROUNDS):
-        further = _further(data, seen, model)
+        further = _further(data, seen, model, least_rows)
         if not further.shape[1]:
             break
         model = polish(data, seen, Gaussian(model.mean, np.hstack([model.factors, further]), model.noise))

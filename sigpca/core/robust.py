@@ -12,9 +12,6 @@ from .gaps import Gaussian
 
 # Gaussian noise passes this many standard deviations in one cell of 1.7 million.
 THRESHOLD = 5.0
-# Levels are read at this quantile of the absolute values, so a fifth of a channel may be gross errors.
-QUANTILE = 0.8
-_NORMAL_QUANTILE = 1.2816
 # A row that needs more than this share of its cells removed has no sparse explanation.
 MOST_PER_ROW = 0.4
 # Such a row is a glitch if it is at least this share as surprising as white noise of its size. A real
@@ -22,9 +19,19 @@ MOST_PER_ROW = 0.4
 GLITCH_SHARE = 0.3
 # While errors still swell the model, its surprises are small; they are scaled up by at most 1 / this.
 LEAST_LEVEL = 0.05
+# A row whose squared Mahalanobis distance is this share of the number of rows makes a direction by itself.
+MOST_LEVERAGE = 0.2
+# Flags last if this share of them follow another, and lasting flags are sparse up to this share of a channel.
+LASTING = 0.85
+MOST_LASTING = 0.06
+MOST_STARTS = 4
 MOST_ROUNDS = 12
-# Rounds end when under this share of the flags changes.
+# Rounds end when under this share of the flags changes, and no channel's noise falls under this share of
+# the last round's.
 SETTLED = 0.01
+STILL_SWOLLEN = 0.8
+# A factor that rests on fewer rows than this is those rows' errors.
+LEAST_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,42 +104,95 @@ class SpikeFinder:
         return out
 
 
+def _quantiles(values: np.ndarray, *shares: float) -> np.ndarray:
+    """Return these quantiles of each column, NaN aside. This is far quicker than ``np.nanquantile``."""
+    ordered = np.sort(values.T, axis=1)
+    places = np.outer(shares, np.count_nonzero(~np.isnan(ordered), axis=1)).astype(int)
+    return np.nan_to_num(ordered[np.arange(len(ordered)), places])
+
+
 def _typical(sizes: np.ndarray) -> np.ndarray:
-    """Return each column's standard deviation from a quantile of its absolute values, NaN aside."""
-    ordered = np.sort(sizes.T, axis=1)
-    places = (QUANTILE * np.count_nonzero(~np.isnan(ordered), axis=1)).astype(int)
-    return np.nan_to_num(ordered[np.arange(len(ordered)), places]) / _NORMAL_QUANTILE
+    """Return each column's standard deviation from its absolute values, of which many may be gross.
+
+    The median alone would do, but for channels that rest at one value for half of the time.
+    """
+    middle, upper = _quantiles(sizes, 0.5, 0.8) / [[0.6745], [1.2816]]
+    return np.where(middle > 0, np.minimum(upper, 1.5 * middle), upper)
 
 
-def _tamed(sample: np.ndarray) -> np.ndarray:
+def _tamed(sample: np.ndarray, spared: np.ndarray) -> np.ndarray:
     """Return a start for the fit: lone outliers hidden, and rows that are large all over scaled down."""
-    counts = np.count_nonzero(~np.isnan(sample), axis=0)
-    centre = np.sort(sample.T, axis=1)[np.arange(len(counts)), counts // 2]
+    centre = _quantiles(sample, 0.5)
     around = sample - centre
-    outside = np.abs(around) > THRESHOLD * (typical := _typical(np.abs(around)))
+    typical = np.where(spared, np.inf, _typical(np.abs(around)))
+    outside = np.abs(around) > THRESHOLD * typical
     events = outside.sum(axis=1) > MOST_PER_ROW * sample.shape[1]
     excess = np.fmax.reduce(np.abs(around[events]) / np.where(typical > 0, typical, np.inf), axis=1)
-    around[events] *= (THRESHOLD / np.maximum(excess, THRESHOLD))[:, None]
-    around[outside & (~events[:, None] | (typical == 0))] = np.nan
-    return around + centre
+    tamed = sample.copy()
+    tamed[events] = centre + around[events] * (THRESHOLD / np.maximum(excess, THRESHOLD))[:, None]
+    tamed[outside & (~events[:, None] | (typical == 0))] = np.nan
+    return tamed
+
+
+def _bounded(kept: np.ndarray, finder: SpikeFinder) -> np.ndarray:
+    """Keep single rows from shaping the next model.
+
+    Those that are still surprising are scaled towards the mean. One that makes a direction all its own
+    surprises nobody, so it is hidden, to be judged by a model that has not seen it.
+    """
+    model, (count, width) = finder.model, kept.shape
+    hidden = np.isnan(kept)
+    white = model.whiten(kept, hidden)
+    pulls = model.white.pull(white)
+    worst = (np.abs(pulls * ~hidden) / (np.sqrt(model.white.diagonal) * finder.level)).max(axis=1)
+    rows = np.flatnonzero(worst > THRESHOLD)
+    kept[rows] = model.mean + (kept[rows] - model.mean) * (THRESHOLD / 2 / worst[rows, None])
+    distances = np.einsum("ij,ij->i", white, pulls)
+    kept[distances > width + max(MOST_LEVERAGE * count, THRESHOLD * (THRESHOLD + np.sqrt(2 * width)))] = (
+        np.nan
+    )
+    return kept
+
+
+def _habitual(flagged: np.ndarray) -> np.ndarray:
+    """Return the channels whose flags are too many, or too many in long stretches, to be sparse errors."""
+    counts = np.count_nonzero(flagged, axis=0)
+    lasting = np.count_nonzero(flagged[1:] & flagged[:-1], axis=0) > LASTING * counts + 1
+    return counts > np.where(lasting, MOST_LASTING, MOST_PER_ROW) * len(flagged)
+
+
+def _alternate(sample: np.ndarray, spared: np.ndarray) -> tuple[SpikeFinder, np.ndarray]:
+    """Fit a model with the flagged cells hidden and flag anew, in turns. Return the finder and the flags."""
+    kept, noise = _tamed(sample, spared), np.full(len(spared), np.inf)
+    flagged = np.isnan(kept) & ~np.isnan(sample)
+    for _ in range(MOST_ROUNDS):
+        model, hidden = fit_gaussian(kept, LEAST_ROWS), np.isnan(kept)
+        sizes = np.where(hidden, np.nan, np.abs(model.surprise(kept, hidden)))
+        level = _typical(sizes)
+        if spared.any():
+            level[spared] = _quantiles(sizes[:, spared], 1 - SETTLED)[0] / 2
+        finder = SpikeFinder(model, np.maximum(level, np.where(spared, 1, LEAST_LEVEL)))
+        before, flagged = flagged, finder.find(sample)
+        kept = _bounded(np.where(flagged, np.nan, sample), finder)
+        changes = np.count_nonzero(np.isnan(kept) != hidden)
+        shrank, noise = (model.unexplained < STILL_SWOLLEN * noise).any(), model.unexplained
+        settled = not shrank and changes <= SETTLED * np.count_nonzero(flagged) + SETTLED**2 * flagged.size
+        if settled or (_habitual(flagged & before) & ~spared).any():
+            break
+    return SpikeFinder(model, np.maximum(level, 1)), flagged
 
 
 def fit_spikes(sample: np.ndarray) -> SpikeFinder:
     """Fit a finder to a time × channel sample that holds gross errors, and may hold NaN.
 
-    Fitting a model with the flagged cells hidden alternates with flagging them anew.
+    A channel that departs from the others for long stretches, as a gyroscope does when it is turned, is
+    measuring something. It is judged against the size of those departures.
     """
     sample = np.ascontiguousarray(sample, dtype=np.float64)
-    kept = _tamed(sample)
-    flagged = np.isnan(kept) & ~np.isnan(sample)
-    for _ in range(MOST_ROUNDS):
-        model = fit_gaussian(kept)
-        hidden = np.isnan(kept)
-        level = _typical(np.where(hidden, np.nan, np.abs(model.surprise(kept, hidden))))
-        # Most channels must agree that the model is swollen: one that is quiet most of the time is not.
-        least = np.clip(np.median(level[model.size > 0]) if model.size.any() else 1, LEAST_LEVEL, 1)
-        before, flagged = flagged, SpikeFinder(model, np.maximum(level, least)).find(sample)
-        kept = np.where(flagged, np.nan, sample)
-        if np.count_nonzero(flagged != before) <= SETTLED * np.count_nonzero(flagged):
+    spared = np.zeros(sample.shape[1], bool)
+    for _ in range(MOST_STARTS):
+        finder, flagged = _alternate(sample, spared)
+        if not (more := _habitual(flagged) & ~spared).any():
             break
-    return SpikeFinder(model, np.maximum(level, 1))
+        spared |= more
+    return finder

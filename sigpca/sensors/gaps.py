@@ -153,7 +153,7 @@ def _empty(gaps: np.ndarray, explained: np.ndarray, model: Gaussian) -> np.ndarr
 
 
 def _explained(model: Gaussian, sample: np.ndarray) -> np.ndarray:
-    """Return the share of each channel that the others explain, less what chance would."""
+    """Return the share of each channel that the others explain. One never seen gets none."""
     left = (model.unexplained / np.where(model.size > 0, model.size, 1)) ** 2
     return np.where(np.isnan(sample).all(axis=0), 0, np.clip(1 - left, 0, 1))
 
