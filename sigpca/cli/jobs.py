@@ -35,16 +35,18 @@ class Outcome:
 Job = Callable[[Recording], Outcome]
 
 
-def fit_and_apply(fit: Callable[..., Any], recording: Recording, **settings: Any) -> Outcome:
-    model = fit(recording, **settings)
-    return Outcome(model, model, model.apply(recording))
-
-
-def apply_saved(model: Any, drop: list[str] | None, recording: Recording) -> Outcome:
+def apply_model(model: Any, recording: Recording, drop: list[str] | None = None) -> Outcome:
     if model.kind == "monitor":
         check = model.check(recording)
         return Outcome(model, check, check.to_recording())
+    if model.kind == "eeg_cleaner":
+        cleaning = model.run(recording)
+        return Outcome(model, cleaning, cleaning.signal)
     return Outcome(model, model, model.remove(drop, recording) if drop else model.apply(recording))
+
+
+def fit_and_apply(fit: Callable[..., Any], settings: dict[str, Any], recording: Recording) -> Outcome:
+    return apply_model(fit(recording, **settings), recording)
 
 
 def run(

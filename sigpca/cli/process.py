@@ -45,7 +45,9 @@ def denoise(method: str, n_components: Any, residual: Path | None, filled: Path 
 
     extras = [(residual, lambda model, x: model.residual(x)), (filled, lambda model, x: model.filled(x))]
     run(
-        partial(fit_and_apply, fit_denoiser, method=method, n_components=n_components), extras=extras, **where
+        partial(fit_and_apply, fit_denoiser, {"method": method, "n_components": n_components}),
+        extras=extras,
+        **where,
     )
 
 
@@ -58,7 +60,11 @@ def fill(filled: Path | None, **where: Any) -> None:
     from ..sensors.gaps import fit_gap_filler
     from .jobs import fit_and_apply, run
 
-    run(partial(fit_and_apply, fit_gap_filler), extras=[(filled, lambda model, x: model.filled(x))], **where)
+    run(
+        partial(fit_and_apply, fit_gap_filler, {}),
+        extras=[(filled, lambda model, x: model.filled(x))],
+        **where,
+    )
 
 
 @click.command()
@@ -80,7 +86,7 @@ def clean(
 
     stages = {"bad_channels": not no_bad_channels, "eyes": not no_eyes, "bursts": not no_bursts}
     hum = not no_mains if mains is None else mains
-    run(partial(fit_and_apply, fit_eeg_cleaner, mains=hum, **stages), **where)
+    run(partial(fit_and_apply, fit_eeg_cleaner, {"mains": hum, **stages}), **where)
 
 
 @click.command()
@@ -94,7 +100,7 @@ def apply(model: Path, drop: list[str] | None, **where: Any) -> None:
     A decomposition gives its model of the data, and a monitor its verdict on each row.
     """
     from ..loading import load
-    from .jobs import apply_saved, run
+    from .jobs import apply_model, run
 
     loaded = load(model)
     if loaded.kind == "erp":
@@ -103,4 +109,4 @@ def apply(model: Path, drop: list[str] | None, **where: Any) -> None:
         raise InputError(
             f"--drop is for decompositions, but {model} holds a {loaded.kind.replace('_', ' ')}."
         )
-    run(partial(apply_saved, loaded, drop), also_read=[model], **where)
+    run(partial(apply_model, loaded, drop=drop), also_read=[model], **where)

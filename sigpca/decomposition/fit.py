@@ -11,6 +11,7 @@ from ..recording.census import fit_columns
 from .measure import GapsFound, measure
 from .result import Decomposition
 from .solve import Request, solve
+from .sparse import check_sparsity, sparsify
 
 
 def decompose(
@@ -59,6 +60,8 @@ def decompose(
     [[0.6], [0.8]]
     """
     request = Request(n_components, variance, center, scale)
+    if sparsity is not None:
+        check_sparsity(sparsity)
     if is_many(x):
         from .joint import decompose_jointly
 
@@ -67,11 +70,7 @@ def decompose(
         model = decompose_jointly(x, request, time_axis)
     else:
         model = _decompose_one(as_recording(x, time_axis), request, robust)
-    if sparsity is None:
-        return model
-    from .sparse import sparsify
-
-    return sparsify(model, sparsity)
+    return model if sparsity is None else sparsify(model, sparsity)
 
 
 def _decompose_one(recording: Recording, request: Request, robust: bool) -> Decomposition:

@@ -18,16 +18,19 @@ from .sample import Fitted
 SPANNED = 1e-10
 
 
-def sparsify(model: Decomposition, sparsity: float) -> Decomposition:
-    """Return the sparse counterpart of a fresh PCA, with this share of zeros in the loads.
-
-    The rows of flat channels are zero anyway, and do not count.
-    """
+def check_sparsity(sparsity: float) -> None:
     if isinstance(sparsity, bool) or not isinstance(sparsity, Real) or not 0 <= float(sparsity) < 1:
         raise InputError(
             "sparsity (--sparsity) is the share of the loads' entries to make zero: from 0 to just under 1, "
             f"such as 0.7, not {sparsity!r}."
         )
+
+
+def sparsify(model: Decomposition, sparsity: float) -> Decomposition:
+    """Return the sparse counterpart of a fresh PCA, with this share of zeros in the loads.
+
+    The rows of flat channels are zero anyway, and do not count.
+    """
     live = np.flatnonzero(model.channel_norms)
     count = int((model.singular_values > WEAKEST * model.singular_values.max(initial=0)).sum())
     cells = len(live) * count

@@ -58,7 +58,7 @@ def as_recording(x: Any, time_axis: int | None = None, fallback_axis: int | None
     elif _is(x, "pandas", "DataFrame", "Series"):
         from .frames import from_frame
 
-        recording = from_frame(x).replace(wrapped=True)
+        recording = from_frame(x)
     elif type(x).__module__ != "numpy" and _is_mne(x):
         from .mne_objects import from_mne
 

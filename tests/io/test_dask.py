@@ -6,7 +6,7 @@ import time
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from numpy.testing import assert_allclose
 
 import sigpca
@@ -16,13 +16,6 @@ from sigpca.io.containers import as_recording, restore
 @pytest.fixture
 def x(rng):
     return rng.standard_normal((40_000, 8)) * np.geomspace(1, 1e-7, 8) @ rng.standard_normal((8, 8)) + 1e3
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
-    with LocalCluster(n_workers=2, processes=True, **options) as local:
-        yield local
 
 
 def assert_same(ours, wanted):

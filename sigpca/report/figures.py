@@ -1,0 +1,83 @@
+"""The figures that fit each kind of result, and how to read them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from .. import plot
+from ..core.errors import InputError
+from ..decomposition import Decomposition
+from ..eeg.cleaning import Cleaning
+from ..io.containers import as_recording, is_many
+from ..recording import Recording
+from ..sensors.monitor import Check
+
+# The kinds of channel whose components are shown as scalp maps.
+HEAD_KINDS = {"eeg", "mag", "grad"}
+# With more channels than this, bars are too thin to read, and loads become a heat map.
+MOST_BARS = 30
+# A spectrum of fewer samples says nothing.
+LEAST_FOR_SPECTRA = 256
+
+
+class Drawing(NamedTuple):
+    title: str
+    caption: str
+    draw: Callable[[], Any]
+
+
+def subject(result: Any, x: Any) -> Recording | None:
+    """Return the recording that a report is about: ``x``, or the one that the result still refers to."""
+    if x is None and isinstance(result, Decomposition):
+        try:
+            x = result.fitted_data()
+        except InputError:
+            return None
+    if x is None:
+        return result.recording if isinstance(result, Cleaning) else None
+    x = x[0] if is_many(x) else x
+    return result.layout.open(x) if hasattr(result, "layout") else as_recording(x)
+
+
+def drawings(result: Any, recording: Recording | None, cleaned: Any) -> Iterator[Drawing]:
+    kind = getattr(result, "kind", "")
+    if isinstance(result, Decomposition):
+        yield from _decomposition(result, recording)
+    elif isinstance(result, Check):
+        caption = "A row raises an alarm where its score is above 1. The contributions point to the sensors."
+        yield Drawing("Control charts", caption, lambda: plot.control_chart(result))
+    elif kind == "erp":
+        caption = "What one standard deviation of each component's score adds to a response."
+        yield Drawing("Waveforms", caption, lambda: plot.erp(result))
+    elif cleaned is None and isinstance(result, Cleaning):
+        cleaned = result.signal
+    elif cleaned is None and recording is not None and hasattr(result, "apply"):
+        cleaned = result.apply(recording)
+    if recording is not None and cleaned is not None and not isinstance(result, Check):
+        yield from _change(recording, cleaned)
+
+
+def _decomposition(pca: Decomposition, recording: Recording | None) -> Iterator[Drawing]:
+    caption = "Components above the noise floor carry signal. Their number is the suggested rank."
+    yield Drawing("Variance", caption, lambda: plot.scree(pca))
+    if not pca.n_components:
+        return
+    if recording is not None and recording.sfreq and HEAD_KINDS.issuperset(pca.layout.kinds):
+        caption = "Each component's load, score and spectrum. A label is a suggestion: check its evidence."
+        yield Drawing("Review", caption, lambda: plot.review(pca, recording))
+    else:
+        kind = "bars" if len(pca.channels) <= MOST_BARS else "heatmap"
+        caption = "How much each channel takes part in each component."
+        yield Drawing("Loads", caption, lambda: plot.loads(pca, kind=kind))
+        if recording is not None:
+            yield Drawing("Scores", "Each component's course in time.", lambda: plot.scores(pca, recording))
+    if recording is not None:
+        caption = "The panels share one gain, so a small residual looks small."
+        yield Drawing("Data, model and residual", caption, lambda: plot.model(pca, recording))
+
+
+def _change(recording: Recording, cleaned: Any) -> Iterator[Drawing]:
+    caption = "The panels share one gain. Check that what was removed holds nothing that you want."
+    yield Drawing("Before and after", caption, lambda: plot.before_after(recording, cleaned))
+    if recording.n_good >= LEAST_FOR_SPECTRA:
+        caption = "Power at each frequency, before and after."
+        yield Drawing("Spectra", caption, lambda: plot.spectra(recording, cleaned))
