@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -16,10 +17,11 @@ from .tables.frame_columns import ColumnsSource, as_numbers, column_arrays, text
 from .tables.headings import Heading, find_headings
 from .tables.kinds import find_kinds
 from .tables.origin import TextOrigin, arrange
-from .tables.roles import EMPTY, TEXT, TIME, find_roles, may_have_role
+from .tables.roles import COMPARED_COLUMNS, EMPTY, TEXT, TIME, find_roles, may_have_role
 
 
-class FrameOrigin(NamedTuple):
+@dataclass(eq=False, slots=True)
+class FrameOrigin:
     index: pd.Index
     labels: pd.Index
     attrs: dict[Hashable, Any]
@@ -126,11 +128,6 @@ def _channels(labels: tuple[str, ...], places: tuple[int, ...]) -> tuple[Any, An
     return names, find_kinds(headings), units if any(units) else None
 
 
-@lru_cache(maxsize=16)
-def _texts(labels: tuple[Hashable, ...]) -> tuple[str, ...]:
-    return tuple(map(_text, labels))
-
-
 def _index_tracks(index: pd.Index) -> list[Track]:
     if type(index) is pd.RangeIndex and index.name is None:
         return []
@@ -173,7 +170,7 @@ def from_frame(x: pd.DataFrame | pd.Series, sfreq: float | None = None) -> Recor
         raise InputError(
             f"The DataFrame has no {'rows' if len(columns) else 'columns'}: its shape is {frame.shape}."
         )
-    labels = _texts(tuple(columns.tolist()))
+    labels = tuple(map(_text if columns.nlevels > 1 else str, columns.tolist()))
     headings, suspects = _read_labels(labels)
     arrays, whole = column_arrays(frame)
     tracks = _index_tracks(index)
@@ -187,7 +184,7 @@ def from_frame(x: pd.DataFrame | pd.Series, sfreq: float | None = None) -> Recor
         fields |= time | {"notes": fields.get("notes", ()) + time["notes"]}
     names, kinds, units = _channels(labels, places)
     origin = FrameOrigin(index, columns, frame.attrs, arrays, names, places, series)
-    return Recording(source, names, kinds, units, origin=origin, **fields)
+    return Recording(source, names, kinds, units, origin=origin, wrapped=True, **fields)
 
 
 def _sort_columns(
@@ -212,8 +209,8 @@ def _sort_columns(
         dated, track, notes = text_track(texts, [heading.name for heading in headings])
         roles |= dict.fromkeys(dated, TIME)
         tracks = [*tracks, track] if track else tracks
-    counting = 0 in numbers and numbers[0].dtype.kind in "iu" and headings[0].name != "0" and not tracks
-    if places := [place for place in numbers if place in suspects or (counting and place < 9)]:
+    counting = 0 in numbers and numbers[0].dtype.kind in "iu" and not tracks
+    if places := [place for place in numbers if place in suspects or (counting and place < COMPARED_COLUMNS)]:
         found, numeric = find_roles(headings, _source(numbers, places, whole), places, [0] * counting)
         roles, tracks = roles | found, tracks + numeric
     left_out = {headings[place].name: roles[place] for place in sorted(roles)}

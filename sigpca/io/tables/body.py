@@ -1,12 +1,14 @@
 """Parse a text table's rows, piece by piece and on all cores."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.progress import track
 from ...core.threads import parallel
 from .cells import BadCell
 from .codes import merge_extremes
@@ -15,16 +17,28 @@ from .parsing import BadLine, Parser, Piece
 from .store import RowStore, TextStore
 from .timestamps import Timestamps
 
-# Pieces parsed at a time. Their text and numbers are all that is in memory besides the stores.
-BATCH = 8
 # Comment lines among the rows that are kept for writing; more are only counted.
 MOST_COMMENTS = 100_000
+
+
+@dataclass
+class Pieces:
+    """Text that is read only as the threads come to need it, and about how many pieces it has."""
+
+    texts: Iterator[bytes]
+    count: int
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self.texts
+
+    def __len__(self) -> int:
+        return self.count
 
 
 class Body:
     """The numbers, times and text of all rows."""
 
-    def __init__(self, parser: Parser, pieces: Iterator[bytes]) -> None:
+    def __init__(self, parser: Parser, pieces: Pieces) -> None:
         self.parser = parser
         self.stamps = Timestamps({column: parser.samples[column] for column in parser.text})
         parser.wanted = self.stamps.columns
@@ -36,17 +50,16 @@ class Body:
         #: What is wrong with the dates, which matters only if they are to give the rate.
         self.date_fault = ""
         self._line = parser.layout.start
-        while batch := list(islice(pieces, BATCH)):
-            try:
-                for piece in parallel(parser.parse, batch):
-                    self._add(piece)
-            except BadLine as error:
-                line, fault = self._line + error.args[0], error.args[1]
-                if isinstance(fault, int):
-                    raise wrong_width(line, fault, parser.layout.needed) from None
-                raise InputError(
-                    f"On line {line + 1:,}, {fault}. Correct it, or leave the cell empty."
-                ) from None
+        try:
+            for piece in track(
+                parallel(parser.parse, cast("Sequence[bytes]", pieces)), len(pieces), "Parsing"
+            ):
+                self._add(piece)
+        except BadLine as error:
+            line, fault = self._line + error.args[0], error.args[1]
+            if isinstance(fault, int):
+                raise wrong_width(line, fault, parser.layout.needed) from None
+            raise InputError(f"On line {line + 1:,}, {fault}. Correct it, or leave the cell empty.") from None
 
     def _add(self, piece: Piece) -> None:
         for row, text, kind in piece.asides:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from .dates import looks_like_time
 from .headings import is_unit
 
-_PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _DRESSED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])?(?P<before>[$€£¥<>]?) ?"
     r"(?P<digits>\d(?:[\d.,']| (?=\d{3}(?!\d)))*|[.,]\d+)(?:[eEdD](?P<power>[-+]?\d+))?"
@@ -26,6 +27,8 @@ _ONLY_FIGURES = re.compile(r"[-+\d.,' eE]*\d[-+\d.,' ]*")
 _OTHER_MARK = {",": ".", ".": ","}
 # More kinds of word than this make a column text; a logger has only a few ways to say "no reading".
 FEW_WORDS = 5
+# One 12,5 among more than this many cells like 1.234 is a slip, and does not make them thousands.
+STRAY_ODDS = 5
 
 
 class Spelling(NamedTuple):
@@ -84,52 +87,69 @@ def _undress(found: re.Match[str], decimal: str) -> float | None:
     return -value if found["open"] or found["minus"] or found["sign"] == "-" else value
 
 
-def _marks(cells: Sequence[str]) -> tuple[set[str], set[str], list[str]]:
-    """Return the marks that must be decimal, those that could also group thousands, and the units."""
-    sure, unsure, units = set(), set(), []
+class _Marks(NamedTuple):
+    """Counts of a column's marks that must be decimal and of those that could group thousands."""
+
+    sure: Counter[str]
+    unsure: Counter[str]
+    unit: str = ""
+
+    def decimal(self) -> str:
+        """Return the mark that the cells settle on, if any. A stray cell does not outvote a column."""
+        mark = max(".,", key=self.sure.__getitem__)
+        if self.sure[mark] * STRAY_ODDS < self.unsure[_OTHER_MARK[mark]] and self.sure[mark]:
+            return _OTHER_MARK[mark]
+        return mark if self.sure[mark] else ""
+
+
+def _marks(cells: Sequence[str]) -> _Marks:
+    sure, unsure, units = Counter[str](), Counter[str](), Counter[str]()
+    marks = set("".join(cells)).difference("0123456789+-eE")
+    if not marks:
+        return _Marks(sure, unsure)
+    if len(marks) == 1 and (mark := marks.pop()) in _GROUPED:
+        # The usual column, of plain numbers with one kind of mark, is settled by its first few cells.
+        telling = (
+            c
+            for c in cells
+            if mark in c and _PLAIN.fullmatch(c) and not _GROUPED[mark].fullmatch(c.lstrip("+-"))
+        )
+        if any(telling):
+            return _Marks(Counter({mark: sum(mark in cell for cell in cells)}), unsure)
     bare = 0
     for cell in cells:
         if not (found := _dressed(cell)) or _undress(found, ".") is _undress(found, ",") is None:
             continue
-        units.append(found["after"] or found["before"].strip("<>"))
+        units[found["after"] or found["before"].strip("<>")] += 1
         digits = found["digits"]
         last = max(".,", key=digits.rfind)
         if last not in digits:
             bare += len(digits) < 4
         elif digits.count(last) > 1:
-            sure.add(_OTHER_MARK[last])
+            sure[_OTHER_MARK[last]] += 1
         else:
-            (unsure if _GROUPED[last].fullmatch(digits) and not found["power"] else sure).add(last)
-    # Among 987 and 1,234, a decimal comma would also have left some 12,5.
-    if not sure and unsure == {","} and bare and len(units) >= 10:
-        sure = {"."}
-    return sure, unsure, units
+            (unsure if _GROUPED[last].fullmatch(digits) and not found["power"] else sure)[last] += 1
+    # Among enough cells like 987 and 1,234, a decimal comma would also have left some 12,5.
+    if not sure and set(unsure) == {","} and bare and units.total() >= 10:
+        sure["."] = unsure.pop(",")
+    unit = max(units, key=units.__getitem__, default="")
+    return _Marks(sure, unsure, unit if is_unit(unit) else "")
 
 
 def find_spellings(columns: Sequence[Sequence[str]], separator: str) -> list[Spelling]:
     """Decide each column's decimal mark from its own cells or, where they do not tell, from the others'."""
-    marks: list[tuple[set[str], set[str], list[str]]] = []
-    for cells in columns:
-        joined = "".join(cells)
-        if joined.strip("0123456789.-+eE") or all(len(cell) - cell.find(".") == 4 for cell in cells[:8]):
-            marks.append(_marks(cells))
-        else:
-            telling = (
-                cell for cell in cells if "." in cell and not _GROUPED["."].fullmatch(cell.lstrip("-+"))
-            )
-            marks.append(({"."} if any(telling) else set(), {"."} & set(joined), []))
-    sure = set().union(*(mark[0] for mark in marks))
-    unsure = set().union(*(mark[1] for mark in marks))
-    if not sure and separator == "," and unsure == {","}:
+    marks = list(map(_marks, columns))
+    table = _Marks(Counter(), Counter())
+    for own in marks:
+        table.sure.update(own.sure)
+        table.unsure.update(own.unsure)
+    usual = table.decimal()
+    if not usual and separator == "," and set(table.unsure) == {","}:
         example = next(cell for cells in columns for cell in cells if "," in cell and is_number(cell))
         raise BadCell(0, f'"{example}" could have a decimal comma or a thousands comma')
-    usual = "," if "," in (sure or unsure) and (sure or unsure == {","} or separator == ";") else "."
-    spellings = []
-    for own, doubtful, units in marks:
-        decimal = min(own) if len(own) == 1 else usual if own or doubtful else ""
-        unit = max(set(units), key=units.count, default="")
-        spellings.append(Spelling(decimal, unit if is_unit(unit) else ""))
-    return spellings
+    if not usual:
+        usual = "," if table.unsure[","] and (separator == ";" or not table.unsure["."]) else "."
+    return [Spelling(own.decimal() or (usual if own.unsure else ""), own.unit) for own in marks]
 
 
 def to_numbers(cells: Iterable[object], spelling: Spelling, strict: bool) -> tuple[np.ndarray, set[str]]:

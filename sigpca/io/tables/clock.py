@@ -18,6 +18,8 @@ BREAK_STEPS = 1.5
 EVEN = 0.2
 # A stated rate and a measured one agree within this share, as an amplifier's and a computer's clocks do.
 SAME_RATE = 0.02
+# Rows that queue behind a late stamp arrive together; OpenBCI logs catch up within ten.
+CATCH_UP_ROWS = 16
 # Rows from which the usual step is taken, and rows held at a time.
 SAMPLE_ROWS = 2**12
 PIECE_ROWS = 2**18
@@ -89,6 +91,14 @@ def _round_rate(step: float, doubt: float) -> float:
     return rate
 
 
+def _exact_rate(steps: np.ndarray) -> float | None:
+    """Return the rate of steps that differ only by rounding, which is the usual case and quick to tell."""
+    low, high = float(steps.min()), float(steps.max())
+    if not (low > 0 and high - low <= 1e-9 * low):
+        return None
+    return _round_rate(float(steps.sum()) / len(steps), (high - low) / (low * len(steps)))
+
+
 def _usual_step(track: Track) -> tuple[float, float, bool]:
     """Return the usual step, the longest one that is no break, and whether steps are even."""
     spans = spread([(0, track.source.shape[0] - 1)], SAMPLE_ROWS, 512)
@@ -107,12 +117,24 @@ def _usual_step(track: Track) -> tuple[float, float, bool]:
     return sign * steps[np.abs(steps) <= limit].mean(), limit, False
 
 
+def _forgive_late_stamps(jump: np.ndarray, excess: np.ndarray, step: float) -> None:
+    """Unmark the jumps that the next rows make up for: a stamp was late, and no row is absent."""
+    undone = np.flatnonzero(jump[:-1] & (np.abs(excess[:-1] + excess[1:]) < step / 2))
+    jump[undone] = jump[undone + 1] = False
+    late = np.flatnonzero(jump & (excess > 0))
+    lag = np.cumsum(np.where((jump & (excess < 0)) | ~np.isfinite(excess), 0, excess))
+    later = lag[np.minimum(late[:, None] + np.arange(1, CATCH_UP_ROWS), len(lag) - 1)].min(axis=1)
+    jump[late[lag[late] - later > 0.6 * excess[late]]] = False
+
+
 def measure(track: Track) -> Pace:
     """Find the rate and the breaks in one pass, holding a piece of the column at a time."""
     rows = track.source.shape[0]
     if rows < 2:
         return Pace()
     pieces = chop([(0, rows - 1)], PIECE_ROWS if track.source.in_memory else track.source.block_rows)
+    if len(pieces) == 1 and (sfreq := _exact_rate(track.steps(0, rows - 1))):
+        return Pace(sfreq, even=True)
     usual, limit, even = _usual_step(track)
     if not usual:
         return Pace(notes=(f"{track.name} does not advance, so it gives no rate.",))
@@ -124,9 +146,7 @@ def measure(track: Track) -> Pace:
         least, most = steps.min(), steps.max()
         if not (least >= 0 and most <= limit):
             jump = (steps > limit) | (steps < (-step / 2 if even else -limit / 3))
-            # A late stamp that the next row makes up for is jitter.
-            late = np.flatnonzero(jump[:-1] & (np.abs(steps[:-1] + steps[1:] - 2 * step) < step / 2))
-            jump[late] = jump[late + 1] = False
+            _forgive_late_stamps(jump, steps - step, step)
             breaks.append(start + 1 + np.flatnonzero(jump))
             back += int(np.count_nonzero(steps[jump] < 0))
             unknown += int(np.count_nonzero(np.isnan(steps)))

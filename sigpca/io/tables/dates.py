@@ -1,7 +1,7 @@
 """Dates and times of day written as text, turned into seconds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import product
@@ -16,10 +16,13 @@ _DATE = (
 )
 _STAMP = re.compile(rf"({_DATE})(?:(?:T|_|,? +)(\d.{{0,40}}))?")
 _CLOCK = re.compile(
-    r"(\d{1,4})(?::(\d\d?)(?::(\d\d?))?|[.-](\d\d)[.-](\d\d))(?:[.,:](\d+))? ?(?:([AaPp])\.?[Mm]\.?)?"
+    r"(?!\d{3,4}[.-])(\d{1,4})(?::(\d\d?)(?::(\d\d?))?|[.-](\d\d)[.-](\d\d))(?:[.,:](\d+))? ?(?:([AaPp])\.?[Mm]\.?)?"
     r" ?(?:(Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?|[A-Z]{3,4})"
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?")
+_MINUTES = re.compile(rb"(?<![\d:])\d\d?:(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?|(?![.,:\d]))")
+#: Room for the longest stamp, with a month's name, nanoseconds and a zone.
+CELL_TYPE = "S48"
 DAY = 86400.0
 
 
@@ -46,6 +49,38 @@ def _time_of_day(cell: str) -> float:
 def _times_of_day(cells: np.ndarray) -> np.ndarray:
     codes, distinct = pd.factorize(cells)
     return np.array([*map(_time_of_day, distinct), np.nan])[codes]
+
+
+def as_cells(texts: Iterable[object]) -> np.ndarray:
+    """Return text as the bytes of fixed width that :class:`Stamps` reads."""
+    return np.array([str(text).encode("utf-8", "replace") for text in texts], CELL_TYPE)
+
+
+def _by_the_hour(cells: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Return ``read`` of the cells' text, calling it only where more than the minutes and seconds change."""
+    cells = np.ascontiguousarray(cells, CELL_TYPE)
+    codes = cells.view(np.uint8).reshape(len(cells), -1)
+    rest, within = codes.copy(), np.zeros(len(cells))
+    if found := _MINUTES.search(cells[0][:46]):
+        places = [place for group in (1, 2, 3) for place in range(*found.span(group))]
+        digits = codes[:, places] - np.uint8(ord("0"))
+        after = codes[:, places[-1] + 1] - np.uint8(ord("0"))
+        # Rows laid out as the first is; the others keep their digits, and are read one by one.
+        alike = (digits.max(axis=1) < 10) & (digits[:, 0] < 6) & (after > 9)
+        for place in {*range(places[0] - 1, places[-1])}.difference(places):
+            alike &= codes[:, place] == codes[0, place]
+        if not found[2]:
+            alike &= codes[:, places[-1] + 1] == codes[0, places[-1] + 1]
+        weights = [600, 60, 10, 1, *(10.0 ** -np.arange(1, len(places) - 3))][: len(places)]
+        within = np.where(alike, digits @ np.array(weights, float), 0)
+        rest[:, places] = np.where(alike[:, None], np.uint8(ord("0")), codes[:, places])
+    words = rest.view(np.uint64)
+    new = np.zeros(len(cells), bool)
+    new[0] = True
+    for column in words.T:
+        new[1:] |= column[1:] != column[:-1]
+    texts = [cell.decode("utf-8", "replace") for cell in rest[new].view(cells.dtype)[:, 0].tolist()]
+    return read(np.array(texts, object))[np.cumsum(new) - 1] + within
 
 
 def _date_formats(date: str) -> list[str]:
@@ -82,18 +117,15 @@ class Stamps:
 
     def seconds(self, cells: Mapping[int, np.ndarray]) -> np.ndarray:
         """Return the seconds of each row, with NaN where a cell is empty or does not fit."""
-        first = cells[self.columns[0]]
-        if self.epoch is None:
-            return _times_of_day(first)
-        zero = self.epoch.replace(tzinfo=UTC)
-        if len(self.columns) == 2:
-            codes, distinct = pd.factorize(first)
-            return np.append(self._moments(distinct, zero), np.nan)[codes] + _times_of_day(
-                cells[self.columns[1]]
-            )
-        return self._moments(first, zero)
+        readers = [self._moments, _times_of_day] if self.epoch else [_times_of_day]
+        return np.sum(
+            [_by_the_hour(cells[column], read) for column, read in zip(self.columns, readers, strict=False)],
+            axis=0,
+        )
 
-    def _moments(self, cells: np.ndarray, zero: datetime) -> np.ndarray:
+    def _moments(self, cells: np.ndarray) -> np.ndarray:
+        assert self.epoch is not None
+        zero = self.epoch.replace(tzinfo=UTC)
         seconds = np.full(len(cells), np.nan)
         if self.form == "%Y-%m-%d" and len(cells) and _ISO.fullmatch(str(cells[0])):
             seconds[:] = (_dates(cells, "ISO8601") - zero) / pd.Timedelta(seconds=1)  # type: ignore[arg-type]
@@ -145,4 +177,4 @@ def find_stamps(samples: Mapping[int, Sequence[str]]) -> tuple[list[int], list[S
 
 
 def _is_dotted_date(dates: Sequence[re.Match[str]]) -> bool:
-    return not _dates([found[1] for found in dates], "%d.%m.%y").hasnans
+    return not _dates([found[1].replace("-", ".") for found in dates], "%d.%m.%y").hasnans

@@ -1,6 +1,7 @@
 """A text file as pieces of whole lines in UTF-8."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -28,7 +29,8 @@ class Text:
         while len(sample) > SNIFF_BYTES - 64 and (sample[-1] > 127 or len(sample) % 4):
             sample = sample[:-1]
         match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
-        opening = str(match or "")[:4096].rstrip("\0")
+        # A logger that loses power leaves a run of zeros, which is no sign of binary data.
+        opening = re.sub(r"\0{16,}", "", str(match or "")[:4096])
         if not match or sum(char < "\t" or "\r" < char < "\x1a" for char in opening) > len(opening) / 50 + 2:
             raise InputError(
                 "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, save it as UTF-8; "

@@ -1,7 +1,6 @@
 """Read and write a table in the format that its extension names. Each format is imported on first use."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -65,16 +64,13 @@ def check_table(recording: Recording, path: Path) -> None:
         from .parquet import check_parquet
 
         check_parquet(*recording.shape)
-    elif recording.shape[1] >= (most := _most_columns()):
-        raise InputError(
-            f"A table holds under {most:,} channels, not {recording.shape[1]:,}. Write .npy or .h5."
-        )
+    else:
+        from .layout import MOST_COLUMNS
 
-
-def _most_columns() -> int:
-    from .layout import MOST_COLUMNS
-
-    return MOST_COLUMNS
+        if recording.shape[1] >= MOST_COLUMNS:
+            raise InputError(
+                f"A table holds under {MOST_COLUMNS:,} channels, not {recording.shape[1]:,}. Write .npy or .h5."
+            )
 
 
 def _write_lines(
@@ -89,7 +85,7 @@ def _write_lines(
 
 def write_table(recording: Recording, scratch: Path) -> None:
     """Write a recording as a table. One that was read from a table keeps its other columns and its dialect."""
-    from . import output, writer
+    from . import formatting, output, writer
 
     check_table(recording, scratch)
     suffix = scratch.suffix.lower()
@@ -102,7 +98,7 @@ def write_table(recording: Recording, scratch: Path) -> None:
 
         return write_parquet(output.as_frame(recording), scratch)
     origin = output.text_origin(recording)
-    dialect = writer.choose_dialect(suffix, origin and origin.dialect)
+    dialect = formatting.choose_dialect(suffix, origin.dialect if origin else None)
     blocks = writer.kept_lines(recording, origin, dialect) if origin else writer.new_lines(recording, dialect)
     if origin and recording.time_axis == 1:
         blocks = writer.turned(blocks, dialect.separator)
@@ -111,18 +107,8 @@ def write_table(recording: Recording, scratch: Path) -> None:
 
 def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
     """Write equally long columns as a CSV file, or with tabs if the path ends in .tsv, .txt or .dat."""
-    import pandas as pd
+    from .formatting import choose_dialect
+    from .writer import column_lines
 
-    from . import writer
-
-    tabbed = Path(path).suffix.lower() in (".tsv", ".txt", ".dat")
-    dialect = writer.choose_dialect(".tsv" if tabbed else ".csv", None)
-    series = [pd.Series(values, copy=False) for values in columns.values()]
-    step = max(writer.STEP_VALUES // len(series), 1)
-
-    def lines(start: int) -> list[str]:
-        parts = [writer.format_values(values.iloc[start : start + step], dialect) for values in series]
-        return list(map(dialect.separator.join, zip(*parts, strict=True)))
-
-    header = [writer.format_labels(list(columns), dialect.separator)]
-    _write_lines(Path(path), chain([header], map(lines, range(0, max(map(len, series)), step))))
+    dialect = choose_dialect(Path(path).suffix.lower(), None)
+    _write_lines(Path(path), column_lines(columns, dialect))

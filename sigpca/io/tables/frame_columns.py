@@ -10,6 +10,7 @@ from ...core.errors import InputError
 from ...recording import ArraySource, Source
 from .cells import BadCell, find_spellings, is_gap, is_number, is_signal, to_numbers
 from .clock import Track
+from .dates import as_cells
 from .timestamps import Timestamps
 
 # Cells that decide whether a column of objects holds numbers, dates or text.
@@ -101,7 +102,7 @@ def typed_track(values: Any, name: str) -> Track | None:
     if values.dtype.kind not in "mM":
         return None
     if not hasattr(values, "asi8"):  # Backed by Arrow.
-        values = pd.array(values.to_numpy(object), None if values.dtype.kind == "m" else None)
+        values = pd.array(pd.Index(values.to_numpy(object, na_value=pd.NaT).tolist()))
         if not hasattr(values, "asi8"):
             return None
     ticks, absent = values.asi8, values.isna()
@@ -120,14 +121,8 @@ def text_track(
 ) -> tuple[list[int], Track | None, tuple[str, ...]]:
     """Return the text columns that hold dates or times, their track, and a note if they cannot give one."""
     stamps = Timestamps({place: text_sample(values) for place, values in columns.items()})
-    cells = {place: np.asarray(columns[place], object) for place in stamps.columns}
     try:
-        stamps.add(
-            {
-                place: np.where(pd.isna(values), "", values.astype(str)).astype(object)
-                for place, values in cells.items()
-            }
-        )
+        stamps.add({place: as_cells(np.asarray(columns[place], object)) for place in stamps.columns})
         return stamps.time_columns, stamps.track(names), ()
     except (BadCell, InputError) as error:
         fault = f"{error.args[1]}." if isinstance(error, BadCell) else error

@@ -22,6 +22,7 @@ class Header(NamedTuple):
     #: Where the rows that have a cell for each column stand among the rows above the data, and their cells.
     rows: list[int]
     cells: list[list[str]]
+    names_row: int
 
 
 def _is_detail(cells: Sequence[str]) -> bool:
@@ -64,7 +65,9 @@ def _fit(row: Row, width: int, needed: int, separator: str) -> list[str] | None:
         forms = [[row.marker + row.cells[0], *row.cells[1:]]]
     elif row.marker and (re.search("[:=]", row.text) or row.marker.startswith("`")):
         return None
-    if separator == SPACES and '"' not in row.text:
+    if (
+        separator == SPACES or (separator == "\t" and len(row.cells) == 1 and "  " in row.text)
+    ) and '"' not in row.text:
         # Names with spaces in them: set apart by wider gaps, or followed by a unit in brackets.
         body = row.text[len(row.marker) :].strip()
         forms += [re.split(r"\s{2,}|\t", body), re.split(r"\s+(?![\s(\[])", body)]
@@ -106,6 +109,15 @@ def find_header(
                 break
             fitting = {index: cells} | fitting
         if header := _choose(fitting, needed):
+            # Rows of dashes under the names have a cell for each column too.
+            for index in set(range(header.rows[0], start)).difference(used):
+                if (
+                    rows[index].filled
+                    and not rows[index].marker
+                    and (cells := _fit(rows[index], width, needed, separator))
+                ):
+                    header.rows.append(index)
+                    header.cells.append(cells)
             return header, start
     return None, start
 
@@ -114,32 +126,35 @@ def _is_full(cells: Sequence[str], needed: int) -> bool:
     return 2 * sum(map(bool, cells)) > needed
 
 
+def _names_row(rows: Sequence[list[str]], needed: int) -> int:
+    """Return the lowest row that is not units or other details under a row of names."""
+    counts = [len({cell for cell in row if cell}) for row in rows]
+
+    def could_name(row: list[str]) -> bool:
+        return _is_full(row, needed) and not any(map(is_value, row)) and ": " not in row[0]
+
+    for index in range(len(rows) - 1, 0, -1):
+        own, above = rows[index], rows[index - 1]
+        repeats = counts[index - 1] > counts[index] and needed > 2
+        detail = _is_detail(own) or not _is_full(own, needed) or repeats
+        # Some exports put the units above the names.
+        units_above = _is_detail(above) and all(above) and counts[index - 1] < counts[index] - 1
+        if units_above or not (detail and any(map(could_name, rows[max(index - 2, 0) : index]))):
+            return index
+    return 0
+
+
 def _choose(rows: dict[int, list[str]], needed: int) -> Header | None:
-    """Take the lowest row that is not units or other details under a fuller row."""
-    places, cells = list(rows), list(rows.values())
-    counts = [len({cell for cell in row if cell}) for row in cells]
-    names = len(cells) - 1
-    while names > 0:
-        above, own = cells[names - 1], cells[names]
-        named_above = any(
-            _is_full(row, needed) and not any(map(is_value, row)) for row in cells[max(names - 2, 0) : names]
-        )
-        detail = (
-            _is_detail(own) or not _is_full(own, needed) or (counts[names - 1] > counts[names] and needed > 2)
-        )
-        if not (named_above and detail) or (
-            _is_detail(above) and counts[names - 1] < counts[names] - 1 and all(above)
-        ):
-            break
-        names -= 1
-    if names < 0 or not (
-        _is_full(cells[names], needed) or (counts[names] and not cells[names][0]) or counts[names] > 1
-    ):
+    if not rows:
         return None
-    labels = [from_text(cell) for cell in cells[names]]
+    places, cells = list(rows), list(rows.values())
+    names = _names_row(cells, needed)
+    # One cell at the start of a row of separators is a title.
+    if needed > 1 and not any(cells[names][1:]):
+        return None
     below = [row for row in cells[names + 1 :] if any(is_unit(c) or split_label(f"x {c}").unit for c in row)]
     # A row of group names just above has a cell for each column too.
-    top = names - (
-        names > 0 and places[names - 1] == places[names] - 1 and 1 < counts[names - 1] < counts[names]
-    )
-    return Header(labels, below[0] if below else [], places[top:], cells[top:])
+    adjacent = names > 0 and places[names - 1] == places[names] - 1
+    top = names - (adjacent and "" in cells[names - 1][:needed] and any(cells[names - 1][1:]))
+    labels = list(map(from_text, cells[names]))
+    return Header(labels, below[0] if below else [], places[top:], cells[top:], places[names])

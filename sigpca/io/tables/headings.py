@@ -6,20 +6,23 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-_SI = r"(?:[fpnuµμmcdhkMG]?(?:V|A|W|Wh|VA|var|J|N|Nm|Pa|Hz|T|Ω|[Oo]hms?|S|F|g|m|s|[lL]|bar|mol|M|rad|ε|Sv))"
+_SI = (
+    r"(?:[fpnuµμmk]?(?:V|A|VA|var|N|Nm|T|S|F|g|m|s|[lL]|bar|mol|M|rad|ε|Sv)|cm|d[mlL]|hPa"
+    r"|[uµμmkMG]?(?:W|Wh|J|Pa|Hz|Ω|[Oo]hms?))"
+)
 _OTHER = (
     r"(?i:[°º] ?[CFK]?|℃|deg(?:rees?)?[ _]?[CFK]?|celsius|kelvin|volts?|(?:micro|milli)(?:volts?|seconds?)"
     r"|microstrain|(?:mu|[mun])?sec(?:ond)?s?|min(?:ute)?s?|h|hrs?|hours?|days?|% ?(?:rh)?|percent|pp[mbt]"
-    r"|db[am]?|rpm|bpm|psi[ag]?|atm|torr|mmhg|lux|lx|mph|knots|dps|gauss|counts?|lsb|a\.u\.|ft|lbs?|gpm|ntu)"
+    r"|db[am]?|rpm|bpm|psi[ag]?|atm|torr|mmhg|[hk]pa|lux|lx|mph|knots|dps|gauss|counts?|lsb|a\.u\.|ft|lbs?|gpm|ntu)"
     r"|[CKGd‰$€£¥]"
 )
-_TERM = rf"(?:{_SI}|{_OTHER})(?:\^?-?[1-4]|[²³])?"
+_TERM = rf"(?:{_SI}|{_OTHER})(?:(?:\^-?|-)[1-4]|[²³]|(?:(?<=m)|(?<=/s))[23])?"
 _UNIT = re.compile(rf"(?:1(?=/)|{_TERM})(?: ?[/*·. ] ?{_TERM}){{0,3}}(?:x10\^-?\d+)?")
 # Without brackets only units that are no ordinary word or index count: "a °C", "temp_degC", not "x_min".
 _SUFFIX = re.compile(r"(.*\S)(?: +([°º][CF]|%)|[_ ](deg[CF]|[hkM]Pa|mbar|[uµμm]V|mA|kW|[uµμn]T|rpm|ppm))")
 _BRACKETS = re.compile(r"(.*?\S)( *)(?:[(（]([^()]+)[)）]|\[([^\[\]]*)\])")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
-_HARMLESS = re.compile(r"\s*[-+][-+\d.,:\s]*([eE][-+]?\d+)?|-(inf|nan|1\.#\w+)", re.IGNORECASE)
+_HARMLESS = re.compile(r"\s*-+|\s*[-+][\d.,:\s]*([eE][-+]?\d+)?|-(inf|nan|1\.#\w+)", re.IGNORECASE)
 _ALIASES = {"uV": "µV", "μV": "µV", "uT": "µT", "μT": "µT", "degC": "°C", "ºC": "°C", "℃": "°C", "degF": "°F"}
 # No header cell is longer; this keeps the patterns quick on a damaged file.
 LONGEST_LABEL = 200
@@ -90,6 +93,16 @@ def unique(names: Iterable[str]) -> list[str]:
 def find_headings(labels: Sequence[str], units: Sequence[str] = ()) -> list[Heading]:
     """Give each column a name of its own and a unit, which a row of units may supply."""
     split = [split_label(label) for label in labels]
+    # Beside "Sensor (B)", the brackets of "Sensor (A)" hold no amperes.
+    lettered = {
+        label.partition("(")[0].strip()
+        for label, (_, unit) in zip(labels, split, strict=True)
+        if not unit and "(" in label
+    }
+    split = [
+        Heading(label.strip()) if own.name in lettered else own
+        for label, own in zip(labels, split, strict=True)
+    ]
     counts = Counter(heading.name for heading in split)
     # "Level (m)" beside "Level (V)" is told apart by its unit.
     names = [

@@ -9,7 +9,7 @@ from itertools import islice
 from ...core.errors import InputError, counted
 from .cells import is_gap, is_value
 from .header import Header, find_header, is_numbering
-from .rows import SPACES, Row, split_rows
+from .rows import SPACES, Row, split_row, split_rows, whole_rows
 
 SEPARATORS = ("\t", ";", "|", ",")
 #: Lines searched for the first row of data.
@@ -18,6 +18,8 @@ HEAD_LINES = 1200
 PROBE_ROWS, PROBE_COLUMNS, SAMPLE_CELLS = 16, 32, 3000
 # Ten times the channels of a long fibre-optic array.
 MOST_COLUMNS = 100_000
+# What a cut at the wrong separator leaves of "1, 2" or of "1,5 123,5".
+_MISCUT = re.compile(r".*,|\d+ \d+")
 _RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bs(?:rate|freq)|\bfs)\W{0,3}(?P<before>k?hz)?[\s\"\]):=,;]+"
     r"(?P<rate>\d+(?:[.,]\d+)?)\s*(?P<after>[a-zµ/]*)",
@@ -56,10 +58,9 @@ def _score(lines: Sequence[str], separator: str) -> tuple[int, float, int]:
     """Return the count and share of values in the rows of the width that holds most, and that width."""
     values, cells = Counter[int](), Counter[int]()
     for line in lines:
-        # One at a time, since the first may be the end of a quoted cell.
-        row = next(split_rows([line], separator, comments=False))
+        row = split_row(line, separator)
         filled = [cell for cell in row.filled[:PROBE_COLUMNS] if not is_gap(cell)]
-        values[len(row.cells)] += sum(map(is_value, filled))
+        values[len(row.cells)] += sum(is_value(cell) and not _MISCUT.fullmatch(cell) for cell in filled)
         cells[len(row.cells)] += len(filled)
     width = max(values, key=values.__getitem__)
     return values[width], values[width] / max(cells[width], 1), width
@@ -71,23 +72,19 @@ def _find_separator(probe: Sequence[str]) -> tuple[str, int] | None:
     scores = {mark: score for mark, score in scores.items() if score[0] and score[2] > 1}
     best = max(scores, key=lambda mark: scores[mark][0], default=None)
     count, share, width = scores[best] if best else (0, 0.0, 0)
-    if share < 1 or best == "\t":
-        spaced, spaced_share, spaced_width = _score(probe, SPACES)
-        if best == "\t" and share == 1:
-            # Tabs that pad columns into line come in uneven numbers.
-            uneven = (
-                len({line.count("\t") for line in probe}) > 1
-                and len({len(line.split()) for line in probe}) == 1
-            )
-            best = None if uneven else best
-        elif spaced > count and (
-            spaced_share == 1 or (share <= 0.5 and spaced >= 2 * count and best in (None, ","))
-        ):
-            best = None
-        if best is None:
-            # Splitting a single column at spaces would cut its text apart.
-            return None if not spaced else (SPACES if spaced_width > 1 else ",", spaced_width)
-    return (best, width) if best else None
+    if best == "\t" and share == 1:
+        # Tabs that pad columns into line come in uneven numbers.
+        padded = len({line.count("\t") for line in probe}) > 1 == len({len(line.split()) for line in probe})
+        return (
+            (SPACES, len(probe[0].split())) if padded and _score(probe, SPACES)[2] != width else (best, width)
+        )
+    if best and share == 1:
+        return best, width
+    spaced, spaced_share, spaced_width = _score(probe, SPACES)
+    if best and not (spaced >= count and (spaced_share == 1 or (best == "," and spaced_share > share))):
+        return best, width
+    # Splitting a single column at spaces would cut its text apart.
+    return (SPACES if spaced_width > 1 else ",", spaced_width) if spaced else None
 
 
 def _first_data_row(rows: Sequence[Row], probe: Sequence[Row], width: int) -> int | None:
@@ -143,9 +140,10 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
     """
     if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
         separator = hint[1]
+    records = list(whole_rows(lines))
     for comments in (True, False):
         # The last lines are the furthest from titles and headers.
-        recent = (line for line in reversed(lines) if re.search(r"\d", line))
+        recent = (line for line in reversed(records) if re.search(r"\d", line))
         tail = list(
             islice((line for line in recent if not comments or line.lstrip()[0] not in "#%"), PROBE_ROWS)
         )
@@ -161,7 +159,7 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
 def _arrange(
     lines: Sequence[str], tail: Sequence[str], separator: str, width: int, comments: bool
 ) -> Layout | None:
-    probe = [next(split_rows([line], separator, comments=False)) for line in tail]
+    probe = [split_row(line, separator) for line in tail]
     probe = [row for row in probe if len(row.cells) == width]
     most = max(min(SAMPLE_CELLS // width, 200), 8)
     pending, rows = split_rows(lines, separator, comments), []
@@ -193,6 +191,8 @@ def _arrange(
             raise wrong_width(last.line, len(last.cells), width)
         if listed and separator != SPACES and ", " not in last.text and not any(map(is_value, last.filled)):
             raise wrong_width(rows[start].line, len(rows[start].cells), len(last.cells))
+    if header is None and len(sample) == 1 and not all(map(is_value, sample[0].filled)):
+        return None  # A header without rows, in whose names there are numbers.
     if header:
         needed = max(
             needed, max((index + 1 for index, label in enumerate(header.labels) if label), default=0)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...recording import Recording
 from .cells import Spelling, to_numbers
-from .headings import join_label
+from .headings import Heading, join_label, split_label
 from .layout import Layout
 from .parsing import read_cells
 from .store import TextStore
@@ -41,9 +41,8 @@ def arrange(where: Mapping[str, int], channels: Sequence[str], width: int) -> di
 class TextOrigin:
     dialect: Dialect
     layout: Layout
-    #: Each column's name, and the columns that were channels, by the channel's name.
-    names: Sequence[str]
-    units: Sequence[str]
+    headings: Sequence[Heading]
+    #: The columns that were channels, by the channel's name.
     channels: dict[str, int]
     #: The columns of numbers that are carried through, such as time and counters.
     numbers: dict[int, Spelling]
@@ -55,6 +54,8 @@ class TextOrigin:
     #: The channels in which a word or a code stood for a gap.
     worded: frozenset[int]
     codes: tuple[float, ...]
+    #: The channels that had a unit typed beside each number, which moves to the header.
+    dressed: frozenset[int]
 
     def describes(self, recording: Recording) -> bool:
         return recording.shape[0] == self.starts[-1] and all(
@@ -66,6 +67,8 @@ class TextOrigin:
 
     def cells(self, start: int, stop: int, columns: Sequence[int]) -> dict[int, np.ndarray]:
         """Return these rows of these columns, which must be in order, as they were written."""
+        if not columns:
+            return {}
         parts = []
         for index in range(bisect_right(self.starts, start) - 1, bisect_right(self.starts, stop - 1)):
             first, end = self.starts[index : index + 2]
@@ -77,17 +80,18 @@ class TextOrigin:
     def label(self, column: int) -> str:
         """Return a column's label with its unit, which the header may have had in a row of its own."""
         header = self.layout.header
-        own = header.labels[column] if header else ""
-        if own and not header.units and header.labels.count(own) == 1:  # type: ignore[union-attr]
-            return own
-        return join_label(self.names[column], self.units[column])
+        if header and not header.units and column not in self.dressed:
+            own = header.labels[column]
+            if own and self.headings[column].name in (own, split_label(own).name):
+                return own
+        return join_label(*self.headings[column])
 
     def restore(self, recording: Recording) -> pd.DataFrame:
         arranged = {
             place: channel for place, channel in self.arrange(recording).items() if place < self.layout.needed
         }
         carried = [place for place, channel in arranged.items() if channel is None]
-        cells = self.cells(0, recording.shape[0], carried) if carried else {}
+        cells = self.cells(0, recording.shape[0], carried)
         data = recording.source.load()
         columns = [
             self._typed(place, cells[place]) if channel is None else data[:, channel]

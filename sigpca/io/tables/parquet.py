@@ -48,7 +48,7 @@ def read_parquet(
         data = np.where(
             np.isin(data, np.array(codes, data.dtype if data.dtype.kind == "f" else float)), np.nan, data
         )
-    recording = recording.replace(source=ArraySource(data))
+    recording = recording.replace(source=ArraySource(data), wrapped=False)
     if codes is None or codes:
         refuse_codes(recording.source, recording.channels, recording.picks, extremes(data), codes or ())
     return marks.from_cells(recording, frame[marks.LABEL]) if marks.LABEL in recording.left_out else recording

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .cells import FEW_WORDS, BadCell, find_spellings, is_gap, is_number, is_value, to_numbers
 from .codes import extremes
-from .dates import looks_like_time
+from .dates import CELL_TYPE, as_cells, looks_like_time
 from .decoding import ERRORS, decode_lines
 from .layout import Layout
 from .rows import SPACES, Row, join_cells, split_rows
@@ -21,6 +21,8 @@ _EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.spli
 _TOTALS = re.compile(
     r"(grand )?totals?|sum(me)?|mean|average|avg|median|min(imum)?|max(imum)?|std(ev)?", re.I
 )
+# Rows of totals are looked for this near the end.
+FOOT_LINES = 8
 # pandas would turn a piece that has only these into ones and zeros.
 _TRUTHS = ("True", "False", "TRUE", "FALSE", "true", "false")
 # Words remembered for each column, so that later pieces with them take the fast path.
@@ -116,8 +118,8 @@ class Parser:
 
     def _parse_clean(self, text: bytes) -> Piece | None:
         """Parse rows in which every cell is a plain number or a known word, or return None."""
-        types: dict[int, Any] = dict.fromkeys(self.numeric, np.float64)
-        types |= {column: object if column in self.wanted else "S1" for column in self.text}
+        types: dict[int, Any] = dict.fromkeys(self.numeric, np.dtype(float))
+        types |= {column: CELL_TYPE if column in self.wanted else "S1" for column in self.text}
         gaps: Any = [""]
         if self.wordy or any(self.words.values()):
             gaps = {c: ["", *words.copy(), *_TRUTHS * (c in self.wordy)] for c, words in self.words.items()}
@@ -136,7 +138,7 @@ class Parser:
             return None
         block = (frame[self.numeric] if self.text else frame).to_numpy(np.float64, copy=frame.shape[1] == 1)
         block = block if block.flags.writeable else block.copy("F")
-        stamps = {column: frame[column].to_numpy(object) for column in self.wanted}
+        stamps = {column: np.asarray(frame[column].array, CELL_TYPE) for column in self.wanted}
         length = text.count(b"\n") if b'"' in text else len(block)
         return Piece(text, block, extremes(block), stamps, length)
 
@@ -148,8 +150,8 @@ class Parser:
         if counts.max(initial=0) < rows and np.isnan(piece.block).all(axis=1).any():
             return True
         if self.text[:1] == [0] or 0 in self.wordy:
-            ending = split_rows(decode_lines(piece.text[-2000 - 40 * layout.width :])[-8:], layout.separator)
-            if any(row.cells and _TOTALS.fullmatch(row.cells[0].rstrip(":")) for row in ending):
+            ending = decode_lines(piece.text[-2000 - 200 * layout.width :])[-FOOT_LINES:]
+            if any(_TOTALS.match(line.lstrip('" ')) for line in ending):
                 return True
             if layout.comments and b"#" in piece.text and b"\n#" in b"\n" + piece.text:
                 return True
@@ -198,7 +200,7 @@ class Parser:
         asides = []
         try:
             for row in split_rows(lines, layout.separator, layout.comments):
-                if kind := self._kind(row, row.line >= len(lines) - 8):
+                if kind := self._kind(row, row.line >= len(lines) - FOOT_LINES):
                     asides.append((len(rows), row.text, kind))
                     continue
                 if len(row.cells) < layout.needed or any(row.cells[layout.needed :]):
@@ -225,5 +227,5 @@ class Parser:
             strict = column not in self.wordy and any(self.samples[column])
             block[:, index], words = to_numbers(columns[column], self.spellings[column], strict)
             self.words[column].update(sorted(words)[: max(MOST_WORDS - len(self.words[column]), 0)])
-        stamps = {column: np.array(columns[column], object) for column in self.wanted}
+        stamps = {column: as_cells(columns[column]) for column in self.wanted}
         return Piece(text, block, extremes(block) if rows else np.empty(0), stamps, 0)

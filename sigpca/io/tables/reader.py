@@ -1,15 +1,15 @@
 """A text table as a Recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError, counted, listing
-from ...core.progress import track
 from ...recording import Recording
 from . import marks
-from .body import Body
+from .body import Body, Pieces
 from .cells import BadCell, is_gap, is_signal
 from .clock import Track, timing
 from .codes import extremes, merge_extremes, refuse_codes
@@ -20,9 +20,10 @@ from .layout import HEAD_LINES, MOST_COLUMNS, PROBE_ROWS, Layout, find_layout
 from .origin import Dialect, TextOrigin
 from .parsing import Parser
 from .roles import EMPTY, TEXT, TIME, find_roles
+from .store import TextStore
 
 # Text parsed by one thread at a time: its tokens stay in the cache, and pandas' set-up is a few percent.
-PIECE_BYTES = 2**21
+PIECE_BYTES = 2**22
 # pandas spends as long on setting up a column as on parsing a hundred of its cells.
 PIECE_BYTES_PER_COLUMN, LARGEST_PIECE = 2**12, 2**23
 HEAD_BYTES = 2**17
@@ -65,8 +66,8 @@ def read_rows(
     if not parser.numeric:
         raise _no_channels({})
     step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
-    pieces = filter(None, chain([head + text.read(max(step // 4 - len(head), 0))], text.pieces(step)))
-    body = Body(parser, iter(track(pieces, size // step + 1, "Parsing")))
+    pieces = filter(None, chain([head + text.read(max(step - len(head), 0))], text.pieces(step)))
+    body = Body(parser, Pieces(pieces, size // step + 1))
     dialect = Dialect(layout.separator, parser.decimal, text.newline, text.encoding, suffix)
     return _assemble(body, dialect, sfreq, codes)
 
@@ -84,7 +85,7 @@ def _headings(parser: Parser) -> list[Heading]:
     header, width = parser.layout.header, parser.layout.width
     headings = find_headings(header.labels, header.units) if header else find_headings([""] * width)
     # The OpenBCI GUI writes microvolts and does not say so.
-    openbci = any("OpenBCI" in row.text for row in parser.layout.head[:1])
+    openbci = any("OpenBCI" in row.text for row in parser.layout.head[:2])
     for column, spelling in parser.spellings.items():
         name, unit = headings[column]
         if not unit and (spelling.unit or openbci):
@@ -104,80 +105,88 @@ def _tracks(body: Body, names: Sequence[str], numeric: list[Track], sfreq: float
         raise InputError(
             f"{error} Write all dates as 2024-03-04, or pass sfreq= (--sfreq) to carry them through unread."
         ) from None
-    return (
-        numeric
-        if stamps is None
-        else [*numeric, stamps]
-        if stamps.daily and numeric[:1] and numeric[0].epoch
-        else [stamps, *numeric]
-    )
+    if stamps is None:
+        return numeric
+    return [*numeric, stamps] if stamps.daily and numeric and numeric[0].epoch else [stamps, *numeric]
 
 
-def _assemble(body: Body, dialect: Dialect, sfreq: float | None, codes: Sequence[float] | None) -> Recording:
-    parser, layout, rows = body.parser, body.parser.layout, body.numbers.rows
+def _live(body: Body, roles: Mapping[int, str]) -> np.ndarray:
+    """Return where the columns that have no other role stand among the columns of numbers."""
+    return np.flatnonzero([column not in roles for column in body.parser.numeric])
+
+
+def _sort_columns(
+    body: Body, headings: list[Heading], sfreq: float | None
+) -> tuple[dict[int, str], dict[str, Any]]:
+    """Return the roles of the columns that are no channels, and the Recording's fields on time."""
+    parser, layout = body.parser, body.parser.layout
+    roles = dict.fromkeys(parser.text, TEXT) | dict.fromkeys(body.stamps.time_columns, TIME)
+    for (column, words), count in zip(parser.words.items(), body.ends[2], strict=True):
+        if not is_signal(int(count), body.numbers.rows, words):
+            roles[column] = EMPTY if column not in parser.wordy and all(map(is_gap, words)) else TEXT
+    live = _live(body, roles)
+    tracks: list[Track] = []
+    if len(live) and (layout.header or not body.stamps.columns):
+        places = [parser.numeric[index] for index in live]
+        found, tracks = find_roles(
+            headings if layout.header else None, body.numbers.source(live), places, parser.integers
+        )
+        roles |= found
+    tracks = _tracks(body, [heading.name for heading in headings], tracks, sfreq)
+    return roles, timing(tracks, sfreq, layout.stated_rate)
+
+
+def _assemble(
+    body: Body, dialect: Dialect, sfreq: float | None, missing: Sequence[float] | None
+) -> Recording:
+    parser, rows, codes = body.parser, body.numbers.rows, tuple(missing or ())
     if not rows:
         raise _no_channels({})
     headings = _headings(parser)
-    names = [heading.name for heading in headings]
-    counts = dict(zip(parser.numeric, body.ends[2].tolist(), strict=True))
-    roles = dict.fromkeys(parser.text, TEXT) | dict.fromkeys(body.stamps.time_columns, TIME)
-    for column, words in parser.words.items():
-        if not is_signal(int(counts[column]), rows, words):
-            roles[column] = EMPTY if column not in parser.wordy and all(map(is_gap, words)) else TEXT
-    live = np.flatnonzero([column not in roles for column in parser.numeric])
-    places = [parser.numeric[index] for index in live]
-    numeric_roles: dict[int, str] = {}
-    tracks: list[Track] = []
-    if places and (layout.header or not body.stamps.columns):
-        numeric_roles, tracks = find_roles(
-            layout.header and headings, body.numbers.source(live), places, parser.integers
-        )
-    time = timing(_tracks(body, names, tracks, sfreq), sfreq, layout.stated_rate)
-    roles |= numeric_roles
-    live = np.flatnonzero([column not in roles for column in parser.numeric])
-    ends = body.ends[:, live]
+    roles, time = _sort_columns(body, headings, sfreq)
+    live = _live(body, roles)
     if codes and len(live):
-        source = body.numbers.source(live, codes)
-        ends = source.reduce(extremes, merge_extremes, [(0, rows)])
-        roles |= {parser.numeric[index]: EMPTY for index in live[ends[2] == 0]}
-        live, ends = live[ends[2] > 0], ends[:, ends[2] > 0]
-    left_out = {names[column]: roles[column] for column in sorted(roles)}
+        body.ends[:, live] = body.numbers.source(live, codes).reduce(extremes, merge_extremes, [(0, rows)])
+        roles |= {parser.numeric[index]: EMPTY for index in live if not body.ends[2, index]}
+        live = _live(body, roles)
+    left_out = {headings[column].name: roles[column] for column in sorted(roles)}
     if not len(live):
         raise _no_channels(left_out)
-    places = [parser.numeric[index] for index in live]
-    channels = [headings[place] for place in places]
-    given, units = (tuple(labels) for labels in zip(*channels, strict=True))
-    named = layout.header and given != tuple(map(str, range(1, len(given) + 1)))
+    places, ends = [parser.numeric[index] for index in live], body.ends[:, live]
+    names, units = zip(*(headings[place] for place in places), strict=True)
+    # A bare array is written under the names 1, 2, 3, and comes back bare.
+    named = parser.layout.header and names != tuple(map(str, range(1, len(names) + 1)))
     words = set().union(*(parser.words[place] for place in places))
-    time["notes"] = (*_layout_notes(body), *time["notes"], *_gap_notes(rows - ends[2], words, codes or ()))
+    time["notes"] = (*_layout_notes(body), *time["notes"], *_gap_notes(rows - ends[2], words, codes))
     recording = Recording(
-        body.numbers.source(live, codes or ()),
-        given if named else None,
-        find_kinds(channels) if named else None,
+        body.numbers.source(live, codes),
+        names if named else None,
+        find_kinds([headings[place] for place in places]) if named else None,
         units if any(units) else None,
         left_out=left_out,
         **time,
     )
-    if codes is None or codes:
-        refuse_codes(recording.source, recording.channels, recording.picks, ends, codes or ())
+    if missing is None or codes:
+        refuse_codes(recording.source, recording.channels, recording.picks, ends, codes)
     gappy = (place for place, count in zip(places, ends[2], strict=True) if count < rows)
+    worded = frozenset(place for place in gappy if codes or parser.words[place])
+    for place, name in zip(places, recording.channels, strict=True):
+        headings[place] = headings[place]._replace(name=name)
     origin = TextOrigin(
-        dialect,
-        layout,
-        [dict(zip(places, recording.channels, strict=True)).get(i, name) for i, name in enumerate(names)]
-        if not named
-        else names,
-        [heading.unit for heading in headings],
-        dict(zip(recording.channels, places, strict=True)),
-        {column: parser.spellings[column] for column in parser.numeric if roles.get(column, TEXT) != TEXT},
-        body.text,
-        body.starts,
-        body.comments,
-        frozenset(place for place in gappy if codes or parser.words[place]),
-        tuple(codes or ()),
+        dialect=dialect,
+        layout=parser.layout,
+        headings=headings,
+        channels=dict(zip(recording.channels, places, strict=True)),
+        numbers={c: spelling for c, spelling in parser.spellings.items() if roles.get(c, TEXT) != TEXT},
+        text=body.text if roles or worded else TextStore(),
+        starts=body.starts,
+        comments=body.comments,
+        worded=worded,
+        codes=codes,
+        dressed=frozenset(place for place in places if parser.spellings[place].unit),
     )
     if left_out.get(marks.LABEL) == TEXT:
-        column = names.index(marks.LABEL)
+        column = [heading.name for heading in headings].index(marks.LABEL)
         pieces = (origin.cells(*span, [column])[column] for span in pairwise(body.starts))
         recording = marks.from_cells(recording, chain.from_iterable(pieces))
     return recording.replace(origin=origin)

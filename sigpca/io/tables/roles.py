@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, lru_cache
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -50,12 +51,19 @@ _HINTS = {"t", "ts", "temps", "tempo", "unix", "epoch", "utc", "uptime", "clock"
 _COUNTS = {"index", "idx", "record", "row", "counter", "seq", "sequence", "frame", "packet", "scan", "sample"}
 _COUNTS |= {"samples", "no", "nr", "num", "number", "n", "i", "id", "count", "step", "obs", "line", "unnamed"}
 _GROUPS = {"epoch", "trial", "id"}
+_LABELS = {"condition", "label", "class", "subject", "category"}
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _UNIX, _SHEET_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30)
 # Loggers' usual intervals in seconds. As fractions of a day, they mark a spreadsheet's date numbers.
 _INTERVALS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])
 # Rows looked at, in stretches spread over the table, and the fewest that can tell without a name.
 SAMPLE_ROWS, STRETCH, FEWEST_ROWS = 4096, 256, 8
+#: A first column that rises evenly is compared with this many: if they do too, all are signals.
+COMPARED_COLUMNS = 9
+# Seconds since 1970, from 1989 to 2096.
+UNIX_TIMES = (6e8, 4e9)
+
+Sampler = Callable[[int], tuple[np.ndarray, np.ndarray]]
 
 
 @lru_cache(maxsize=4096)
@@ -63,6 +71,7 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
+@lru_cache(maxsize=4096)
 def _time_name(heading: Heading) -> int:
     """Return 2 for a name that means time, 1 for one that may, and 0 for any other."""
     words, unit = _words(heading.name), heading.unit.partition(" since ")[0].lower()
@@ -82,7 +91,11 @@ def _counter_name(heading: Heading, column: int) -> bool:
 
 def may_have_role(heading: Heading, column: int) -> bool:
     """Whether the name alone leaves it open that a column is time or a counter."""
-    return bool(_time_name(heading)) or _counter_name(heading, column) or heading.name.lower() in _DATE_PARTS
+    return (
+        bool(_time_name(heading))
+        or _counter_name(heading, column)
+        or heading.name.lower() in {*_DATE_PARTS, *_LABELS}
+    )
 
 
 def _regular(steps: np.ndarray, within: float) -> bool:
@@ -106,7 +119,7 @@ def _track(heading: Heading, source: Source, column: int, values: np.ndarray, st
         return replace(track, epoch=None if zero is pd.NaT else zero.to_pydatetime(warn=False))
     first = values[0] if len(values) else 0
     for guess in [scale] if scale else [1.0, 1e-3, 1e-6, 1e-9]:
-        if 6e8 < first * guess < 4e9:  # Unix time from 1989 to 2096.
+        if UNIX_TIMES[0] < first * guess < UNIX_TIMES[1]:
             return replace(track, scale=guess, epoch=_UNIX)
     if scale is None and 25569 < first < 73050 and len(steps):  # A spreadsheet's days, 1970 to 2099.
         logged = np.isclose(np.median(steps) * DAY, _INTERVALS, rtol=1e-3).any()
@@ -135,6 +148,19 @@ def _composed(
     return Track(track.name, store.source(), epoch=epoch or _UNIX.replace(tzinfo=None))
 
 
+def _sampler(source: Source) -> Sampler:
+    """Return a function that gives a column's values, and their steps, in stretches all over the table."""
+    stretches = source.read_spans(spread([(0, source.shape[0])], SAMPLE_ROWS, STRETCH))
+
+    @cache
+    def sample(column: int) -> tuple[np.ndarray, np.ndarray]:
+        parts = [np.asarray(stretch[:, column], float) for stretch in stretches]
+        parts = [part[np.isfinite(part)] for part in parts]
+        return np.concatenate(parts), np.concatenate([part[1:] - part[:-1] for part in parts])
+
+    return sample
+
+
 def find_roles(
     headings: Sequence[Heading] | None, source: Source, places: Sequence[int], integers: Collection[int]
 ) -> tuple[dict[int, str], list[Track]]:
@@ -143,71 +169,74 @@ def find_roles(
     ``places`` gives the table's column for each of the source's; ``headings``, ``integers`` (the columns
     written without a decimal mark) and the result go by the table's columns.
     """
-    stretches = source.read_spans(spread([(0, source.shape[0])], SAMPLE_ROWS, STRETCH))
-
-    @cache
-    def sample(column: int) -> tuple[np.ndarray, np.ndarray]:
-        parts = [np.asarray(stretch[:, column], float) for stretch in stretches]
-        parts = [part[np.isfinite(part)] for part in parts]
-        return np.concatenate(parts), np.concatenate([np.diff(part) for part in parts])
-
+    sample = _sampler(source)
     if headings is None:
-        if places[0] == 0 and _unnamed_time(sample, len(places)):
-            return {0: TIME}, [_track(Heading("The first column"), source, 0, *sample(0))]
-        return {}, []
+        leading = _leading_clocks(sample, len(places)) if places[0] == 0 else 0
+        if not leading:
+            return {}, []
+        track = _track(Heading(f"Column {leading}"), source, leading - 1, *sample(leading - 1))
+        return {0: COUNTER, places[leading - 1]: TIME}, [track]
     roles, ranked = {}, []
     named = {headings[place].name.lower(): column for column, place in enumerate(places)}
     if all(part in named for part in _DATE_PARTS[:3]):
-        parts = [named[part] for part in _DATE_PARTS if part in named]
+        parts = [named[part] for part in takewhile(named.__contains__, _DATE_PARTS)]
         roles = {places[column]: TIME for column in parts}
         ranked.append((2, _composed(Track("The date", source), lambda block: _calendar(*block[:, parts].T))))
     for column, place in enumerate(places):
         heading = headings[place]
-        if place in roles or not may_have_role(heading, place):
-            continue
-        values, steps = sample(column)
-        strength = _time_name(heading)
-        whole = len(steps) > 0 and bool((values % 1 == 0).all())
-        words = _words(heading.name)
-        grouped = (
-            len(words) == 1 and words[0] in _GROUPS and (steps >= 0).all() and values.max(initial=0) < 1e8
-        )
         if (
-            strength < 2
-            and _counter_name(heading, place)
-            and whole
-            and (grouped or np.mean(steps == 1) >= 0.8)
+            place not in roles
+            and may_have_role(heading, place)
+            and (role := _role(heading, place, *sample(column)))
         ):
-            roles[place] = COUNTER
-        elif strength == 2 or (strength and _timelike(heading, place, values, steps)):
-            roles[place] = TIME
-            ranked.append((strength, _track(heading, source, column, values, steps)))
-    if not roles and places[0] == 0 and 0 in integers and not headings[0].unit and len(places) > 1:
+            roles[place] = role
+            if role == TIME:
+                ranked.append((_time_name(heading), _track(heading, source, column, *sample(column))))
+    first = headings[0]
+    if not roles and places[0] == 0 and 0 in integers and not first.unit and not first.name.isdigit():
         values, steps = sample(0)
-        if len(values) >= 2 * FEWEST_ROWS and values[0] in (0, 1) and (steps == 1).all():
-            roles = {0: COUNTER} if _unnamed_time(sample, len(places)) else {}
+        counts = len(values) >= 2 * FEWEST_ROWS and values[0] in (0, 1) and (steps == 1).all()
+        roles = {0: COUNTER} if counts and _leading_clocks(sample, len(places)) else {}
     return roles, [track for _, track in sorted(ranked, key=lambda pair: -pair[0])]
 
 
-def _timelike(heading: Heading, place: int, values: np.ndarray, steps: np.ndarray) -> bool:
+def _role(heading: Heading, place: int, values: np.ndarray, steps: np.ndarray) -> str:
+    """Return the role of a column whose name suggests one, or nothing if its values do not bear that out."""
+    strength, name = _time_name(heading), heading.name.lower()
+    if strength == 2:
+        return TIME
+    if len(steps) and (values % 1 == 0).all():
+        grouped = name in _GROUPS and (steps >= 0).all() and values.max() < UNIX_TIMES[0]
+        if (
+            _counter_name(heading, place)
+            and values.max() < UNIX_TIMES[0]
+            and (grouped or np.mean(steps == 1) >= 0.8)
+        ):
+            return COUNTER
+        if name in _LABELS and not heading.unit:
+            return "label"
+    if not strength or not _rising(steps):
+        return ""
     if heading.name == "T":  # Usually a temperature.
-        return _rising(steps) and (bool(heading.unit) or (place == 0 and _regular(steps, 0.01)))
-    if heading.name == "t" or heading.name.lower() in _SECONDS or values.min(initial=np.inf) > 6e8:
-        return _rising(steps)
-    return _rising(steps) and _regular(steps, 0.5)
+        return TIME if heading.unit or (place == 0 and _regular(steps, 0.01)) else ""
+    plain = heading.name == "t" or name in _SECONDS or values.min() > UNIX_TIMES[0]
+    return TIME if plain or _regular(steps, 0.5) else ""
 
 
-def _unnamed_time(sample: Callable[[int], tuple[np.ndarray, np.ndarray]], width: int) -> bool:
-    """Whether the first column steps evenly while the others do not."""
-    values, steps = sample(0)
-    if width < 2 or len(values) < FEWEST_ROWS or not _rising(steps):
+def _ticks(values: np.ndarray, steps: np.ndarray) -> bool:
+    """Whether a column rises at one pace from its first row to its last."""
+    if len(values) < FEWEST_ROWS or not _rising(steps):
         return False
     # Jitter and rounding are allowed only from a clock's usual beginnings: zero, or Unix time.
-    within = 0.3 if values[0] == 0 or values[0] > 6e8 else 0.01
-    if not _regular(steps, within):
-        return False
+    within = 0.3 if values[0] == 0 or values[0] > UNIX_TIMES[0] else 0.01
     thirds = [np.median(part) for part in np.array_split(steps, 3)]
-    if max(thirds) > 1.02 * min(thirds):
-        return False
-    others = (sample(column)[1] for column in range(1, min(width, 9)))
-    return not any(_regular(other, 0.01) or _regular(-other, 0.01) for other in others)
+    return _regular(steps, within) and max(thirds) <= 1.02 * min(thirds)
+
+
+def _leading_clocks(sample: Sampler, width: int) -> int:
+    """Count the columns at the left that tick, as time or a counter and then time, if no other does."""
+    if width < 2 or not _ticks(*sample(0)):
+        return 0
+    leading = 2 if width > 3 and _ticks(*sample(1)) and np.median(sample(0)[1]) == 1 else 1
+    others = (sample(column)[1] for column in range(leading, min(width, COMPARED_COLUMNS)))
+    return 0 if any(_regular(steps, 0.01) or _regular(-steps, 0.01) for steps in others) else leading

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .cells import BadCell, is_gap
+from .decoding import LONGEST_CELL_LINES
 
 #: Stands for any run of spaces and tabs.
 SPACES = " "
@@ -32,6 +33,20 @@ def _marker(line: str, separator: str) -> str:
     return found[0].rstrip("\t")
 
 
+def whole_rows(lines: Sequence[str]) -> Iterator[str]:
+    """Join the lines that a quoted cell spans, before the separator is known."""
+    index = 0
+    while index < len(lines):
+        line, stop = lines[index], index + 1
+        if line.count('"') % 2 and line.replace('""', "").rpartition('"')[0][-1:] in ",;|\t ":
+            closing = (
+                end for end in range(stop, len(lines))[:LONGEST_CELL_LINES] if lines[end].count('"') % 2
+            )
+            stop = next(closing, index) + 1
+        yield "\n".join(lines[index:stop])
+        index = stop
+
+
 def split_rows(lines: Sequence[str], separator: str, comments: bool = True) -> Iterator[Row]:
     """Yield each row with its cells stripped."""
     index = 0
@@ -53,6 +68,11 @@ def split_rows(lines: Sequence[str], separator: str, comments: bool = True) -> I
             text = "\n".join(lines[index : index + used])
         yield Row(index, text, [cell.strip() for cell in cells], marker)
         index += used
+
+
+def split_row(text: str, separator: str) -> Row:
+    """Split one row, taking no line for a comment."""
+    return next(split_rows(text.split("\n"), separator, comments=False))
 
 
 def quote(cell: str, separator: str, always: bool = False) -> str:

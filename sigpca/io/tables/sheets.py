@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -19,25 +20,42 @@ from .text_files import read_text
 
 # Excel's own limits for a sheet.
 MOST_ROWS, MOST_COLUMNS = 2**20, 2**14
-# openpyxl reads about a million cells in five seconds, and holds all parts but the sheets as objects.
+# openpyxl takes seconds for each million cells, and holds all parts but the sheets as objects.
 MOST_CELLS = 10_000_000
-MOST_SHEET_BYTES, MOST_OTHER_BYTES = 2**29, 2**26
+MOST_BYTES, MOST_OTHER_BYTES = 2**29, 2**26
+_UNREAD = re.compile("media/|pivotCache|calcChain")
 # XML of real sheets packs about tenfold. Far more in a large part is a file made to exhaust memory.
 MOST_PACKING, SMALL_PART = 100, 2**22
 # A sheet with fewer rows of numbers is taken for notes, if another has more.
 FEWEST_ROWS = 5
+SHEETS_SEARCHED = 10
 
 
 def _check_archive(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
-    sheets = sum(part.file_size for part in parts if "worksheets/" in part.filename)
-    others = sum(part.file_size for part in parts) - sheets
-    dense = any(part.file_size > max(SMALL_PART, MOST_PACKING * part.compress_size) for part in parts)
-    if dense or sheets > MOST_SHEET_BYTES or others > MOST_OTHER_BYTES:
-        raise InputError(
-            f"It unpacks to {(sheets + others) >> 20:,} MB, too much for a workbook of its size. Save the sheet as CSV."
-        )
+        parts = [part for part in archive.infolist() if not _UNREAD.search(part.filename)]
+        sheets = [part for part in parts if "worksheets/" in part.filename]
+        size = sum(part.file_size for part in parts)
+        others = size - sum(part.file_size for part in sheets)
+        dense = any(part.file_size > max(SMALL_PART, MOST_PACKING * part.compress_size) for part in parts)
+        if (
+            dense
+            or size > MOST_BYTES
+            or others > MOST_OTHER_BYTES
+            or any(_has_endless_row(archive, part) for part in sheets)
+        ):
+            raise InputError(
+                f"It unpacks to {size >> 20:,} MB, more than its kind of content should. Save the sheet as CSV."
+            )
+
+
+def _has_endless_row(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bool:
+    """Whether a row is far longer than Excel's longest. openpyxl would hold all of it as objects."""
+    with archive.open(part) as stream:
+        while len(piece := stream.read(SMALL_PART)) == SMALL_PART:
+            if not re.search(rb"</(\w{1,20}:)?row>", piece):
+                return True
+    return False
 
 
 def _cell_text(value: Any) -> Any:
@@ -52,15 +70,16 @@ def _cell_text(value: Any) -> Any:
 def _sheet_text(sheet: Any) -> tuple[bytes, int]:
     """Return a sheet as tab-separated text, and its count of rows that hold numbers."""
     sheet.reset_dimensions()  # Some programs state a size that is wrong.
-    rows, width, numeric = [], 0, 0
+    rows, width, numeric, seen = [], 0, 0, 0
     for values in sheet.iter_rows(values_only=True):
         row = [_cell_text(value) for value in values]
         while row and row[-1] is None:
             row.pop()
         rows.append(row)
+        seen += len(values)
         width = max(width, len(row))
         numeric += any(isinstance(value, int | float) for value in row)
-        if len(rows) > MOST_ROWS or len(rows) * width > MOST_CELLS:
+        if len(rows) > MOST_ROWS or max(len(rows) * width, seen) > MOST_CELLS:
             raise InputError(
                 f"Sheet {sheet.title} has over {MOST_CELLS:,} cells or {MOST_ROWS:,} rows. Save it as CSV."
             )
@@ -81,7 +100,9 @@ def _sheets(path: Path) -> tuple[list[str], list[tuple[str, bytes]]]:
         warnings.simplefilter("ignore")  # About styles and extensions that openpyxl does not keep.
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         texts: list[tuple[str, bytes]] = []
-        for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
+        for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")[
+            :SHEETS_SEARCHED
+        ]:
             text, numeric = _sheet_text(sheet)
             if numeric >= FEWEST_ROWS:
                 return book.sheetnames, [(sheet.title, text)]

@@ -3,14 +3,27 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.threads import parallel
 from ...recording import ArraySource, Source
 from ...recording import source as limits
+
+
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"A table this large is parsed into a temporary file, and writing to {tempfile.gettempdir()} "
+            f"failed: {error.strerror}. Set TMPDIR to a folder with room for three times the table."
+        ) from error
 
 
 class Spill:
@@ -18,19 +31,15 @@ class Spill:
 
     def __init__(self, content: bytes = b"") -> None:
         self.size, self._lock = 0, threading.Lock()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        with _needing_room():
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self.append(content)
 
     def append(self, content: Any) -> None:
-        try:
+        with _needing_room():
             self.size += self._file.write(content)
             self._file.flush()
-        except OSError as error:
-            raise InputError(
-                f"A table this large is parsed into a temporary file, and writing to {tempfile.gettempdir()} "
-                f"failed: {error.strerror}. Set TMPDIR to a folder with room for three times the table."
-            ) from error
 
     def read(self, start: int, stop: int) -> bytes:
         with self._lock:
@@ -101,7 +110,10 @@ class RowStore:
         if self._spill:
             return SpilledRows(self._spill, self.width, columns, codes)
         if len(self._blocks) > 1:
-            self._blocks = [np.concatenate(self._blocks, out=np.empty((self.rows, self.width), order="F"))]
+            whole = np.empty((self.rows, self.width), order="F")
+            targets = np.split(whole, np.cumsum([len(block) for block in self._blocks[:-1]]))
+            list(parallel(lambda pair: np.copyto(*pair), list(zip(targets, self._blocks, strict=True))))
+            self._blocks = [whole]
         data = self._blocks[0][:, limits.as_slice(columns)]
         for code in codes:
             data[data == code] = np.nan

@@ -27,8 +27,8 @@ class Timestamps:
         for way, store in list(self.ways.items()):
             seconds = way.seconds(cells)
             for row in np.flatnonzero(np.isnan(seconds)):
-                parts = [cells[column][row] for column in self.columns]
-                if all(isinstance(part, str) and not is_gap(part.strip()) for part in parts):
+                parts = [cells[column][row].decode("utf-8", "replace").strip() for column in self.columns]
+                if not any(map(is_gap, parts)):
                     misfits.append((int(row), " ".join(parts)[:60]))
                     del self.ways[way]
                     break

@@ -1,0 +1,195 @@
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, note, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import sigpca
+from sigpca import InputError
+
+WAYS = Path(__file__).parent / "saved_ways"
+ROWS = ["0,1.5,7.25", "1,2.5,3.25", "2,0.5,4.75"]
+VALUES = [[1.5, 7.25], [2.5, 3.25], [0.5, 4.75]]
+
+
+@pytest.mark.parametrize("path", sorted(WAYS.glob("*.csv")), ids=lambda path: path.stem)
+def test_a_table_saved_in_any_way_reads_as_the_plain_one(path):
+    expected = np.loadtxt(WAYS / "plain.csv", delimiter=",", skiprows=1)[:, 1:]
+    if path.stem in ("empty_cells", "text_missing"):
+        expected[5, 0] = expected[20, 1] = np.nan
+    recording = sigpca.read(path)
+    assert_array_equal(recording.data, expected)
+    assert recording.sfreq == 1
+    assert_array_equal(recording.times, np.arange(60))
+
+
+@st.composite
+def tables(draw):
+    """A table's bytes in a random dialect, and what it holds."""
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    rows, width = draw(st.integers(10, 30)), draw(st.integers(2, 5))
+    data = (rng.normal(size=(rows, width)) * draw(st.sampled_from([1e-3, 1, 1e4]))).round(5)
+    separator = draw(st.sampled_from(",;\t| "))
+    decimal = draw(st.sampled_from("." if separator == "," else ".,"))
+    gap = draw(st.sampled_from(["NaN", "Bad", "---", "#N/A", "Offline"] + [""] * (separator != " ")))
+    if draw(st.booleans()):
+        data[draw(st.integers(1, rows - 1)), draw(st.integers(0, width - 1))] = np.nan
+    pool = ["a", "b", "T", "Höhe", "flow rate", "Sensor #1", "x,y", "V", "PT08.S1(CO)", "p;q"]
+    names = draw(st.none() | st.permutations(pool).map(lambda names: names[:width]))
+    time, text = draw(st.booleans()), draw(st.booleans())
+    units = names and draw(st.booleans()) and ["hPa", "m/s", "°C", "mV", "%"][:width]
+
+    def full(first, cells, last):
+        return [first] * time + list(cells) + [last] * text
+
+    head = [full("time", names, "site")] if names else []
+    head += [full("s", units, "-")] if units else []
+    cells = [
+        [gap if value != value else repr(value).replace(".", decimal) for value in row]
+        for row in data.tolist()
+    ]
+    body = [full(str(i / 4).replace(".", decimal), row, f"hall {i % 3}") for i, row in enumerate(cells)]
+    buffer = io.StringIO()
+    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    csv.writer(buffer, delimiter=separator, quoting=quoting).writerows(head + body)
+    ending = separator * draw(st.booleans())
+    lines = [line + ending for line in buffer.getvalue().splitlines()]
+    for extra in draw(st.lists(st.sampled_from(["", "# restart", "  ", separator * width]), max_size=2)):
+        lines.insert(draw(st.integers(len(head) + 1, len(lines))), extra)
+    titles = ["Logger 7", "Site: north, hall 2", "# Exported: 2024-03-04", "% gain = 24", ""]
+    titles = titles if names else titles[2:]  # Without a header, "Logger 7" could be one.
+    lines = draw(st.lists(st.sampled_from(titles), max_size=3)) + lines
+    newline = draw(st.sampled_from(["\n", "\r\n", "\r"]))
+    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    content = (newline.join(lines) + newline * draw(st.booleans())).encode(encoding)
+    return content, data, names, units, 4.0 if time else None
+
+
+@settings(max_examples=150)
+@given(tables())
+def test_a_table_in_any_dialect_reads_and_writes_back_equal(tmp_path, table):
+    content, data, names, units, sfreq = table
+    note(repr(content))
+    (tmp_path / "in.txt").write_bytes(content)
+    recording = sigpca.read(tmp_path / "in.txt")
+    for suffix in (".txt", ".csv"):
+        sigpca.write(recording, tmp_path / f"out{suffix}", overwrite=True)
+    for found in (recording, sigpca.read(tmp_path / "out.txt"), sigpca.read(tmp_path / "out.csv")):
+        assert_array_equal(found.data, data)
+        assert found.given_names == (names and tuple(names))
+        assert found.given_units == (tuple(units) if units else None)
+        assert found.sfreq == sfreq
+
+
+@pytest.mark.parametrize(
+    ("head", "names", "units"),
+    [
+        (["# time,a,b"], ["a", "b"], ["", ""]),
+        (["sep=,", "time,a,b"], ["a", "b"], ["", ""]),
+        (["Report,,", "2024-03-04,,", ",,", "time,a,b"], ["a", "b"], ["", ""]),
+        (["Device,X1,", "Gain,24,", "time,a,b"], ["a", "b"], ["", ""]),
+        (["Details,Values,", "time,a,b"], ["a", "b"], ["", ""]),
+        (["time,a,b", "[s],[furlong],[V]"], ["a", "b"], ["furlong", "V"]),
+        (["time,a,b", "---,---,---"], ["a", "b"], ["", ""]),
+        (["time,A,V", "s,mA,mV"], ["A", "V"], ["mA", "mV"]),
+        (["time,a,a"], ["a", "a.1"], ["", ""]),
+        (["time,,b"], ["column 2", "b"], ["", ""]),
+        (["time,400,410"], ["400", "410"], ["", ""]),
+        (["time,CO(GT),x[0]"], ["CO(GT)", "x[0]"], ["", ""]),
+        (["time,Sensor (A),Sensor (B)"], ["Sensor (A)", "Sensor (B)"], ["", ""]),
+        (["time,Level (m),Level (V)"], ["Level (m)", "Level (V)"], ["m", "V"]),
+        (["time,wind [m s-1],air_degC"], ["wind", "air_degC"], ["m s-1", "°C"]),
+        (['time,"two', 'lines",b'], ["two\nlines", "b"], ["", ""]),
+    ],
+)
+def test_headers(read, head, names, units):
+    recording = read(head + ROWS)
+    assert (recording.channels, recording.units) == (names, units)
+    assert_array_equal(recording.data, VALUES)
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("whole", [True, False])
+def test_the_numbers_that_pandas_puts_above_columns_are_no_data(read, rng, index, whole):
+    data = rng.integers(0, 99, (20, 4)) if whole else rng.normal(size=(20, 4))
+    assert_array_equal(read(pd.DataFrame(data).to_csv(index=index)).data, data)
+
+
+def test_names_with_spaces_above_aligned_columns(read):
+    recording = read(["Time (s)   Flow rate   b", *(row.replace(",", "\t  ") for row in ROWS)])
+    assert (recording.channels, recording.sfreq) == (["Flow rate", "b"], 1)
+
+
+def test_row_labels_without_a_name_as_r_writes_them(read):
+    recording = read(['"a" "b"', '"1" 1.5 7.25', '"2" 2.5 3.25', '"3" 0.5 4.75'])
+    assert_array_equal(recording.data, VALUES)
+
+
+@pytest.mark.parametrize("cells", [["1.5", "2.25", "3"], ["1,5", "2,25", "3"], ["1,5", "2,25", "3,0"]])
+def test_a_single_column(read, cells):
+    recording = read(["level", *cells])
+    assert (recording.channels, recording.data.tolist()) == (["level"], [[1.5], [2.25], [3]])
+
+
+@pytest.mark.parametrize(
+    "extra", ["time,a,b", "Total,4.5,15.25", "End of log", "#3,9.5,9.5", "\0" * 64, "\x1a"]
+)
+def test_lines_that_are_no_rows_are_set_aside_and_reported(read, extra):
+    recording = read(["time,a,b", *ROWS, extra])
+    assert_array_equal(recording.data, VALUES)
+    assert "Not read as data: 1" in recording.notes[0]
+
+
+def test_a_totals_row_under_dates_is_set_aside(read):
+    recording = read(["date,a,b", *(f"2024-03-1{row}" for row in ROWS), "Total,4.5,15.25"])
+    assert_array_equal(recording.data, VALUES)
+
+
+def test_row_labels_may_start_with_a_hash(read):
+    assert_array_equal(read(["pump,a,b", *(f"#P{row}" for row in ROWS)]).data, VALUES)
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+@pytest.mark.parametrize("text", [[], ["north"]])
+@pytest.mark.parametrize("line", [3, 40, 202])
+@pytest.mark.parametrize("cells", [2, 6])
+def test_a_row_of_the_wrong_width_is_refused_by_its_line(read, small_pieces, separator, text, line, cells):
+    rows = [["# note"], ["time", "a", "b", *text], *([str(i), "1.5", "2.5", *text] for i in range(200))]
+    rows[line - 1] = ["7"] * cells
+    with pytest.raises(
+        InputError, match=f"Line {line} has {cells} cells where the table has {3 + len(text)}"
+    ):
+        read(list(map(separator.join, rows)))
+
+
+@pytest.mark.parametrize("head", ["time,a", "time,a,b,c"])
+def test_a_header_of_the_wrong_width_is_refused(read, head):
+    with pytest.raises(InputError, match="Line 2 has 3 cells"):
+        read([head, *ROWS])
+
+
+def test_a_wide_table_without_a_header_asks_for_its_time_axis(saved, rng, tmp_path):
+    data = rng.normal(size=(4, 30))
+    path = saved([" ".join(map(repr, row)) for row in data.tolist()], ".dat")
+    with pytest.raises(InputError, match=r"4 × 30.*time_axis=1"):
+        sigpca.read(path)
+    assert_array_equal(sigpca.read(path, time_axis=0).data, data)
+    turned = sigpca.read(path, time_axis=1)
+    assert_array_equal(turned.data, data.T)
+    sigpca.write(turned, tmp_path / "out.dat")
+    assert_array_equal(np.loadtxt(tmp_path / "out.dat"), data)
+
+
+def test_rows_that_are_channels_take_their_names_from_the_first_cell(read):
+    recording = read(["left,1.5,2.5,0.5", "right,7.25,3.25,4.75"], time_axis=1)
+    assert (recording.channels, recording.data.tolist()) == (["left", "right"], VALUES)
+
+
+def test_a_table_with_a_header_is_not_turned(read):
+    with pytest.raises(InputError, match="Leave time_axis"):
+        read(["time,a,b", *ROWS], time_axis=1)

@@ -1,0 +1,70 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sigpca
+from sigpca.io.tables import read_table
+
+
+def log(rng, rows):
+    stamps = pd.date_range("2024-03-14", periods=rows + 5, freq="s").delete(range(100, 105))
+    frame = pd.DataFrame(rng.normal(size=(rows, 4)).round(3), columns=list("abcd"))
+    frame.iloc[::37, 1] = -9999
+    return frame.assign(time=stamps, site="north\nhall", record=range(rows)).to_csv(index=False)
+
+
+def test_a_table_on_disk_gives_what_one_in_memory_does(saved, rng, tmp_path, small_pieces, monkeypatch):
+    path = saved(log(rng, 400))
+    held = sigpca.read(path, missing=-9999)
+    sigpca.write(held, tmp_path / "held.csv")
+    monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 200)
+    monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 300)
+    spilled = read_table(path, missing=-9999)
+    path.unlink()
+    assert not spilled.source.in_memory
+    assert (spilled.sfreq, spilled.breaks, spilled.start, spilled.notes) == (
+        1,
+        (100,),
+        held.start,
+        held.notes,
+    )
+    assert_array_equal(pickle.loads(pickle.dumps(spilled)).data, held.data)
+    assert_allclose(spilled.times, held.times)
+    sigpca.write(spilled, tmp_path / "spilled.csv")
+    assert (tmp_path / "spilled.csv").read_text() == (tmp_path / "held.csv").read_text()
+    assert pd.read_csv(tmp_path / "spilled.csv")["b"].eq(-9999).sum() == 11
+
+
+def test_memory_does_not_grow_with_length(saved, rng, monkeypatch):
+    for name, value in {"reader.PIECE_BYTES": 2**16, "reader.HEAD_BYTES": 2**12}.items():
+        monkeypatch.setattr(f"sigpca.io.tables.{name}", value)
+    monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 2**12)
+    monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 2**12)
+    monkeypatch.setattr("sigpca.core.threads.MOST_THREADS", 1)
+    peaks = []
+    for rows in (300, 5000, 50_000):
+        path = saved(log(rng, rows))
+        tracemalloc.start()
+        assert read_table(path, missing=-9999).shape == (rows, 4)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_no_room_for_the_temporary_file_gets_a_message(saved, rng, monkeypatch, tmp_path):
+    monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 200)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(sigpca.InputError, match="TMPDIR"):
+        sigpca.read(saved(log(rng, 400)), missing=-9999)
+
+
+def test_rows_survive_any_cut_into_pieces(read, small_pieces):
+    lines = [
+        "a,b",
+        *(line for i in range(300) for line in (f"{i % 7}.5,{i % 11}", *[""] * (700 * (i == 150)))),
+    ]
+    assert_array_equal(read(lines).data, np.c_[np.arange(300) % 7 + 0.5, np.arange(300) % 11])

@@ -1,0 +1,189 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sigpca import InputError
+
+START = datetime(2024, 3, 4, 23, 50)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M:%S.%f",
+        "%Y/%m/%d %H:%M:%S",
+        "%d.%m.%Y %H:%M:%S",
+        "%d.%m.%y %H.%M.%S",
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d-%b-%Y %H:%M:%S",
+        '"%B %d, %Y %H:%M:%S"',
+        "%d/%m/%Y,%H.%M.%S",
+        "%H:%M:%S,%Y-%m-%d",
+        "%Y,%m,%d,%H,%M,%S",
+    ],
+)
+def test_timestamps_give_the_rate_and_the_start(timed, small_pieces, form):
+    label = {0: "when", 1: "Date,Time", 5: "year,month,day,hour,minute,second"}[form.count(",%")]
+    recording = timed(label, pd.date_range(START, periods=100, freq="20s").strftime(form))
+    assert (recording.channels, recording.sfreq, recording.start, recording.breaks) == (
+        ["a", "b"],
+        0.05,
+        START,
+        (),
+    )
+    assert_array_equal(recording.times, np.arange(100) * 20)
+
+
+def test_fractions_of_a_second_may_come_and_go(timed):
+    cells = [f"2024-03-04 10:00:{i / 4:09.6f}".rstrip("0").rstrip(".") for i in range(50)]
+    assert_array_equal(timed("t", cells).times, np.arange(50) / 4)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%Y%m%d"])
+def test_dates_alone(timed, small_pieces, form):
+    recording = timed("date", pd.date_range("2024-03-04", periods=60).strftime(form))
+    assert (recording.start, recording.sfreq, recording.breaks) == (datetime(2024, 3, 4), 1 / 86400, ())
+
+
+def test_a_dotted_date_has_its_day_first(timed):
+    assert timed("date", ["04.03.2024", "05.03.2024"]).start == datetime(2024, 3, 4)
+
+
+@pytest.mark.parametrize("cells", [["04/03/2024", "05/03/2024"], ["04/03/2024 10:00", "04/03/2024 10:01"]])
+def test_a_date_that_nothing_settles_gets_a_message(timed, cells):
+    with pytest.raises(InputError, match=r"04/03/2024.* day or the month first.*sfreq="):
+        timed("date", cells)
+    recording = timed("date", cells, sfreq=2)
+    assert (recording.sfreq, recording.start, recording.left_out) == (2, None, {"date": "time"})
+
+
+def test_one_date_format_holds_for_a_whole_column(timed):
+    with pytest.raises(InputError, match='line 4, "03/15/2024" does not fit'):
+        timed("date", ["04/03/2024", "14/03/2024", "03/15/2024"])
+
+
+def test_a_change_to_summer_time_is_no_break_where_offsets_are_given(timed):
+    stamps = pd.date_range("2024-03-31 00:00", periods=30, freq="10min", tz="Europe/Berlin")
+    recording = timed("time", [stamp.isoformat() for stamp in stamps])
+    assert (recording.breaks, recording.start) == ((), stamps[0])
+
+
+def test_a_time_of_day_runs_on_through_midnight(timed):
+    recording = timed("clock", pd.date_range(START, periods=30, freq="min").strftime("%H:%M"))
+    assert (recording.breaks, recording.start, recording.times[-1]) == ((), None, 29 * 60)
+
+
+@pytest.mark.parametrize(
+    ("label", "first", "step", "start"),
+    [
+        ("Time (ms)", 0, 250, None),
+        ("time_us", 0, 250_000, None),
+        ("millis", 17, 250, None),
+        ("t", 5, 0.25, None),
+        ("timestamp", 1_700_000_000, 0.25, datetime.fromtimestamp(1.7e9, UTC)),
+        ("timestamp", 1_700_000_000_000, 250, datetime.fromtimestamp(1.7e9, UTC)),
+    ],
+)
+def test_numbers_that_are_time(timed, label, first, step, start):
+    recording = timed(label, [first + step * i for i in range(40)])
+    assert (recording.channels, recording.sfreq, recording.start) == (["a", "b"], 4, start)
+
+
+def test_a_spreadsheets_date_numbers(timed):
+    recording = timed("Timestamp", [f"{45355.5 + i / 144:.10f}" for i in range(40)])
+    assert (recording.sfreq, recording.start) == (1 / 600, datetime(2024, 3, 4, 12))
+
+
+@pytest.mark.parametrize(("sfreq", "digits"), [(256, 3), (160, 2), (10, 0), (600.614990234375, 15)])
+def test_rounded_times_give_the_true_rate(timed, sfreq, digits):
+    recording = timed("time", [f"{i / sfreq:.{digits}f}" for i in range(3000)])
+    assert (recording.sfreq, recording.breaks) == (pytest.approx(sfreq, rel=1e-13), ())
+
+
+def test_absent_rows_and_restarts_are_breaks(timed):
+    times = np.r_[0:30, 31:60, 0:30] / 10
+    recording = timed("time", times)
+    assert (recording.sfreq, recording.breaks) == (10, (30, 59))
+    assert_array_equal(recording.times, times)
+
+
+def test_late_stamps_are_jitter_and_a_stated_rate_holds(read, rng):
+    times = np.arange(400) * 4.01 + rng.uniform(0, 3, 400)
+    times[200:208] = times[208]
+    rows = (f"{time:.0f},{i % 7},{i % 5}" for i, time in enumerate(times))
+    recording = read(["%Sample Rate = 250 Hz", "time (ms),a,b", *rows])
+    assert (recording.sfreq, recording.breaks) == (250, ())
+    assert "uneven" in recording.notes[1]
+
+
+def test_a_row_without_a_time_is_interpolated(timed):
+    assert_allclose(timed("time", [0, 1, "", 3, 4, 5]).times, np.arange(6))
+
+
+def test_a_given_rate_overrules_the_times_and_says_so(timed):
+    recording = timed("time", range(10), sfreq=100)
+    assert (recording.sfreq, recording.times[1]) == (100, 0.01)
+    assert "gives 1 Hz, not 100 Hz" in recording.notes[0]
+
+
+def test_a_time_column_out_of_order_is_still_no_channel(timed, rng):
+    recording = timed("time", rng.permutation(50))
+    assert (recording.channels, recording.sfreq, recording.breaks) == (["a", "b"], None, ())
+
+
+@pytest.mark.parametrize(
+    ("label", "cells"),
+    [
+        ("Sample Index", np.arange(600) % 256),
+        ("RECORD", range(832, 900)),
+        ("", range(30)),
+        ("Messung", range(1, 30)),
+    ],
+)
+def test_counters_are_left_out(timed, label, cells):
+    assert list(timed(label, cells).left_out.values()) == ["row counter"]
+
+
+@pytest.mark.parametrize(
+    ("label", "cells"),
+    [
+        ("ramp", np.arange(50) / 2),
+        ("position (mm)", range(50)),
+        ("T", 20 + np.arange(50) ** 1.5 / 100),
+        ("t (°C)", np.arange(50) / 2),
+        ("count", np.arange(50) * 7 % 23),
+        ("reaction time", np.arange(50) * 7 % 23 / 10),
+    ],
+)
+def test_a_signal_is_not_taken_for_time_or_a_counter(timed, label, cells):
+    assert timed(label, cells).shape == (50, 3)
+
+
+@pytest.mark.parametrize("first", ["slow wave", "running total", "one of several ramps"])
+def test_a_rising_first_column_without_a_header_stays_a_channel(read, rng, first):
+    rows = np.arange(500.0)
+    data = {
+        "slow wave": np.c_[np.sin(rows / 900), rng.normal(size=500)],
+        "running total": np.c_[rng.random(500).cumsum(), rng.normal(size=500)],
+        "one of several ramps": np.outer(rows, [1, -2]),
+    }[first]
+    assert_array_equal(read([f"{a!r},{b!r}" for a, b in data.tolist()]).data, data)
+
+
+@pytest.mark.parametrize(
+    ("names", "kinds"),
+    [
+        ("Fp1,Cz,HEOG,STI 014", ["eeg", "eeg", "eog", "stim"]),
+        ("EXG 0,EXG 1,Accel 0,Digital 0", ["eeg", "eeg", "misc", "misc"]),
+        ("Fx,Fy,Fz,Temp", ["sensor"] * 4),
+        ("T3,T4,P3,O2", ["sensor"] * 4),
+        ("Accel X,Accel Y,Gyro X,Marker", ["sensor", "sensor", "sensor", "stim"]),
+    ],
+)
+def test_only_an_eeg_log_gets_eeg_kinds(read, names, kinds):
+    assert read([names, "1,5,2,0", "4,3,8,0"]).kinds == kinds
