@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .sensors.denoiser import denoise as denoise
     from .sensors.denoiser import fit_denoiser as fit_denoiser
     from .sensors.gaps import fill_gaps as fill_gaps
+    from .sensors.gaps import fit_gap_filler as fit_gap_filler
     from .sensors.monitor import fit_monitor as fit_monitor
 
 __version__ = "0.1.0"
@@ -47,6 +48,7 @@ _HOMES = {
     "fill_gaps": "sensors.gaps",
     "fit_denoiser": "sensors.denoiser",
     "fit_eeg_cleaner": "eeg.cleaner",
+    "fit_gap_filler": "sensors.gaps",
     "fit_monitor": "sensors.monitor",
     "load": "loading",
     "multiplot": "plot.traces",

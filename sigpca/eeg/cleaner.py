@@ -10,20 +10,19 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.summary import Summary
-from ..io.containers import as_recording
-from ..io.files import read
+from ..io.files import at_rate
 from ..io.matching import ABSENT, Channels
 from ..io.model import Model
 from ..io.positions import electrode_info
 from ..recording import Recording
 from .bursts import Bursts, fit_bursts
-from .channels import JUDGED_BAND, Repairs, find_bad_channels
+from .channels import Repairs, find_bad_channels, judged_bins
 from .cleaning import Cleaning
 from .eyes import Eyes, fit_eyes
 from .frames import channel_groups, inner_spectra, remove_drift
 from .mains import Line, bins_around, candidates, find_hum, fit_line, frames_for
 from .pipeline import Pipeline
-from .sample import Sample, check_rate, eeg_columns, glance, take_sample
+from .sample import AVERAGE_SIZE, Sample, check_rate, eeg_columns, glance, take_sample
 
 STAGES = ("mains", "bad_channels", "eyes", "bursts")
 # Below this frequency in Hz, a line cannot be told from the brain's rhythms. Railways use 16.7 Hz.
@@ -147,6 +146,7 @@ class EEGCleaner(Model):
             place[bad[wanted][rebuilt]],
             weights[rebuilt],
             noisy if average else None,
+            5 * AVERAGE_SIZE * step,
         )
         by_name = {names[place[index]]: method for index, method in zip(bad[wanted], methods, strict=True)}
         return Cleaning(self, recording, columns[present], pipeline, by_name)
@@ -184,11 +184,11 @@ def _survey(
     """Find the bad channels, and the mains lines of the others, from one set of spectra."""
     frames = frames_for(sfreq)
     hz = np.fft.rfftfreq(frames.length, 1 / sfreq)
-    judged = np.flatnonzero((hz >= JUDGED_BAND[0]) & (hz <= JUDGED_BAND[1]))
+    judged = judged_bins(hz)
     groups = [judged, *(bins_around(nominal, sfreq)[0] for nominal in nominals)]
     wanted = np.unique(np.concatenate(groups))
-    # Under a minute, every frame counts, so they overlap.
-    hop = frames.length // (1 if sum(piece.shape[1] for piece in sample.eeg) > 60 * sfreq else 2)
+    # In a short recording every frame counts, so they overlap.
+    hop = frames.length // (1 if sum(piece.shape[1] for piece in sample.eeg) > 120 * sfreq else 2)
     spectra = np.hstack(
         [
             np.vstack(
@@ -213,7 +213,7 @@ def _survey(
 
 
 def _open(x: Any, sfreq: float | None, time_axis: int | None) -> Recording:
-    return as_recording(x, time_axis) if sfreq is None else read(x, sfreq=sfreq, time_axis=time_axis)
+    return at_rate(x, sfreq, time_axis)
 
 
 def fit_eeg_cleaner(

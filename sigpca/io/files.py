@@ -96,7 +96,8 @@ def read(
     if time_axis not in (None, 0, 1):
         raise InputError(f"time_axis must be 0 (rows are time) or 1 (columns are time), not {time_axis!r}.")
     if not is_path(path):
-        return options.apply(as_recording(path, time_axis), channels, sfreq, missing, kinds)
+        recording = as_recording(path, time_axis).replace(wrapped=False)
+        return options.apply(recording, channels, sfreq, missing, kinds)
     file = _existing(path)
     if reader := _format(_READERS, file):
         recording = reader.read(file, options.Request(time_axis, variable, sfreq))
@@ -108,6 +109,14 @@ def read(
         sfreq = missing = None
     recording = options.apply(recording.replace(path=file), channels, sfreq, missing, kinds)
     return recording.loaded() if recording.source.in_memory or is_small(recording.source) else recording
+
+
+def at_rate(x: Any, sfreq: float | None, time_axis: int | None) -> Recording:
+    """Wrap any input as ``as_recording`` does, and give it a rate."""
+    if sfreq is None:
+        return as_recording(x, time_axis)
+    wrapped = x.wrapped if isinstance(x, Recording) else not is_path(x)
+    return read(x, sfreq=sfreq, time_axis=time_axis).replace(wrapped=wrapped)
 
 
 def _existing(path: str | os.PathLike[str]) -> Path:

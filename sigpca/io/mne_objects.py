@@ -157,7 +157,7 @@ def to_mne(recording: Recording) -> Any:
 
     A large recording that is not in memory gives a Raw that is not preloaded.
     """
-    return rebuild(recording, retype=not recording.wrapped)
+    return rebuild(recording, retype=True)
 
 
 def rebuild(recording: Recording, retype: bool, lazy: bool = False) -> Any:

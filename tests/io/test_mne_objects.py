@@ -139,12 +139,12 @@ def test_an_evoked_comes_back_as_an_evoked(epochs):
 def test_a_label_can_be_overruled(raw):
     recording = sigpca.read(raw, kinds={"EOG1": "eeg", "Pz": "misc"})
     assert set(recording.unused) == {"Pz", "O1", "STI"}
-    assert restore(plus_one(recording)).get_channel_types() == raw.get_channel_types()
+    assert restore(plus_one(recording)).to_mne().get_channel_types(["EOG1"]) == ["eeg"]
 
 
 def test_chosen_channels_come_back_in_their_order(raw, epochs):
     for x in (raw, epochs, epochs.average()):
-        result = restore(sigpca.read(x, channels=["Pz", "Fp1"]))
+        result = sigpca.read(x, channels=["Pz", "Fp1"]).to_mne()
         assert result.ch_names == ["Pz", "Fp1"]
         np.testing.assert_array_equal(result.get_data(), x.get_data(["Pz", "Fp1"]))
 
