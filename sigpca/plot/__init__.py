@@ -5,6 +5,7 @@ from .components import scores, scree
 from .erp import erp
 from .frequency import spectra
 from .monitor import control_chart
+from .scalp import review
 from .style import offscreen, save_figure
 from .traces import multiplot
 from .weights import biplot, loads, loads_table
@@ -19,6 +20,7 @@ __all__ = [
     "model",
     "multiplot",
     "offscreen",
+    "review",
     "save_figure",
     "scores",
     "scree",
