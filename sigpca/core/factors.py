@@ -6,7 +6,7 @@ The steps are Rubin and Thayer's EM for factor analysis, with each sum taken ove
 import numpy as np
 
 from .bulk import above_bulk, falling
-from .gaps import LEAST_NOISE, Gaussian, weighted_grams
+from .gaps import BATCH_VALUES, LEAST_NOISE, Gaussian
 
 # A step costs the square of the number of factors per cell; real recordings gain little past this.
 MOST_FACTORS = 40
@@ -25,10 +25,21 @@ def is_noise_free(model: Gaussian) -> bool:
     return bool(model.noise.max() ** 2 <= LEAST_NOISE * 1e-4)
 
 
+def _weighted_grams(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return ``vectors.T @ diag(w) @ vectors`` for each row ``w`` of the weights."""
+    size = vectors.shape[1]
+    step = max(BATCH_VALUES // max(size**2, 1), 1)
+    grams = np.zeros((len(weights), size**2))
+    for start in range(0, len(vectors), step):
+        part = vectors[start : start + step]
+        grams += weights[:, start : start + step] @ (part[:, :, None] * part[:, None]).reshape(len(part), -1)
+    return grams.reshape(len(weights), size, size)
+
+
 def _scores(data: np.ndarray, seen: np.ndarray, model: Gaussian) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's expected scores, and their covariance."""
     white = model.factors / model.unit[:, None]
-    systems = weighted_grams(seen, white) + np.eye(white.shape[1])
+    systems = _weighted_grams(seen, white) + np.eye(white.shape[1])
     sides = ((data - model.mean) * seen) @ (white / model.unit[:, None])
     doubts = np.linalg.inv(systems)
     return (doubts @ sides[:, :, None])[:, :, 0], doubts
@@ -39,7 +50,7 @@ def _step(data: np.ndarray, seen: np.ndarray, model: Gaussian) -> Gaussian:
     rows, count = scores.shape
     design = np.column_stack([scores, np.ones(rows)])
     doubt = (seen.T @ doubts.reshape(rows, -1)).reshape(seen.shape[1], count, count)
-    systems = weighted_grams(seen.T, design)
+    systems = _weighted_grams(seen.T, design)
     # The prior on the loads counts only while there is noise, and keeps a barely seen channel solvable.
     systems[:, :count, :count] += doubt + model.unit[:, None, None] ** 2 * np.eye(count)
     solved = np.linalg.solve(systems, (data.T @ design)[:, :, None])[:, :, 0]

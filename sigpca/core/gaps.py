@@ -54,22 +54,11 @@ def group_gaps(gaps: np.ndarray) -> list[Group]:
         if shared[part[0]]:
             groups.append(Group(own, np.flatnonzero(gaps[own[0]])[None]))
             continue
-        step = max(BATCH_VALUES // count**2, 16)
+        step = max(BATCH_VALUES // count**2, 4)
         for start in range(0, len(own), step):
             batch = own[start : start + step]
             groups.append(Group(batch, np.nonzero(gaps[batch])[1].reshape(len(batch), count)))
     return groups
-
-
-def weighted_grams(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Return ``vectors.T @ diag(w) @ vectors`` for each row ``w`` of the weights."""
-    size = vectors.shape[1]
-    step = max(BATCH_VALUES // max(size**2, 1), 1)
-    grams = np.zeros((len(weights), size**2))
-    for start in range(0, len(vectors), step):
-        part = vectors[start : start + step]
-        grams += weights[:, start : start + step] @ (part[:, :, None] * part[:, None]).reshape(len(part), -1)
-    return grams.reshape(len(weights), size, size)
 
 
 def _solve(systems: np.ndarray, sides: np.ndarray) -> np.ndarray:
@@ -86,7 +75,7 @@ class Whitened:
 
     def __init__(self, factors: np.ndarray) -> None:
         width, count = factors.shape
-        self.factors = factors
+        self.factors, self._gram = factors, factors.T @ factors + np.eye(count)
         dense = width <= max(DENSE_CHANNELS, 2 * count)
         axes, values, _ = np.linalg.svd(factors, full_matrices=dense) if count else (np.eye(width, 0), [], 0)
         squares = np.square(values)
@@ -110,9 +99,20 @@ class Whitened:
         part = self.basis[columns]
         return np.eye(columns.shape[1]) - part @ part.transpose(0, 2, 1)
 
+    def _informed(self, columns: np.ndarray) -> np.ndarray:
+        """Return the inverse covariance of the scores, given all channels but each line of ``columns``."""
+        width, count = self.factors.shape
+        if 2 * columns.shape[1] <= width:
+            lost = self.factors[columns]
+            return self._gram - lost.transpose(0, 2, 1) @ lost
+        seen = np.ones((len(columns), width), bool)
+        np.put_along_axis(seen, columns, False, axis=1)
+        kept = self.factors[np.nonzero(seen)[1].reshape(len(columns), -1)]
+        return kept.transpose(0, 2, 1) @ kept + np.eye(count)
+
     def complete(self, rows: np.ndarray, groups: list[Group]) -> None:
         """Fill the gaps, which must hold zeros, in place. Each system is the smaller of two that serve."""
-        width, count = self.factors.shape
+        count = self.factors.shape[1]
         if not count:
             return
         for own, columns in groups:
@@ -120,9 +120,7 @@ class Whitened:
             if columns.shape[1] <= count:
                 values = -_solve(self.among(columns), self.pull(known)[lines, columns])
             else:
-                seen = np.ones((len(columns), width))
-                seen[lines[: len(columns)], columns] = 0
-                scores = _solve(weighted_grams(seen, self.factors) + np.eye(count), known @ self.factors)
+                scores = _solve(self._informed(columns), known @ self.factors)
                 values = (scores @ self.factors.T)[lines, columns]
             rows[own[:, None], columns] = values
 

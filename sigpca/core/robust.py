@@ -12,6 +12,8 @@ from .gaps import Gaussian
 
 # Gaussian noise passes this many standard deviations in one cell of 1.7 million.
 THRESHOLD = 5.0
+# The start hides more: an innocent cell comes back in the next round, but a missed error can mask itself.
+START_THRESHOLD = 3.0
 # A row that needs more than this share of its cells removed has no sparse explanation.
 MOST_PER_ROW = 0.4
 # Such a row is a glitch if it is at least this share as surprising as white noise of its size. A real
@@ -22,7 +24,7 @@ LEAST_LEVEL = 0.05
 # A row whose squared Mahalanobis distance is this share of the number of rows makes a direction by itself.
 MOST_LEVERAGE = 0.2
 # Flags last if this share of them follow another, and lasting flags are sparse up to this share of a channel.
-LASTING = 0.85
+LASTING = 0.7
 MOST_LASTING = 0.06
 MOST_STARTS = 4
 MOST_ROUNDS = 12
@@ -125,7 +127,7 @@ def _tamed(sample: np.ndarray, spared: np.ndarray) -> np.ndarray:
     centre = _quantiles(sample, 0.5)
     around = sample - centre
     typical = np.where(spared, np.inf, _typical(np.abs(around)))
-    outside = np.abs(around) > THRESHOLD * typical
+    outside = np.abs(around) > START_THRESHOLD * typical
     events = outside.sum(axis=1) > MOST_PER_ROW * sample.shape[1]
     excess = np.fmax.reduce(np.abs(around[events]) / np.where(typical > 0, typical, np.inf), axis=1)
     tamed = sample.copy()
