@@ -61,7 +61,7 @@ def model(
     >>> import sigpca
     >>> figure = sigpca.plot.model(sigpca.decompose(sigpca.synth.two_components().data, 1))
     >>> figure.axes[1].get_title()
-    'Model: 1 component, 78.4% of the variance'
+    'Model: 1 component, 76.9% of the variance'
     """
     recording, columns, note = data_of(pca, x)
     if keep is None and pca.complete and pca.method == "PCA":
@@ -119,10 +119,10 @@ def _compare(
     span, survey = timeline.span(*limits), None
     page = int(np.clip(PAGE_SECONDS * (recording.sfreq or 0), *PAGE_ROWS))
     if limits == (None, None) and timeline.rows > 2 * page:
-        survey = pair.survey(page)
+        survey = pair.overview(page)
         span = survey.choose(typical)
     if thin and total > MOST_CHANNELS:
-        changes = (survey or pair.survey(page, span)).changes
+        changes = (survey or pair.overview(page, span)).changes
         most = np.argsort(-changes, kind="stable")[: MOST_CHANNELS // 8]
         others = evenly(np.setdiff1d(np.arange(total), most), MOST_CHANNELS - len(most))
         pair = pair.select(np.union1d(most, others))

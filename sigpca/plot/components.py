@@ -28,6 +28,8 @@ NO_COMPONENTS = "The model has no components."
 # Scores of more data than this (half a gigabyte) take seconds to compute and draw as a solid band.
 MOST_VALUES = 2**26
 DEFAULT_SCORES = 10
+# Later bars are too low to see, and would squeeze those that matter.
+MOST_SHARES = 30
 
 
 def chosen_components(pca: Decomposition, components: Components | None, most: int) -> np.ndarray:
@@ -121,17 +123,20 @@ def _count_components(ax: Axes, count: int) -> None:
     ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(1, max(count, 2))
     places = sorted({1, *(int(tick) for tick in ticks if 1 + count / 12 < tick <= count)})
     ax.set_xticks(places, [f"PC{place}" for place in places])
-    ax.set(xlabel="Component", xlim=(0.4 - count / 100, count * 1.01 + 0.6))
+    ax.set(xlabel="Component", xlim=(0.4 - count / 100, max(count, 3) * 1.01 + 0.6))
 
 
 def _shares(ax: Axes, pca: Decomposition) -> None:
     if not pca.n_components:
         return say(ax, NO_COMPONENTS)
-    shares, places = pca.explained_ratio, np.arange(1, pca.n_components + 1)
-    bars = ax.bar(places, shares, 0.75 if len(shares) <= 64 else 1, color=BLUE)
-    (line,) = ax.plot(places, np.cumsum(shares), "o-" if len(shares) <= 32 else "-", color=BLACK, ms=4, lw=1)
+    shares = pca.explained_ratio[:MOST_SHARES]
+    places = np.arange(1, len(shares) + 1)
+    bars = ax.bar(places, shares, 0.75, color=BLUE)
+    (line,) = ax.plot(places, np.cumsum(shares), "o-", color=BLACK, ms=4, lw=1)
     if len(shares) <= 10:
-        texts = ax.bar_label(bars, [f"{share:.1%}" for share in shares], padding=2, fontsize=8)
+        texts = ax.bar_label(
+            bars, [f"{share:.1%}" for share in shares], padding=2, fontsize=8 if len(shares) <= 7 else 6
+        )
         # The running total starts on top of the first bar.
         texts[0].set(y=-13, color="white" if shares[0] > 0.08 else "none")
     legend(
@@ -139,9 +144,15 @@ def _shares(ax: Axes, pca: Decomposition) -> None:
     )
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y", color=LIGHT, lw=0.6)
+    whole = len(shares) == pca.n_components
+    told = (
+        f"{pca.explained_total:.1%} explained"
+        if whole
+        else f"the first {len(shares)} of {pca.n_components:,}"
+    )
     what = "variance" if pca.centred else "sum of squares"
     ax.set(ylim=(0, 1.07), ylabel=f"Share of the {what}", axisbelow=True)
-    ax.set_title(f"{pca.method}: {pca.explained_total:.1%} explained", fontsize=11)
+    ax.set_title(f"{pca.method}: {told}", fontsize=11)
     _count_components(ax, len(shares))
 
 
@@ -151,6 +162,7 @@ def _evidence(ax: Axes, pca: Decomposition) -> None:
         return say(ax, "No channel varies.")
     spectrum, floor = rank.spectrum / rank.spectrum.max(), rank.floor / rank.spectrum.max()
     places, seen = np.arange(1, len(spectrum) + 1), spectrum > NEGLIGIBLE
+    floor = np.pad(np.maximum(floor, NEGLIGIBLE), 1, "edge")
     size = 5 if len(spectrum) <= 64 else 3
     drawn = {}
     for name, chosen, colour in (
@@ -159,10 +171,15 @@ def _evidence(ax: Axes, pca: Decomposition) -> None:
     ):
         if (chosen & seen).any():
             (drawn[name],) = ax.plot(places[chosen & seen], spectrum[chosen & seen], "o", c=colour, ms=size)
-    (drawn["Noise floor"],) = ax.plot(places, np.maximum(floor, NEGLIGIBLE), color=RED, lw=1.2)
+    (drawn["Noise floor"],) = ax.plot(np.r_[0.5, places, len(places) + 0.5], floor, color=RED, lw=1.2)
     if not seen.all():
         zeros = np.full((~seen).sum(), 0.02)
-        options = {"transform": ax.get_xaxis_transform(), "color": GREY, "mfc": "none", "ms": size}
+        options: dict[str, Any] = {
+            "transform": ax.get_xaxis_transform(),
+            "color": GREY,
+            "mfc": "none",
+            "ms": size,
+        }
         (drawn["Zero"],) = ax.plot(places[~seen], zeros, "v", scaley=False, **options)
     ax.set(yscale="log", ylabel="Eigenvalue, relative to the largest")
     ax.margins(y=0.1)

@@ -24,6 +24,8 @@ BINS = 2000
 MOST_SAMPLES = 5000
 # With fewer channels than this, numpy reduces row-major blocks several times slower than it transposes them.
 NARROW = 16
+# A channel's height leaves out this share of its points at each end, so that spikes do not set the gain.
+TAIL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,8 @@ class Traces:
     rows: np.ndarray
     #: Point × channel, with NaN where the line is broken.
     values: np.ndarray
+    #: Whether slow drift was taken off the values.
+    levelled: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -49,11 +53,22 @@ class Traces:
         return [(self.recording.units[column], self.recording.kinds[column]) for column in self.columns]
 
     @property
+    def good(self) -> np.ndarray:
+        """Whether each point is outside the bad spans. If none is, all count."""
+        good = np.searchsorted(np.ravel(self.recording.good_spans), self.rows, "right") % 2 == 1
+        return good if good.any() else ~good
+
+    @property
     def good_values(self) -> np.ndarray:
-        """The points outside the bad spans, or all if there are none."""
-        edges = np.ravel(self.recording.good_spans)
-        good = np.searchsorted(edges, self.rows, "right") % 2 == 1
-        return self.values[good] if good.any() else self.values
+        return self.values[self.good]
+
+
+def middles_and_heights(values: np.ndarray, tail: float = TAIL) -> tuple[np.ndarray, np.ndarray]:
+    """Return the middle and the height of each column, gaps aside. Both are zero if it has only gaps."""
+    ordered, last = np.sort(values, axis=0), np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    places = np.outer([0, tail, 0.25, 0.75, 1 - tail, 1], last).round().astype(int)
+    least, low, lower, upper, high, most = np.nan_to_num(np.take_along_axis(ordered, places, axis=0))
+    return lower / 2 + upper / 2, np.where(high > low, high - low, most - least)
 
 
 def choose_columns(recording: Recording, channels: ChannelChoice) -> np.ndarray:

@@ -15,6 +15,7 @@ from ..recording import Recording
 from ..recording.census import refuse_infinite
 from ..recording.recording import SAMPLE_VALUES, SENSOR
 from .envelope import ChannelChoice, choose_columns
+from .gains import UNLIKE
 from .pairs import Pair, signal_columns
 from .style import BLACK, BLUE, LIGHT, legend, literal, say, subplots
 
@@ -58,21 +59,26 @@ def spectra(
         sides.append((pair.second.replace(**rows), pair.twins))
     length = _window_length(recording)
     levels = np.array([_decibels(side, picked, length, recording.shape[1]) for side, picked in sides])
-    frequencies = np.fft.rfftfreq(length, 1 / (recording.sfreq or 1))[1:]
+    rate, rate_unit = _rate(recording.sfreq)
+    frequencies = np.fft.rfftfreq(length, 1 / rate)[1:]
     varying = ~np.isnan(levels[0, 0])
     panels: dict[tuple[str, str], list[int]] = {}
-    for index in np.flatnonzero(varying):
+    for index in np.flatnonzero(varying).tolist():
         panels.setdefault((recording.units[columns[index]], recording.kinds[columns[index]]), []).append(
             index
         )
     per = "/Hz" if recording.sfreq else ""
-    count = len(panels) if 0 < len(panels) <= MOST_PANELS else 1
+    peaks = levels[0][:, varying].max(axis=0)
+    unlike = list(panels) == [("", SENSOR)] and np.ptp(np.quantile(peaks, BAND)) > 20 * np.log10(UNLIKE)
+    relative = unlike or len(panels) > MOST_PANELS
+    count = 1 if relative else max(len(panels), 1)
     figure, axes = subplots(1, count, size=(4 + 3.5 * count, 3.8), squeeze=False)
     if not panels:
         say(axes[0, 0], "No channel varies.")
-    elif len(panels) > MOST_PANELS:
-        relative = levels[:, :, varying] - levels[0][:, varying].max(axis=0)
-        _panel(axes[0, 0], frequencies, relative, "Power (dB re each channel's peak)", "")
+    elif relative:
+        _panel(
+            axes[0, 0], frequencies, levels[:, :, varying] - peaks, "Power (dB re each channel's peak)", ""
+        )
     else:
         for ax, ((unit, kind), members) in zip(axes[0], panels.items(), strict=True):
             unit, factor = display_unit(unit, kind)
@@ -80,8 +86,17 @@ def spectra(
             label = literal(f"Power (dB re 1 {squared}{per})") if unit else "Power (dB)"
             _panel(ax, frequencies, levels[:, :, members] + 20 * np.log10(factor), label, kind)
     for ax in axes[0]:
-        ax.set_xlabel(f"Frequency ({'Hz' if recording.sfreq else 'cycles per sample'})")
+        ax.set_xlabel(f"Frequency ({rate_unit})")
     return figure
+
+
+def _rate(sfreq: float | None) -> tuple[float, str]:
+    """Return the sampling rate in the unit that reads best, and that unit."""
+    if not sfreq:
+        return 1.0, "cycles per sample"
+    if sfreq >= 0.1:
+        return sfreq, "Hz"
+    return (3600 * sfreq, "cycles per hour") if sfreq > 1 / 300 else (86400 * sfreq, "cycles per day")
 
 
 def _window_length(recording: Recording) -> int:

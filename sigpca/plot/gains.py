@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..recording.recording import SENSOR
-from .envelope import Traces
+from .drift import without_drift
+from .envelope import Traces, middles_and_heights
 
 #: The distance between channels, as in LabKitty's multiplot.
 SPACING = 10.0
-# A channel's height leaves out this share of its points at each end, so that spikes do not set the gain.
-TAIL = 0.01
 # The channel at this quantile of height just fills its row.
 TYPICAL = 0.8
+# A channel with a gain of its own makes room for peaks, such as heartbeats, of up to this many heights.
+PEAKS = 2.5
 # A channel under this share of the tallest holds only rounding, as sin(π) times a score does.
 ROUNDING = 1e-15
 # A channel this many rows tall would bury its neighbours, so it gets a gain of its own.
@@ -28,6 +29,8 @@ UNLIKE = 10
 REFIT_ROWS = 3
 # An offset under this share of a row cannot be seen, so it stays, and the line is gain × data.
 SMALL_OFFSET = 0.05
+# A panel beside another takes its levels only if they are within this share of a row of its own.
+NEAR_LEVEL = 0.2
 
 
 class Group(NamedTuple):
@@ -53,6 +56,8 @@ class Scale:
     sizes: np.ndarray
     #: Whether the gain is the caller's, and so never changes.
     fixed: bool = False
+    #: Whether the rows are scores, each with its own gain, and so no match for channels.
+    apart: bool = False
 
     @property
     def places(self) -> np.ndarray:
@@ -72,39 +77,44 @@ def given_scale(traces: Traces, gain: float) -> Scale:
     width = len(traces.columns)
     groups = [Group(*quantity) for quantity in traces.quantities]
     return Scale(
-        traces, groups, np.full(width, float(gain)), np.zeros(width), _measure(traces.values)[1], fixed=True
+        traces,
+        groups,
+        np.full(width, float(gain)),
+        np.zeros(width),
+        middles_and_heights(traces.values)[1],
+        fixed=True,
     )
 
 
-def automatic_scale(traces: Traces, earlier: Sequence[Scale], apart: bool = False) -> Scale:
+def automatic_scale(traces: Traces, earlier: Sequence[Scale], under: Sequence[Scale], apart: bool) -> Scale:
     """Fit the channels to their rows, with the gains of the earlier panels that show the same things.
 
-    An earlier panel's gains are lowered in place if this one is much larger. With ``apart``, each
-    channel has a gain of its own.
+    An earlier panel's gains are lowered in place if this one is much larger. ``under`` are those that
+    this one overlays. With ``apart``, each channel has a gain of its own.
     """
-    centres, sizes = _measure(traces.good_values)
+    twins = _twins(traces, [other for other in earlier if other.apart == apart])
+    if not apart and all(other.traces.levelled for other, _ in twins.values()):
+        traces = without_drift(traces, always=bool(twins))
+    centres, sizes = middles_and_heights(traces.good_values)
     for members in _members([Group(*quantity) for quantity in traces.quantities]).values():
         sizes[members] *= sizes[members] > ROUNDING * sizes[members].max()
-    groups, twins = _groups(traces, sizes, apart), _twins(traces, earlier)
+    groups = _groups(traces, sizes, apart)
     for index, (other, twin) in twins.items():
         groups[index] = other.groups[twin]
     gains = np.ones(len(groups))
+    whole = middles_and_heights(traces.good_values, tail=0)[1]
     for group, members in _members(groups).items():
-        gains[members] = _shared_gain(group, _typical(sizes[members]), earlier)
+        size = _typical(sizes[members])
+        size = min(whole[members].max(), PEAKS * size) if group.alone else size
+        gains[members] = _shared_gain(group, size, earlier)
     baselines = np.where(np.abs(centres * gains) < SMALL_OFFSET * SPACING, 0, centres)
     for index, (other, twin) in twins.items():
-        # The same level, so that a model lies on its data; but not for a residual, which has no offset.
-        if abs((centres[index] - other.baselines[twin]) * gains[index]) < SPACING:
+        # The same level, so that a model lies on its data; but not for a residual, which is nearer zero.
+        distance = abs(centres[index] - other.baselines[twin])
+        rows = REFIT_ROWS if other in under else NEAR_LEVEL
+        if distance <= abs(centres[index]) and distance * abs(gains[index]) < rows * SPACING:
             baselines[index] = other.baselines[twin]
-    return Scale(traces, groups, gains, baselines, sizes)
-
-
-def _measure(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the middle and the height of each channel. Both are zero for a channel of nothing but gaps."""
-    ordered, last = np.sort(values, axis=0), np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
-    places = np.outer([0, TAIL, 0.25, 0.75, 1 - TAIL, 1], last).round().astype(int)
-    least, low, lower, upper, high, most = np.nan_to_num(np.take_along_axis(ordered, places, axis=0))
-    return lower / 2 + upper / 2, np.where(high > low, high - low, most - least)
+    return Scale(traces, groups, gains, baselines, sizes, apart=apart)
 
 
 def _typical(sizes: np.ndarray) -> float:

@@ -109,7 +109,7 @@ class Pair(Source):
         np.subtract(first, second, out=difference)
         return out
 
-    def survey(self, page: int, span: Span | None = None) -> Survey:
+    def overview(self, page: int, span: Span | None = None) -> Survey:
         """Measure a bounded number of pages. Bad spans count as gaps."""
         start, stop = span or (0, self.shape[0])
         page = max(min(page, SAMPLE_VALUES // (8 * self.first.shape[1])), 16)
@@ -136,7 +136,7 @@ class Pair(Source):
         return Survey(pages, unspoilt, page_changes, changes, rows, sizes, complete)
 
     def _measure(self, pieces: list[Span]) -> np.ndarray:
-        """Return 2 × piece × channel: the size of the signal and the difference about the page's mean."""
+        """Return 2 × piece × channel: the size of the signal and the difference about the page's trend."""
         start, stop = pieces[0][0], pieces[-1][1]
         block = self.read(start, stop)
         for low, high in self.first.bad_spans:
@@ -145,6 +145,10 @@ class Pair(Source):
         for values in np.hsplit(block, 3)[::2]:
             values = values - np.fmax.reduce(values, axis=0)
             values -= _mean(values, 0)
+            ramp = np.where(np.isnan(values), np.nan, np.arange(len(values))[:, None])
+            ramp -= _mean(ramp, 0)
+            ramp /= np.fmax(_rms(ramp, 0), 1)
+            values -= ramp * _mean(values * ramp, 0)
             sizes.append([_rms(values[low - start : high - start], 0) for low, high in pieces])
         return np.array(sizes)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from numbers import Real
 from typing import Any
 
@@ -22,7 +22,19 @@ from ..io.containers import as_recording
 from ..recording.recording import SENSOR
 from .envelope import ChannelChoice, Traces, choose_columns, evenly, read_traces
 from .gains import SPACING, Group, Scale, automatic_scale, given_scale
-from .style import BLACK, GREY, LIGHT, RED, SKY, axes_or_new, figure_of, length_in_points, literal, name_ticks
+from .style import (
+    BLACK,
+    GREY,
+    LIGHT,
+    RED,
+    SKY,
+    axes_or_new,
+    figure_of,
+    length_in_points,
+    literal,
+    name_ticks,
+    short_name,
+)
 from .timeline import Timeline
 
 # Beyond this, rows are thinner than their lines even on a poster, so an even choice of them is drawn.
@@ -66,8 +78,9 @@ def multiplot(
     x : array, DataFrame, MNE object, Recording, path or Dask array
         Time × channel.
     gain : float, optional
-        Draw exactly ``gain * x + 10 * i``. By default offsets are taken off, and each kind of channel
-        gets the gain that fills its rows. Overlays and other panels of the figure share that gain.
+        Draw exactly ``gain * x + 10 * i``. By default each kind of channel gets the gain that fills
+        its rows, without its offsets, or the drift of unfiltered electrodes where that dwarfs the rest.
+        Overlays and other panels of the figure share that gain.
     style : str
         A matplotlib format such as ``"r"`` or ``"k*"``, or a colour.
     labels : bool
@@ -136,14 +149,17 @@ def draw_traces(
     stacks: list[_Stack] = vars(figure_of(ax)).setdefault("_sigpca_stacks", [])
     stacks[:] = [stack for stack in stacks if stack.lines[0].axes in figure_of(ax).axes]
     earlier, before = [stack.scale for stack in stacks], [stack.scale.gains.copy() for stack in stacks]
-    scale = automatic_scale(traces, earlier, apart) if gain is None else given_scale(traces, gain)
+    under = [stack for stack in stacks if stack.ax is ax]
+    if gain is None:
+        scale = automatic_scale(traces, earlier, [stack.scale for stack in under], apart)
+    else:
+        scale = given_scale(traces, gain)
     for stack, gains in zip(stacks, before, strict=True):
         if (stack.scale.gains != gains).any():
             for line, heights in zip(stack.lines, stack.scale.heights.T, strict=True):
                 line.set_ydata(heights)
-    under = [stack for stack in stacks if stack.ax is ax]
     if not under:
-        _frame(ax, traces)
+        _frame(ax, scale.traces)
     if labels and (not len(ax.get_yticks()) or all(len(s.lines) < len(traces.columns) for s in under)):
         name_ticks(ax.yaxis, scale.places.tolist(), traces.names)
     has_bars = scale_bar and not any(stack.has_bars for stack in under)
@@ -168,6 +184,8 @@ def _frame(ax: Axes, traces: Traces) -> None:
     if bad := seen(traces.recording.bad_spans):
         timeline.shade(ax, bad, LIGHT)
         ax.set_xlabel(f"{ax.get_xlabel()}; grey: bad span")
+    if traces.levelled:
+        ax.set_xlabel(f"{ax.get_xlabel()}; slow drift not drawn")
 
 
 def _lines(ax: Axes, scale: Scale, style: str) -> list[Line2D]:
@@ -220,20 +238,26 @@ def _draw_bars(stack: _Stack) -> None:
         return
     ax, scale = stack.ax, stack.scale
     line = BAR_FONT * float(np.ptp(ax.get_ylim())) / length_in_points(ax.yaxis)
-    varying = {group: rows for group, rows in scale.members.items() if scale.sizes[rows].any()}
+    varying = {group: [row for row in rows if scale.sizes[row]] for group, rows in scale.members.items()}
+    varying = {group: rows for group, rows in varying.items() if rows}
     kinds = {group.kind for group in varying if not group.alone}
     single = [scale.places[rows[0]] for rows in varying.values() if len(rows) == 1]
     taken: list[float] = []
     for group, rows in sorted(varying.items(), key=lambda item: (-len(item[1]), not item[0].outsized)):
-        places = sorted(scale.places[rows].tolist(), key=lambda y: abs(y - np.median(scale.places[rows])))
-        clear = (y for y in places if all(abs(y - other) >= max(line, SPACING) for other in single))
-        place = next(clear, places[0])
-        if group.kind == "stim" or any(abs(place - other) < 0.9 * line for other in taken):
+        places = scale.places[rows]
+        places = places[np.argsort(np.abs(places - np.median(places)), kind="stable")].tolist()
+        roomy = (
+            y for y in places if all(abs(y - other) >= max(3 * line, SPACING) for other in single + taken)
+        )
+        free = (y for y in places if all(abs(y - other) >= 0.9 * line for other in taken))
+        place = next(chain(roomy, free), None)
+        if group.kind == "stim" or place is None:
             continue
         taken.append(place)
         tallest = max(SPACING, 2 * line) if len(rows) > 1 else 0.8 * SPACING
         height, text = _bar(group, abs(scale.gains[rows[0]]), tallest)
         text += f" ({group.kind})" if len(kinds) > 1 and not group.alone and group.kind != SENSOR else ""
+        text += f" ({short_name(group.alone)})" if group.outsized else ""
         colour = RED if group.outsized else GREY if group.alone else BLACK
         where = ax.get_yaxis_transform()
         bar = Rectangle(

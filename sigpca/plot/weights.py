@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 
 from ..core.errors import InputError, counted
 from ..core.labels import Components, indices
 from ..decomposition import signals
-from .components import NO_COMPONENTS, chosen_components, with_share
+from .components import MOST_SHARES, NO_COMPONENTS, chosen_components, with_share
 from .pairs import data_of
 from .style import (
     BLACK,
@@ -44,6 +43,8 @@ DEFAULT_PANELS, MOST_PANELS = 6, 12
 MOST_BARS = 128
 # A heat map of up to this many channels and components has room for the numbers.
 NUMBERED = (32, 12)
+# In a larger one the colours span this share of the entries, so that one huge entry does not bleach it.
+COLOURED = 0.995
 # More points make a blot, and more names a tangle.
 MOST_POINTS, MOST_NAMES, MOST_ARROWS = 4000, 16, 400
 
@@ -72,7 +73,7 @@ def loads(
     ----------
     pca : Decomposition
     components : indices or labels, optional
-        By default, the first six as bars, or all in a heat map.
+        By default, the first six as bars, or the first 30 in a heat map.
     kind : "bars" or "heatmap"
     ax : Axes, optional
         Where to draw a heat map, or the bars of one component.
@@ -87,7 +88,7 @@ def loads(
     if kind not in ("bars", "heatmap"):
         raise InputError(f"kind must be 'bars' or 'heatmap', not {kind!r}.")
     default, most = (DEFAULT_PANELS, MOST_PANELS) if ax is None else (1, 1)
-    chosen = chosen_components(pca, components, default if kind == "bars" else pca.n_components)
+    chosen = chosen_components(pca, components, default if kind == "bars" else MOST_SHARES)
     if kind == "bars" and len(chosen) > most:
         raise InputError(
             f"There is room for bars of {counted(most, 'component')}. Choose fewer, or use kind='heatmap'."
@@ -114,6 +115,8 @@ def _bars(axes: Sequence[Axes], pca: Decomposition, chosen: np.ndarray) -> None:
     reach, width = 1.1 * np.abs(pca.loads[:, chosen]).max() or 1, len(pca.channels)
     for ax, index in zip(axes, chosen, strict=True):
         load = pca.loads[:, index]
+        # Among many channels, a load on one alone would dwarf the other panels.
+        reach = reach if width <= NUMBERED[0] else 1.1 * np.abs(load).max() or 1
         if width <= MOST_BARS:
             ax.barh(range(width), load, 0.75, color=[RED if value > 0 else BLUE for value in load])
         else:
@@ -127,19 +130,26 @@ def _bars(axes: Sequence[Axes], pca: Decomposition, chosen: np.ndarray) -> None:
 
 def _heat_map(ax: Axes, pca: Decomposition, chosen: np.ndarray) -> None:
     values = pca.loads[:, chosen]
-    reach = np.abs(values).max() or 1
+    numbered = len(values) <= NUMBERED[0] and len(chosen) <= NUMBERED[1]
+    peak = np.abs(values).max() or 1
+    reach = peak if numbered else np.quantile(np.abs(values), COLOURED) or peak
     image = ax.imshow(values, DIVERGING, vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
     name_ticks(ax.xaxis, range(len(chosen)), [pca.labels[index] for index in chosen])
     ax.tick_params(labeltop=True, labelbottom=False)
     ax.tick_params(axis="x", labelrotation=90 if len(chosen) > NUMBERED[1] else 0)
     ax.spines[:].set(visible=True, color=LIGHT)
-    if len(values) <= NUMBERED[0] and len(chosen) <= NUMBERED[1]:
+    if numbered:
         for (row, column), value in np.ndenumerate(values):
             text = f"{value:z.2f}".replace("-", "−") if value else "0"
             colour = "white" if abs(value) > 0.6 * reach else BLACK
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=8)
     else:
-        figure_of(ax).colorbar(image, cax=ax.inset_axes((1.02, 0.3, 0.03, 0.4)), label="Load")
+        figure_of(ax).colorbar(
+            image,
+            cax=ax.inset_axes((1.02, 0.3, 0.03, 0.4)),
+            label="Load",
+            extend="both" if reach < peak else "neither",
+        )
 
 
 def biplot(
@@ -179,7 +189,7 @@ def biplot(
     points = np.concatenate([np.empty((0, 2)), *pieces]) / spread
     ax = axes_or_new(ax, 7, 6.6)
     few = len(points) <= 300
-    ax.scatter(*points.T, s=14 if few else 5, color=BLUE, alpha=0.6 if few else 0.3, lw=0)
+    ax.scatter(points[:, 0], points[:, 1], s=14 if few else 5, color=BLUE, alpha=0.6 if few else 0.3, lw=0)
     reach = 1.08 * np.fmax.reduce(np.abs(points), axis=None, initial=1)
     cross_hairs(ax, reach)
     tips = pca.loads[:, chosen] * (spread / spread.max())
@@ -212,7 +222,7 @@ def _arrows(ax: Axes, tips: np.ndarray, names: list[str], reach: float) -> None:
             if abs(height - tips[index, 1]) > line / 2:
                 ax.plot(*np.transpose([tips[index], place]), color=GREY, lw=0.5)
             text = ax.text(*place, short_name(names[index]), ha="left" if side > 0 else "right", va="center")
-            text.set(fontsize=8, path_effects=[withStroke(linewidth=2.5, foreground="white")], zorder=5)
+            text.set(fontsize=8, bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.5}, zorder=5)
 
 
 def _parted(heights: np.ndarray, gap: float) -> np.ndarray:

@@ -87,7 +87,7 @@ def outer_product() -> Figure:
         (side, (load[row], level), (sample, level), RED),
         (top, (sample, score[sample]), point, BLUE),
     ):
-        ax.scatter(*source, s=110, facecolors="none", edgecolors=colour, zorder=3)
+        ax.scatter(source[0], source[1], s=110, facecolors="none", edgecolors=colour, zorder=3)
         guide = ConnectionPatch(source, target, ax.transData, body.transData, color=colour, ls=":", shrinkA=5)
         figure.add_artist(guide).set_in_layout(False)
     body.plot([sample, sample], [level, point[1]], color=BLACK, lw=2, marker="o", markevery=[1], ms=6)
@@ -203,7 +203,7 @@ def gone_bad(angle: float | None = None) -> Figure:
     lengths = np.linalg.norm(made.loads, axis=0)
     figure, axes = _mosaic("dab;dce", (11.5, 5.8))
     _stack(axes["d"], made.data, "Data: two sources")
-    rows = (("ab", pca, "PCA"), ("ce", pca.rotate(angle=angle), f"Turned by {signed(angle, 0)}°"))
+    rows = ((("a", "b"), pca, "PCA"), (("c", "e"), pca.rotate(angle=angle), f"Turned by {signed(angle, 0)}°"))
     for (left, right), model, heading in rows:
         truth = axes[left].plot(CHANNELS, made.loads / lengths, color=LIGHT, lw=6, solid_capstyle="round")
         axes[right].plot(made.scores * lengths, color=LIGHT, lw=6)
