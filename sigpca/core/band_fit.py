@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .bands import BandFilter
-from .frames import analyse, band_covariances, band_samples
-from .noise import spectral_noise, wide_bands
+from .frames import analyse, band_covariances, band_samples, mirrored
+from .noise import quiet_variances, spectral_noise, wide_bands
 from .shrinkage import alignment, optimal_gains, shrinkage_risk
 
 # Shorter frames than this resolve no frequencies. The longest is bounded by the memory that margins take.
 SHORTEST_FRAME = 8
 LONGEST_FRAME = 2048
 FRAME_VALUES = 2**16
+FEW_FRAMES = 16
 # A signal that fills fewer bins than this per component is slower or narrower than the frames resolve.
 RESOLVED_BINS = 4
 # What a split, or complex loads, must save per dimension, in noise variances: offsets picking the lucky one.
@@ -43,8 +44,10 @@ def _power_of_two(limit: float) -> int:
     return 1 << max(int(limit), 1).bit_length() - 1
 
 
-def _subspace(covariances: np.ndarray, samples: np.ndarray, most: int | None) -> np.ndarray:
-    """Return the directions that the bands' components have in common, or that one band has beyond doubt.
+def _subspace(
+    covariances: np.ndarray, samples: np.ndarray, most: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the directions that the bands' components share or hold beyond doubt, and the trust in each.
 
     Each component is scaled so that its error is like unit noise, which gives their matrix a known edge.
     """
@@ -55,8 +58,10 @@ def _subspace(covariances: np.ndarray, samples: np.ndarray, most: int | None) ->
     weights = np.sqrt(width * (1 + np.minimum(quality, 1e9)))
     components = (vectors * weights[:, None]).transpose(0, 2, 1)[quality > 0]
     values, vectors = np.linalg.eigh(components.T @ components)
-    clear = values > (width**0.5 + len(components) ** 0.5) ** 2
-    return np.ascontiguousarray(vectors[:, clear][:, ::-1][:, :most])
+    count = max(len(components), 1)
+    quality = alignment(values / count, width / count)
+    clear = np.flatnonzero(quality > 0)[::-1][:most]
+    return np.ascontiguousarray(vectors[:, clear]), 1 - (1 - len(clear) / width) / (1 + quality[clear])
 
 
 def _whole_bands(covariances: np.ndarray, edges: np.ndarray, frames: int) -> list[tuple[float, list[Band]]]:
@@ -99,19 +104,32 @@ def _burstiness(model: BandFilter, spectra: np.ndarray) -> np.ndarray:
     return np.where(spread > BURSTY * chance, 1 - chance / np.maximum(spread, chance), 0)
 
 
-def _fit(pieces: list[np.ndarray], length: int, observed: np.ndarray, most: int | None) -> BandFilter:
-    # Half a frame of silence between pieces would count as quiet, so only whole frames are taken.
-    parts = [analyse(piece, length) for piece in pieces if len(piece) >= length]
+def _spectra(piece: np.ndarray, length: int) -> np.ndarray:
+    """Analyse a piece. A short one is mirrored at its ends, to win back the rows that the window fades out."""
+    if len(piece) < FEW_FRAMES * length:
+        extra = (round(2 * len(piece) / length) + 1) * length // 2 - len(piece)
+        piece = mirrored(piece, -(extra // 2), len(piece) + extra - extra // 2)
+    return analyse(piece, length)
+
+
+def _fit(
+    pieces: list[np.ndarray], length: int, observed: np.ndarray, own: np.ndarray, most: int | None
+) -> BandFilter:
+    parts = [_spectra(piece, length) for piece in pieces if len(piece) >= length]
     spectra = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
     del parts
     frames, edges = spectra.shape[1], wide_bands(spectra)
     covariances = band_covariances(spectra, edges, real=True)
     estimate = spectral_noise(spectra, covariances, edges)
-    noise, colour = np.sqrt(estimate.variances / observed), np.sqrt(estimate.ceiling)
+    variances = estimate.variances.copy()
+    variances[own] = np.minimum(variances[own], quiet_variances(spectra[..., own], estimate.colour))
+    noise, colour = np.sqrt(variances / observed), np.sqrt(estimate.ceiling)
     if estimate.coloured:
         spectra /= colour[:, None, None]
         covariances = band_covariances(spectra, edges, real=True)
-    subspace = _subspace(covariances / np.outer(noise, noise), 2 * band_samples(np.diff(edges), frames), most)
+    subspace, trust = _subspace(
+        covariances / np.outer(noise, noise), 2 * band_samples(np.diff(edges), frames), most
+    )
     bands = [Band(len(colour), np.empty((0, 0)), np.empty(0), np.empty(0))]
     if subspace.size:
         spectra = (spectra.reshape(-1, len(noise)) @ (subspace / noise[:, None])).reshape(
@@ -122,26 +140,28 @@ def _fit(pieces: list[np.ndarray], length: int, observed: np.ndarray, most: int 
     count = np.count_nonzero(gains, axis=1).max()
     parts = [np.ascontiguousarray(part[..., :count]) for part in (loads, powers, gains)]
     model = BandFilter(
-        noise, colour, subspace, np.r_[0, stops], parts[0], parts[1], parts[2], np.zeros(count)
+        noise, colour, subspace, trust, np.r_[0, stops], parts[0], parts[1], parts[2], np.zeros(count)
     )
     return replace(model, burstiness=_burstiness(model, spectra)) if count else model
 
 
-def fit_bands(pieces: list[np.ndarray], observed: np.ndarray, most: int | None) -> BandFilter | None:
+def fit_bands(
+    pieces: list[np.ndarray], observed: np.ndarray, own: np.ndarray, most: int | None
+) -> BandFilter | None:
     """Fit unbroken, centred pieces of a recording. Return None if they are too short to have a spectrum.
 
     ``observed`` is the share of each channel's cells that were not filled in, and so hold noise.
-    ``most`` bounds the number of components.
+    ``own`` marks the channels with a signal of their own. ``most`` bounds the number of components.
     """
     sizes = np.sort([len(piece) for piece in pieces])
     rows, typical = sizes.sum(), sizes[np.searchsorted(np.cumsum(sizes), sizes.sum() / 2)]
-    longest = min(_power_of_two(min(typical / 2, rows / 8)), longest_frame(len(observed)))
+    longest = min(_power_of_two(min(typical / 2, rows / 6)), longest_frame(len(observed)))
     # Resolution in time and in frequency grow together.
     length = min(_power_of_two(2.2 * rows**0.5), longest)
     if length < SHORTEST_FRAME:
         return None
-    model = _fit(pieces, length, observed, most)
-    longer = min(8 * length, longest, _power_of_two(min(typical / 4, rows / 16)))
+    model = _fit(pieces, length, observed, own, most)
+    longer = min(8 * length, longest, _power_of_two(typical / 4))
     if longer > length and model.gains.size and model.evidence[0] < RESOLVED_BINS:
-        return _fit(pieces, longer, observed, most)
+        return _fit(pieces, longer, observed, own, most)
     return model

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .frames import analyse, mirrored, synthesise
-from .guard import haar_limits, spare
+from .guard import LEAST_BRIEF, haar_limits, spare
 
 # Smooths the means of half-frames into a baseline. It passes nothing at the frequencies where they alias.
 BASELINE_WEIGHTS = np.array([1, 4, 6, 4, 1]) / 16
@@ -26,6 +26,8 @@ class BandFilter:
     colour: np.ndarray
     #: Channel × k, orthonormal: every direction that holds signal in some band.
     subspace: np.ndarray
+    #: Per direction, from 0 to 1: the share of it that is signal and not an accident of the fitted noise.
+    trust: np.ndarray
     #: The bins at which the bands start and stop.
     edges: np.ndarray
     #: Band × k × component, complex where the signal reaches the sensors at different times.
@@ -120,8 +122,8 @@ class BandFilter:
             )
             # A transient that the sensors share stands out more here than in any one of them.
             spare(lost, tile, self._limits)
-            removed -= (inner[start:stop] - lost) @ self.subspace.T
-        spare(removed, tile, self._limits)
+            removed -= (inner[start:stop] - lost) @ (self.subspace * self.trust).T
+        spare(removed, tile, self._limits, LEAST_BRIEF)
         removed = removed[core.start - start : core.stop - start]
         removed *= self.noise
         return removed

@@ -7,22 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import gaps
+from . import bridge
+from .completion import fit_gaussian
 from .shared import Shared
-from .spikes import REACH, SPREAD_ROWS, SpikeTest
+from .spans import spread
+from .spikes import SPIKE_MARGIN, SPREAD_ROWS, SpikeTest
 
 # A sensor that changes in most rows repeats one value this many times only if it is stuck or saturated.
 STUCK_ROWS = 32
-# Gaps are bridged from observed rows at most this far away.
-BRIDGE_ROWS = 128
+# Gaps are first filled by a model of about this many rows per channel.
+GUESS_ROWS = 32
 # The first model is fitted with values clipped this many interdecile ranges beyond the deciles: 11 sigma.
 CLIP_RANGES = 4
 # Mending and fitting alternate until no noise level moves by this share.
 SETTLED = 0.05
-MOST_ROUNDS = 8
-# A spike is at least this many of the sensor's smallest steps, and this share of its usual spread.
+MOST_ROUNDS = 6
+# A spike is at least this many of the sensor's rounding steps, and this share of its usual spread.
 LEAST_STEPS = 5
 LEAST_SHARE = 1e-4
+# A sensor that repeats its last value in this share of the rows is rounded more coarsely than its noise.
+REPEATS = 0.25
 
 
 def stuck_cells(block: np.ndarray) -> np.ndarray | None:
@@ -43,21 +47,16 @@ def stuck_cells(block: np.ndarray) -> np.ndarray | None:
     return stuck
 
 
-def bridge(values: np.ndarray, holes: np.ndarray, memory: np.ndarray) -> np.ndarray:
-    """Return what each hole is expected to hold, given the nearest value on each side of it in its column.
-
-    This is kriging for a process whose correlation from row to row is ``memory``, per column. The results
-    are in the order of ``values.T[holes.T]``.
-    """
-    columns, rows = np.nonzero(holes.T)
-    first = np.r_[True, (np.diff(rows) != 1) | (np.diff(columns) != 0)]
-    run = np.cumsum(first) - 1
-    ends = np.stack([rows[first] - 1, rows[np.r_[first[1:], True]] + 1])[:, run]
+def _join(values: np.ndarray, empty: np.ndarray) -> None:
+    """Draw straight lines, in place, across the empty rows that lie within reach of others."""
+    rows, far = np.flatnonzero(empty), len(values) + 2 * bridge.REACH
+    known = np.r_[-far, np.flatnonzero(~empty), far]
+    ends = known[np.searchsorted(known, rows) - np.array([[1], [0]])]
     distances = np.abs(ends - rows)
-    usable = (ends >= 0) & (ends < len(values)) & (distances <= BRIDGE_ROWS)
-    known = np.where(usable, values[ends.clip(0, len(values) - 1), columns], 0)
-    links = usable * memory[columns] ** distances
-    return (known * links * (1 - links[::-1] ** 2)).sum(axis=0) / (1 - links.prod(axis=0) ** 2)
+    weights = (distances <= bridge.REACH) / distances
+    weights /= np.maximum(weights.sum(axis=0), 1 / bridge.REACH)
+    values[rows] = 0
+    values[rows] = np.einsum("er,erc->rc", weights, values[ends.clip(0, len(values) - 1)])
 
 
 class Mended(NamedTuple):
@@ -76,47 +75,38 @@ class Mender:
 
     shared: Shared
     spikes: SpikeTest | None
-    #: Per channel: the correlation from row to row of what the others do not predict. None for unordered rows.
-    memory: np.ndarray | None
+    #: Lag × channel: the autocorrelation of what the other channels do not predict. None for unordered rows.
+    persistence: np.ndarray | None
     #: Per channel: whether a long run of one value is a fault.
     lively: np.ndarray
 
     @property
     def margin(self) -> int:
         """The rows that ``mend`` needs on each side, if rows are ordered."""
-        return 2 * BRIDGE_ROWS + STUCK_ROWS + 2 * REACH
+        return STUCK_ROWS + 4 * bridge.REACH + SPIKE_MARGIN
 
-    def _fill(self, white: np.ndarray) -> np.ndarray:
-        width = white.shape[1]
-        return gaps.fill(white, np.zeros(width), self.shared.factors, np.ones(width))
+    @property
+    def memory(self) -> np.ndarray:
+        """Per channel: how alike, from one row to the next, is what it alone sees."""
+        return np.zeros(len(self.lively)) if self.persistence is None else self.persistence[:1].sum(axis=0)
 
     def _complete(self, white: np.ndarray, holes: np.ndarray) -> None:
         """Fill the holes from their own rows, then from the rows on each side."""
         white[holes] = np.nan
         empty = holes.all(axis=1)
-        rows = np.flatnonzero(holes.any(axis=1) & ~empty)
-        white[rows] = self._fill(white[rows])
-        white[empty] = 0
-        if self.memory is None:
+        if self.persistence is None:
+            white[...] = np.nan_to_num(self.shared.gaussian.fill(white), copy=False)
             return
-        partial = holes & ~empty[:, None]
-        columns = np.flatnonzero(partial.any(axis=0) & (self.memory > 0))
-        if len(columns):
-            precision = self.shared.precision[:, columns]
-            own = white @ (precision / self.shared.precision[columns, columns])
-            part = white[:, columns]
-            part.T[holes[:, columns].T] += bridge(own, holes[:, columns], self.memory[columns])
-            white[:, columns] = part
+        white[...] = bridge.bridged(white, holes & ~empty[:, None], self.shared.gaussian, self.persistence)
         if empty.any():
-            # Straight lines: these rows stay missing, and only have to leave their neighbours undisturbed.
-            cells = np.broadcast_to(empty[:, None], white.shape)
-            white.T[cells.T] = bridge(white, cells, np.full(white.shape[1], 1 - 1e-7))
+            # These rows stay missing, and only have to leave their neighbours undisturbed.
+            _join(white, empty)
 
     def mend(self, block: np.ndarray) -> Mended:
         """Whiten a block that holds no inf, and mend it."""
         white = self.shared.whitened(block)
         missing = np.isnan(white) if np.isnan(white.max()) else None
-        stuck = stuck_cells(block) if self.memory is not None else None
+        stuck = stuck_cells(block) if self.persistence is not None else None
         if stuck is not None:
             stuck &= self.lively
         holes = missing if stuck is None else stuck if missing is None else missing | stuck
@@ -131,32 +121,36 @@ class Mender:
         return Mended(white, (rows, columns), missing, stuck)
 
 
-def _memory(shared: Shared, white: np.ndarray, holes: np.ndarray) -> np.ndarray:
-    """Return the correlation of each channel's surprise with the next row's, over a few pairs of rows."""
-    rows = np.arange(0, len(white) - 1, -(-len(white) // (2 * SPREAD_ROWS)))
-    seen = ~(holes[rows] | holes[rows + 1])
-    now, later = shared.surprise(white[rows]) * seen, shared.surprise(white[rows + 1]) * seen
-    power = (now**2 + later**2).sum(axis=0) / 2
-    memory = (now * later).sum(axis=0) / np.where(power > 0, power, 1)
-    # Chance correlation would only add noise, and the bridge must fade before its reach ends.
-    return np.where(memory > 4 / len(rows) ** 0.5, np.minimum(memory, np.exp(-3 / BRIDGE_ROWS)), 0)
+def _persistence(shared: Shared, white: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    spans = spread([(0, len(white))], 4 * SPREAD_ROWS, SPREAD_ROWS // 2)
+    stretches = [np.where(holes[start:stop], np.nan, white[start:stop]) for start, stop in spans]
+    return bridge.fit_persistence(stretches, shared.gaussian)
+
+
+def _quantum(sample: np.ndarray) -> np.ndarray:
+    """Return the median step of the channels that often take none, since they are coarsely rounded."""
+    rows = np.arange(1, len(sample), -(-len(sample) // SPREAD_ROWS))
+    steps = np.abs(sample[rows] - sample[rows - 1])
+    quantum = np.zeros(sample.shape[1])
+    for column in np.flatnonzero(((steps == 0).mean(axis=0) > REPEATS) & (steps > 0).any(axis=0)):
+        quantum[column] = np.median(steps[steps[:, column] > 0, column])
+    return quantum
 
 
 def _first_guess(sample: np.ndarray, holes: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return the sample with wild values clipped and the median in its holes, and each channel's least spike."""
+    """Return the sample clipped and filled, each channel's least spike, and whether any cell changed."""
     rows = slice(None, None, -(-len(sample) // SPREAD_ROWS))
     ranked = np.sort(np.where(holes[rows], np.nan, sample[rows]).T)
-    counts = np.maximum((~holes[rows]).sum(axis=0), 1)
-    places = (np.array([0.1, 0.5, 0.9])[:, None] * counts).astype(int)
-    low, median, high = np.nan_to_num(ranked[np.arange(len(ranked)), places])
-    steps = np.diff(ranked)
-    repeats = (steps == 0).sum(axis=1) > counts / 2
-    step = np.where(steps > 0, steps, np.inf).min(axis=1, initial=np.inf)
-    least = np.maximum(LEAST_STEPS * np.where(repeats & (step < np.inf), step, 0), LEAST_SHARE * (high - low))
+    places = (np.array([[0.1], [0.9]]) * (~holes[rows]).sum(axis=0)).astype(int)
+    low, high = np.nan_to_num(ranked[np.arange(len(ranked)), places])
+    least = np.maximum(LEAST_STEPS * _quantum(sample), LEAST_SHARE * (high - low))
     reach = np.where(high > low, CLIP_RANGES * (high - low), np.inf)
     guess = np.clip(sample, low - reach, high + reach)
     if holes.any():
-        np.copyto(guess, median, where=holes)
+        guess[holes] = np.nan
+        some = guess[:: max(len(guess) // (GUESS_ROWS * guess.shape[1] + SPREAD_ROWS), 1)]
+        guess = fit_gaussian(guess if np.isnan(some).all(axis=0).any() else some).fill(guess)
+        np.copyto(guess, (low + high) / 2, where=np.isnan(guess))
     return guess, least, not np.array_equal(guess, sample)
 
 
@@ -165,32 +159,32 @@ def fit_mender(
 ) -> tuple[Mender, Mended]:
     """Fit a model that the sample's own gaps and spikes do not bend, and return the mended sample too.
 
-    Every channel must vary, and have values near 1 in size.
+    Every channel must vary, and have values of at most 1 in size.
     """
     holes = np.isnan(sample)
     stuck = stuck_cells(sample) if ordered else None
     if stuck is not None:
         holes |= stuck & lively
     guess, least, changed = _first_guess(sample, holes)
-    unseen, rate = holes.mean(axis=0) if changed else np.zeros(len(least)), 1.0
-    noise = np.zeros(len(least))
+    unseen = holes.mean(axis=0) if changed else np.zeros(len(least))
+    noise, rate = np.zeros(len(least)), 1.0
     for _ in range(MOST_ROUNDS):
-        mean = guess.mean(axis=0)
+        mean = np.ones(len(guess)) @ guess / len(guess)
         guess -= mean
         covariance = guess.T @ guess / (len(guess) - 1)
         # Filled cells hold no noise; expectation-maximisation puts it back.
         covariance[np.diag_indices_from(covariance)] += unseen * noise**2
         shared = Shared.of(mean, covariance, len(guess) - 1)
         guess /= shared.noise
-        spikes = SpikeTest.of(shared, guess, least / shared.noise, rate, ordered) if repair else None
-        mender = Mender(shared, spikes, _memory(shared, guess, holes) if ordered else None, lively)
+        mender = Mender(shared, None, _persistence(shared, guess, holes) if ordered else None, lively)
+        if repair:
+            spikes = SpikeTest.of(shared, guess, least / shared.noise, mender.memory if ordered else None)
+            mender = replace(mender, spikes=spikes.expecting(rate))
         mended = mender.mend(sample)
-        rate = len(mended.spikes[0]) / sample.size
-        shift = np.abs(mended.white.var(axis=0) / guess.var(axis=0) - 1).max() if rate and not changed else 0
-        moved = np.abs(noise / shared.noise - 1).max()
-        if moved < SETTLED or (not changed and shift < SETTLED**2):
+        cells = mended.spikes
+        rate = len(cells[0]) / sample.size
+        repaired = np.bincount(cells[1], (guess[cells] - mended.white[cells]) ** 2, len(least)) / len(guess)
+        if np.abs(noise / shared.noise - 1).max() < SETTLED or (not changed and repaired.max() < SETTLED):
             break
         guess, noise, changed = mended.white * shared.noise + mean, shared.noise, True
-    if spikes is not None:
-        mender = replace(mender, spikes=spikes.expecting(rate))
-    return mender, mended
+    return replace(mender, spikes=mender.spikes and mender.spikes.expecting(rate)), mended

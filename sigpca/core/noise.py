@@ -12,22 +12,29 @@ from .whiten import ROUNDING, data_rank
 
 # The levels settle within this many steps of Fisher scoring. More only drive a good sensor's to zero.
 STEPS = 5
+# With up to this many channels, each weighs more in the factors, and twice the steps are needed.
+FEW_CHANNELS = 16
 # Holds still the combinations of levels that the data cannot tell apart.
-RIDGE = 0.02
+RIDGE = 0.002
+RIDGE_SAMPLES = 10
 # References and projectors take away at most this share of the directions. With more, noise is absent.
 MOST_CONSTRAINTS = 1 / 7
 # Noise is called coloured if its power varies this many times over frequency, ...
 LEAST_COLOUR = 1.4
-# ... the sensors' log spectra agree to within this, beyond sampling error, ...
-SAME_SHAPE = 0.12
+# ... the sensors' log spectra agree, beyond sampling error, to within this share of their rise, counted up
+# to a limit (1/f noise comes to 0.03, and EEG, ECG and mixed logs to over 0.1), ...
+SAME_SHAPE = 0.06
+MOST_RISE = 6
+# ... in all bands within this factor of the loudest, since a filter's stopband holds only leakage, ...
+LOUD = 10
 # ... there are this many sensors to agree, ...
 LEAST_SENSORS = 4
 # ... and what they share has this much of the noise's power. Otherwise each has a signal of its own.
-LEAST_SHARED = 0.1
+LEAST_SHARED = 0.04
 # Slow noise has about this many independent samples in the lowest bin, however many frames there are, ...
 SLOWEST_SAMPLES = 16
 # ... so its components there stray up to this many times its mean power.
-SLOWEST_SLACK = 3
+SLOWEST_SLACK = 4
 # Under this bin, what rises faster than 1/f is a wander or a trend, and not noise.
 TREND_BIN = 8
 
@@ -83,7 +90,8 @@ def own_variances(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> t
     width, samples = covariances.shape[1], samples[:, None]
     variances = bound = _upper_bound(covariances, samples, nulls)
     least = ROUNDING * np.einsum("bii->bi", covariances) + ROUNDING * bound
-    for _ in range(STEPS):
+    ridge = RIDGE + RIDGE_SAMPLES / samples[..., None]
+    for _ in range(STEPS if width > FEW_CHANNELS else 2 * STEPS):
         values, vectors = np.linalg.eigh(_scaled(covariances, variances))
         noise = values < noise_edge(width / samples) * (1 + 2 / np.sqrt(samples))
         noise[:, :nulls], noise[:, nulls] = False, True
@@ -93,7 +101,7 @@ def own_variances(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> t
         projector = (vectors * noise[:, None]) @ vectors.transpose(0, 2, 1)
         seen = np.einsum("bii->bi", projector)
         excess = (vectors**2 @ (values / level)[..., None])[..., 0] - seen
-        step = np.linalg.solve(projector**2 + RIDGE * np.eye(width), excess[..., None])[..., 0]
+        step = np.linalg.solve(projector**2 + ridge * np.eye(width), excess[..., None])[..., 0]
         before, variances = variances, np.clip(variances * level * np.clip(1 + step, 0.4, 2), least, bound)
         if np.abs(variances / before - 1).max() < 0.03:
             break
@@ -161,13 +169,22 @@ def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarr
     logs = np.log(np.maximum(variances, ROUNDING * total.diagonal()))
     shapes = logs - np.median(logs, axis=0)
     common = np.median(shapes, axis=1, keepdims=True)
-    error = np.median(errors)
-    varies = np.ptp(common) > np.log(LEAST_COLOUR) + 4 * error / np.sqrt(width)
-    agree = np.median(np.abs(shapes - common), axis=1).max() < SAME_SHAPE + error
-    if width >= LEAST_SENSORS and varies and agree:
-        floor = _floor(logs - common, np.hypot(errors, SAME_SHAPE))
+    error, rise = np.median(errors), np.ptp(common)
+    varies = rise > np.log(LEAST_COLOUR) + 4 * error / np.sqrt(width)
+    agree = np.median(np.abs(shapes - common), axis=1) < error + SAME_SHAPE * min(rise, MOST_RISE)
+    loud = common[:, 0] > common.max() - np.log(LOUD)
+    if width >= LEAST_SENSORS and varies and agree[loud].all():
+        floor = _floor((logs - common)[agree], np.hypot(errors[agree], 2 * SAME_SHAPE))
         colour = _colour(spectra, floor, nulls)
         if colour is not None:
             mean = np.average(colour, weights=np.r_[0.5, np.ones(bins - 2), 0.5])
             return Noise(floor * mean, colour / mean)
     return Noise(_floor(logs, errors), np.ones(bins))
+
+
+def quiet_variances(spectra: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """Bound each channel's noise by its median frame: noise is always there, and what comes in bouts is not."""
+    upper = slice(len(colour) // 2, None)
+    power = (np.abs(spectra[upper]) ** 2).sum(axis=0) / colour[upper].sum()
+    # The slack keeps the bound clear of steady noise, even in the shortest frames.
+    return np.maximum(1.5 * np.median(power, axis=0), np.sqrt(ROUNDING) * power.mean(axis=0))

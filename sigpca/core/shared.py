@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .gaps import Gaussian
 from .noise import constraints, own_variances
 from .shrinkage import noise_edge
 
@@ -35,9 +36,15 @@ class Shared:
         return np.eye(len(self.noise)) - self._back.T @ self.loads.T
 
     @cached_property
-    def factors(self) -> np.ndarray:
-        """The shared part of whitened rows has the covariance ``factors @ factors.T``."""
-        return self.loads * np.sqrt(self.powers - 1)
+    def gaussian(self) -> Gaussian:
+        """The distribution of whitened rows."""
+        width = len(self.noise)
+        return Gaussian(np.zeros(width), self.loads * np.sqrt(self.powers - 1), np.ones(width))
+
+    @property
+    def explained(self) -> np.ndarray:
+        """The share of each channel's variance that the others predict."""
+        return 1 - (self.gaussian.unexplained / self.gaussian.size) ** 2
 
     @cached_property
     def _back(self) -> np.ndarray:

@@ -25,7 +25,7 @@ def alignment(values: np.ndarray, ratio: Number) -> np.ndarray:
     """Return cos² over sin² of the angle between each estimated load and the true one."""
     above = np.maximum(values, noise_edge(ratio))
     signal = (above - 1 - ratio + above * optimal_gains(above, ratio)) / 2
-    return np.maximum(signal**2 - ratio, 0) / (ratio * (signal + 1))
+    return np.maximum(signal**2 - ratio, 0) / (ratio * (signal + 1)) * (values > noise_edge(ratio))
 
 
 def shrinkage_risk(values: np.ndarray, samples: np.ndarray) -> np.ndarray:

@@ -8,25 +8,28 @@ import numpy as np
 
 from .shared import Shared
 
-# Gaussian noise passes this many standard deviations in one cell of two million.
-THRESHOLD = 5.0
+# In standard deviations. Gaussian noise never gets this far, and the filter removes what is smaller.
+THRESHOLD = 6.0
 # A cell is compared with these rows, so a spike may be up to three rows long.
 NEIGHBOURS = np.array([-3, -2, 2, 3])
 # It must also be this many times the median step within this many rows, or the signal is just lively there.
 ROUGHNESS = 5.0
 REACH = 10
+#: The rows on each side that a repair depends on.
+SPIKE_MARGIN = 2 * (REACH + 6)
 # Spikes are expected in at least this share of cells, so that a model fitted on clean data copes with them.
 LEAST_RATE = 0.005
 MOST_PER_ROW = 32
 # Channels whose evidence is within this share of the best cannot be told apart by the row alone.
 NEAR_TIE = 0.8
-# Scores up to this many times their usual size are ordinary. Beyond it, errors in the loads grow with them.
-ORDINARY = 2.0
+# The other channels may move this many times their usual amount. Beyond it the row is an event, which
+# the model fits less well, and the limits rise with the square of the excess.
+ORDINARY = 1.6
 # The rows that a spread is measured on.
 SPREAD_ROWS = 1024
 
 
-def _middle(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _jumps(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return these rows less the median of their four neighbours, and how far the middle two are from it."""
     near = rows + NEIGHBOURS[:, None]
     # Beyond an end, the next rows on the other side stand in.
@@ -38,9 +41,14 @@ def _middle(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _roughness(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    count = min(2 * REACH, len(values))
-    near = (rows - REACH).clip(0, len(values) - count)[:, None] + np.arange(count)
-    return np.sort(np.abs(np.diff(values[near, columns[:, None]])))[:, (count - 1) // 2]
+    near = (rows - REACH).clip(0, len(values) - 2 * REACH)[:, None] + np.arange(2 * REACH)
+    return np.sort(np.abs(np.diff(values[near, columns[:, None]])))[:, REACH - 1]
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    """Return a robust standard deviation per column, on the high side where rows are few."""
+    # The upper quartile of a Gaussian's size is 1.15 standard deviations.
+    return np.sort(np.abs(values.T))[:, 3 * len(values) // 4] / 1.15 * (1 + 2 / len(values) ** 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,93 +58,130 @@ class SpikeTest:
     limits: np.ndarray
     #: A row with more outliers than this holds an event that the sensors share, and is left alone.
     most: int
-    #: Whether the rows are in order of time, so that a spike must also be brief.
-    ordered: bool
+    #: For rows in order of time, per channel: its usual jump from its neighbours in time, and how much
+    #: more is asked of a spike because it has a signal of its own. None for unordered rows.
+    usual: np.ndarray | None = None
+    caution: np.ndarray | None = None
+    #: Whether spikes are so common that some hide behind their neighbours in time, until those are repaired.
+    crowded: bool = False
 
     @classmethod
-    def of(
-        cls, shared: Shared, white: np.ndarray, least: np.ndarray, rate: float, ordered: bool
-    ) -> SpikeTest:
-        """Measure the limits on whitened rows. ``least`` is the smallest spike, and ``rate`` their share."""
+    def of(cls, shared: Shared, white: np.ndarray, least: np.ndarray, memory: np.ndarray | None) -> SpikeTest:
+        """Measure the limits on whitened rows. ``least`` is the smallest spike; ``memory`` is a Mender's."""
         rows = np.arange(0, len(white), -(-len(white) // SPREAD_ROWS))
-        own = shared.precision.diagonal()
-        if ordered:
-            sizes = _middle(shared.surprise(white), rows)[0]
-        else:
-            sizes = shared.surprise(white[rows])
-        # The upper quartile of a Gaussian's size is 1.15 standard deviations; few rows make it uncertain.
-        spread = np.sort(np.abs(sizes.T))[:, 3 * len(rows) // 4] / 1.15 * (1 + 2 / len(rows) ** 0.5)
-        limits = np.maximum(THRESHOLD * spread * (0.85 if ordered else 1), least * own)
-        return cls(limits, 0, ordered).expecting(rate)
+        floor = least * shared.precision.diagonal()
+        if memory is None:
+            return cls(np.maximum(THRESHOLD * _spread(shared.surprise(white[rows])), floor), 0)
+        # Real signals have far heavier tails than sensor noise.
+        caution = 1 + memory
+        # The neighbours' own noise widens the spread by an eighth.
+        limits = THRESHOLD / 1.125 * caution * _spread(_jumps(shared.surprise(white), rows)[0])
+        usual = np.maximum(
+            _spread(_jumps(white, rows)[0]), np.maximum(least / THRESHOLD, np.finfo(float).eps)
+        )
+        return cls(np.maximum(limits, floor), 0, usual, caution)
 
     def expecting(self, rate: float) -> SpikeTest:
         """Return the test for spikes in this share of the cells."""
         expected = len(self.limits) * max(rate, LEAST_RATE)
         # Near the point that a Poisson count passes once in a million rows.
         most = int(expected + 5 * expected**0.5 + 3)
-        return replace(self, most=min(most, max(len(self.limits) // 3, 1), MOST_PER_ROW))
+        most = min(most, max(len(self.limits) // 3, 1), MOST_PER_ROW)
+        return replace(self, most=most, crowded=self.usual is not None and rate > LEAST_RATE / 2)
+
+    def events(self, shared: Shared, white: np.ndarray) -> np.ndarray:
+        """Return the repaired rows that still hold many outliers: something that the model has not seen."""
+        return np.flatnonzero((np.abs(shared.surprise(white)) > self.limits).sum(axis=1) > self.most)
 
     def _suspects(self, surprise: np.ndarray) -> np.ndarray:
-        if not self.ordered:
+        if self.usual is None:
             return np.flatnonzero((np.abs(surprise) > self.limits).any(axis=1))
         # A spike stands clear of three of its four neighbours, so of one that is two rows away.
         steps = surprise[2:] - surprise[:-2]
-        jumps = (np.abs(steps, out=steps) > self.limits).any(axis=1)
-        return np.flatnonzero(np.r_[jumps, False, False] | np.r_[False, False, jumps])
+        far = (np.abs(steps, out=steps) > self.limits).any(axis=1)
+        return np.flatnonzero(np.r_[far, False, False] | np.r_[False, False, far])
 
-    def events(self, shared: Shared, white: np.ndarray) -> np.ndarray:
-        """Return the repaired rows that still hold several outliers: something that the model has not seen."""
-        return np.flatnonzero((np.abs(shared.surprise(white)) > self.limits).sum(axis=1) > self.most)
+    def _drop_echoes(self, shared: Shared, surprise: np.ndarray, rows: np.ndarray, gross: np.ndarray) -> None:
+        """Take the effect of plain outliers on the other channels out of the surprise, in place.
+
+        Left in, a spike would hide those in the rows around it.
+        """
+        counts = np.count_nonzero(gross, axis=1)
+        sparse = (counts > 0) & (counts <= self.most)
+        surprise[rows[sparse]] -= shared.surprise(gross[sparse]) - gross[sparse] * shared.precision.diagonal()
 
     def repair(self, shared: Shared, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Replace the spikes in whitened rows, in place, and return their rows and columns.
+        """Replace the spikes in whitened rows, in place, and return their rows and columns."""
+        found = np.empty((2, 0), int)
+        if self.usual is None or len(white) >= 2 * REACH:
+            found = self._pass(shared, white)
+        if self.crowded and found.size:
+            found = np.unique(np.c_[found, self._pass(shared, white)], axis=1)
+        return found[0], found[1]
 
-        Each row's outliers are taken one at a time, and solved for together, until none is left.
-        """
-        found = [np.empty((2, 0), int)]
-        if self.ordered and len(white) < 2 * REACH:
-            return found[0][0], found[0][1]
+    def _pass(self, shared: Shared, white: np.ndarray) -> np.ndarray:
+        """Take each row's outliers one at a time, and solve for them together, until none is left."""
         surprise = shared.surprise(white)
         rows = self._suspects(surprise)
-        if self.ordered:
-            first, slack = _middle(surprise, rows)
-            jumps = np.abs(_middle(white, rows)[0]) / np.maximum(self.limits / shared.precision.diagonal(), 1)
-        else:
-            first, slack = surprise[rows], np.zeros((len(rows), 1))
-        weights = shared.precision.diagonal() ** -0.5
-        live, left = np.arange(len(rows)), first
-        cells, sizes = np.empty((len(rows), 0), int), np.empty((len(rows), 0))
+        first, slack, jumps = surprise[rows], np.zeros((len(rows), 1)), None
+        if self.usual is not None:
+            jumps, width = _jumps(white, rows)
+            self._drop_echoes(
+                shared, surprise, rows, jumps * (np.abs(jumps) - width > THRESHOLD * self.usual)
+            )
+            around, slack = _jumps(surprise, rows)
+            first, jumps = first - (surprise[rows] - around), jumps / self.usual
+        live = np.flatnonzero((np.abs(first) - slack > self.limits).any(axis=1))
+        left, cells, sizes = first[live], np.empty((len(live), 0), int), np.empty((len(live), 0))
+        found = [np.empty((2, 0), int)]
         while len(live):
             excess = np.abs(left) - slack[live]
-            evidence = np.abs(left) * weights * (excess > self.limits)
+            evidence = np.abs(left) * (excess > self.limits) / np.sqrt(shared.precision.diagonal())
             np.put_along_axis(evidence, cells, 0, axis=1)
             best = evidence.max(axis=1, keepdims=True)
-            pick = (jumps[live] * (evidence >= NEAR_TIE * best) if self.ordered else evidence).argmax(axis=1)
+            pick = (
+                evidence if jumps is None else np.abs(jumps[live]) * (evidence >= NEAR_TIE * best)
+            ).argmax(1)
             go = best[:, 0] > 0
-            if self.ordered:
-                size = excess[go, pick[go]]
-                go[go] = size > ROUGHNESS * _roughness(surprise, rows[live[go]], pick[go])
+            if self.caution is not None:
+                rough = _roughness(surprise, rows[live[go]], pick[go])
+                go[go] = excess[go, pick[go]] > ROUGHNESS * self.caution[pick[go]] * rough
             if cells.shape[1]:
-                found.append(self._settle(shared, white, rows[live[~go]], cells[~go], sizes[~go]))
+                done = live[~go]
+                moved = None if jumps is None else jumps[done]
+                found.append(self._settle(shared, white, rows[done], cells[~go], sizes[~go], moved))
             if cells.shape[1] == self.most:
                 break
             live, cells = live[go], np.c_[cells[go], pick[go]]
             among = shared.precision[cells[:, :, None], cells[:, None]]
             sizes = np.linalg.solve(among, first[live[:, None], cells][..., None])[..., 0]
-            spikes = np.zeros((len(live), len(weights)))
+            spikes = np.zeros((len(live), len(self.limits)))
             np.put_along_axis(spikes, cells, sizes, axis=1)
             left = first[live] - shared.surprise(spikes)
-        rows, columns = np.concatenate(found, axis=1)
-        return rows, columns
+        return np.concatenate(found, axis=1)
 
     def _settle(
-        self, shared: Shared, white: np.ndarray, rows: np.ndarray, cells: np.ndarray, sizes: np.ndarray
+        self,
+        shared: Shared,
+        white: np.ndarray,
+        rows: np.ndarray,
+        cells: np.ndarray,
+        sizes: np.ndarray,
+        jumps: np.ndarray | None,
     ) -> np.ndarray:
-        """Take the spikes off rows that they fully explain, unless the row is a large event."""
+        """Take the spikes off these rows, unless the other channels witness an event as large."""
         mended = white[rows]
         mended[np.arange(len(rows))[:, None], cells] -= sizes
-        scores = (mended @ shared.loads) ** 2 / shared.powers
-        swell = np.sqrt(scores.sum(axis=1) / max(len(shared.powers), 1)) / ORDINARY
+        if jumps is None:
+            # Rows without neighbours have only their scores to show, which stray further by chance.
+            moves = ((mended @ shared.loads) ** 2 / shared.powers).sum(axis=1) / max(
+                1.5 * len(shared.powers), 1
+            )
+        else:
+            np.put_along_axis(jumps, cells, 0, axis=1)
+            # The upper quartile, since a few sensors of a mixed log are always lively.
+            moves = (np.sort(np.abs(jumps))[:, 3 * jumps.shape[1] // 4] / 1.15) ** 2
+        swell = moves / ORDINARY**2
         clear = (np.abs(sizes) * shared.precision.diagonal()[cells] / self.limits[cells]).max(axis=1) > swell
         white[rows[clear]] = mended[clear]
         return np.stack([np.repeat(rows[clear], cells.shape[1]), cells[clear].ravel()])

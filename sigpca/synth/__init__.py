@@ -10,13 +10,16 @@ from .outer import (
     two_sources,
     two_variables,
 )
+from .sensors import SimulatedSensors, simulate_sensors
 
 __all__ = [
     "OuterProduct",
     "SimulatedEEG",
+    "SimulatedSensors",
     "one_component",
     "outer_product",
     "simulate_eeg",
+    "simulate_sensors",
     "ten_variables",
     "two_components",
     "two_sources",

@@ -17,6 +17,7 @@ from ...io.containers import as_recording, is_many
 from ...io.matching import Channels
 from ...recording import Recording, Window
 from ...recording.census import fit_columns
+from ..gaps import LEAST_EXPLAINED
 from .engine import Engine
 from .model import Denoiser
 from .survey import Survey, survey
@@ -31,13 +32,10 @@ ROWS_PER_CHANNEL = 64
 MOST_SAMPLE_VALUES = 2**23
 # The share removed is measured on about this part of a long recording's sample.
 MEASURED_PART = 4
-# A gap is filled if the other channels explain this share of the channel's variance.
-PREDICTABLE = 0.2
 # By rows, what a sensor alone sees cannot be told from noise, unless it is this correlated from row to row ...
 SMOOTH = 0.5
-# ... and more so, by this much, than in most sensors, or the others explain under this share of it.
+# ... and more so, by this much, than in most sensors, or the others explain little of it.
 SMOOTHER = 0.3
-UNSHARED = 0.1
 
 
 def fit_denoiser(
@@ -164,11 +162,12 @@ def _engine(
     most = None if n_components is None or isinstance(n_components, str) else n_components
     shared = mender.shared
     shared = replace(shared, mean=shared.mean * seen.unit, noise=shared.noise * seen.unit)
-    explained = 1 - 1 / (shared.precision.diagonal() * (1 + (shared.factors**2).sum(axis=1)))
+    explained = shared.explained
     bands, rows, alone = None, None, np.zeros(len(seen.active), bool)
     if method == "bands":
         holes = [cells.mean(axis=0) for cells in (mended.missing, mended.stuck) if cells is not None]
-        bands = fit_bands(np.split(mended.white, seen.cuts), 1 - sum(holes, np.zeros(len(alone))), most)
+        observed, own = 1 - sum(holes, np.zeros(len(alone))), mender.memory > SMOOTH
+        bands = fit_bands(np.split(mended.white, seen.cuts), observed, own, most)
         if bands is None:
             return None
     elif method == "broadband":
@@ -177,7 +176,19 @@ def _engine(
     else:
         rows = _truncation(recording, seen.active, n_components)
     names = tuple(np.array(layout.names)[seen.active].tolist())
-    return Engine(names, replace(mender, shared=shared), bands, rows, alone, explained > PREDICTABLE)
+    return Engine(
+        names, replace(mender, shared=shared), bands, rows, alone, _fillable(mender, len(seen.sample))
+    )
+
+
+def _fillable(mender: Mender, rows: int) -> np.ndarray:
+    """Mark the channels that the others predict, or predict but for white noise."""
+    explained, count = mender.shared.explained, len(mender.shared.powers)
+    # Beyond what regression on this many components explains by chance, once in 100,000 channels.
+    related = explained * rows > count + 4 * (2 * count) ** 0.5 + 14
+    return (explained >= LEAST_EXPLAINED) | (
+        related & (mender.memory == 0) & (mender.persistence is not None)
+    )
 
 
 def _alone(mender: Mender, white: np.ndarray, explained: np.ndarray) -> np.ndarray:
@@ -187,7 +198,7 @@ def _alone(mender: Mender, white: np.ndarray, explained: np.ndarray) -> np.ndarr
     own = mender.shared.surprise(white)
     power = np.maximum(np.einsum("ij,ij->j", own, own), np.finfo(float).tiny)
     smooth = np.max([np.abs(np.einsum("ij,ij->j", own[lag:], own[:-lag])) for lag in (1, 2)], axis=0) / power
-    unusual = (smooth > np.median(smooth) + SMOOTHER) | (explained < UNSHARED)
+    unusual = (smooth > np.median(smooth) + SMOOTHER) | (explained < LEAST_EXPLAINED)
     return (smooth > SMOOTH + 2 / len(own) ** 0.5) & unusual
 
 

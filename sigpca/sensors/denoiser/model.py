@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...core.summary import Summary
+from ...decomposition.robust import mark_cells
 from ...io.containers import restore
 from ...io.matching import Channels
 from ...io.model import Model
@@ -93,8 +94,7 @@ class Denoiser(Model):
 
     def filled(self, x: Any) -> Any:
         """Return a signal that is 1 in the cells of ``x`` that ``apply`` fills, and 0 in the others."""
-        recording, columns = self.layout.match(x)
-        return restore(recording.transform(self._filled, columns, fill=0))
+        return mark_cells(*self.layout.match(x), self._filled)
 
     def summary(self) -> Summary:
         return describe(self)
@@ -107,10 +107,11 @@ class Denoiser(Model):
             self.engine.denoise(block[:, active], window, part)
             out[:, active] = block[window.core, active] - part
 
-    def _filled(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        out[...] = 0
+    def _filled(self, block: np.ndarray) -> np.ndarray:
+        cells = np.zeros(block.shape, bool)
         if self.engine is not None:
-            out[:, self.active] = self.engine.filled(np.isnan(block[:, self.active]))
+            cells[:, self.active] = self.engine.filled(np.isnan(block[:, self.active]))
+        return cells
 
 
 def _copy(block: np.ndarray, window: Window, out: np.ndarray) -> None:

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.mending import stuck_cells
+from ...core.mending import REPEATS, stuck_cells
 from ...recording import Recording
 from ...recording.census import Census, refuse_infinite, take_census
 from ...recording.source import as_slice
+from ..gaps import MOST_MISSING
 
-# A sensor with gaps, or stuck, in more than this share of the rows has too little to fit on.
-MOST_ABSENT = 0.5
 # A channel that rests at one value in this share of the rows records events, such as rain or an alarm.
 RESTING = 0.8
+# An angle that wraps round covers this much of a turn.
+WRAP = 0.95
 # The rows on which a channel's habits are judged.
 HABIT_ROWS = 512
 
@@ -37,12 +38,29 @@ def _habits(sample: np.ndarray, stuck: np.ndarray | None) -> tuple[np.ndarray, n
     """Return which channels change in most of the rows where they are not stuck, and which are switches."""
     rows = np.arange(1, len(sample), -(-len(sample) // HABIT_ROWS))
     free = ~np.isnan(sample[rows]) if stuck is None else ~np.isnan(sample[rows]) & ~stuck[rows]
-    lively = ((sample[rows] != sample[rows - 1]) & free).sum(axis=0) > np.maximum(free.sum(axis=0) / 2, 8)
+    lively = ((sample[rows] != sample[rows - 1]) & free).sum(axis=0) > np.maximum(
+        (1 - REPEATS) * free.sum(axis=0), 8
+    )
     ranked = np.sort(sample[rows].T)
     counts = (~np.isnan(ranked)).sum(axis=1)
     median = ranked[np.arange(len(ranked)), counts // 2]
     resting = (ranked == median[:, None]).sum(axis=1) > RESTING * counts
     return lively, resting | ((np.diff(ranked) > 0).sum(axis=1) < 2)
+
+
+def _angles(sample: np.ndarray, census: Census) -> np.ndarray:
+    """Mark the channels that span a full turn and jump across it, as a wind vane does at north."""
+    angles = np.zeros(sample.shape[1], bool)
+    for turn in (360, 2 * np.pi):
+        for low in (0, -turn / 2):
+            near = (
+                (census.low >= low) & (census.high <= low + turn) & (census.high - census.low > WRAP * turn)
+            )
+            for column in np.flatnonzero(near):
+                steps = np.abs(np.diff(sample[:, column])) / turn
+                # Noise that happens to span a turn takes steps of half a turn more often than whole ones.
+                angles[column] = (steps > 0.75).sum() > ((steps > 0.375) & (steps < 0.625)).sum()
+    return angles
 
 
 def survey(recording: Recording, columns: np.ndarray, length: int, values: int, ordered: bool) -> Survey:
@@ -73,11 +91,12 @@ def survey(recording: Recording, columns: np.ndarray, length: int, values: int, 
     reasons = np.select(
         [
             dead,
-            (absent > MOST_ABSENT) & (stuck_share > gap_share) | switch & lively & (stuck_share > 0),
-            (absent > MOST_ABSENT) | unseen,
+            (absent > MOST_MISSING) & (stuck_share > gap_share) | switch & lively & (stuck_share > 0),
+            (absent > MOST_MISSING) | unseen,
             flat | switch | (len(sample) < 3),
+            _angles(sample, census),
         ],
-        ["dead", "mostly stuck", "mostly missing", "takes too few values"],
+        ["dead", "mostly stuck", "mostly missing", "takes too few values", "an angle that wraps round"],
         "",
     )
     active = np.flatnonzero(reasons == "")
