@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import best_times
 
 import sigpca
 
@@ -22,15 +23,11 @@ RNG = np.random.default_rng(0)
 EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 
 
-def compare(label, ours, theirs, repeats):
-    """Time two calls in turn, so that both meet the same load, and print the best of each."""
-    best = [np.inf, np.inf]
-    for _ in range(repeats):
-        for index, call in enumerate((ours, theirs)):
-            began = time.perf_counter()
-            call()
-            best[index] = min(best[index], time.perf_counter() - began)
-    print(f"{label:<44}{best[0] * 1e3:10.2f} ms{best[1] * 1e3:10.2f} ms{best[0] / best[1]:7.2f}×", flush=True)
+def compare(label, ours, theirs, rounds, calls=1):
+    """Print the best time of each, per call."""
+    jobs = (lambda job=job: [job() for _ in range(calls)] for job in (ours, theirs))
+    own, other = best_times(*jobs, rounds=rounds) * 1e3 / calls
+    print(f"{label:<44}{own:10.2f} ms{other:10.2f} ms{own / other:7.2f}×", flush=True)
 
 
 def logger_frame(rows, channels=16):
@@ -55,7 +52,7 @@ def reading(folder):
     for label, (times, to_csv, read_csv) in cases.items():
         frame.set_axis(pd.Index(times, name="time")).to_csv(path, **to_csv)
         by_hand = partial(pd.read_csv, path, **read_csv, **EXACT)
-        compare(f"read {path.stat().st_size / 1e6:.0f} MB, {label}", partial(sigpca.read, path), by_hand, 5)
+        compare(f"read {path.stat().st_size / 1e6:.0f} MB, {label}", partial(sigpca.read, path), by_hand, 7)
 
 
 def writing(folder):
@@ -65,7 +62,7 @@ def writing(folder):
 
 
 def containers():
-    for rows, channels, repeats in ((1000, 11, 1000), (200_000, 64, 7)):
+    for rows, channels, calls in ((1000, 11, 200), (200_000, 64, 1)):
         frame = logger_frame(rows, channels)
         forms = {
             "": frame,
@@ -78,7 +75,7 @@ def containers():
         bare = partial(sigpca.decompose, frame.to_numpy(), 5)
         for label, form in forms.items():
             compare(
-                f"decompose {rows:,} × {channels}{label}", partial(sigpca.decompose, form, 5), bare, repeats
+                f"decompose {rows:,} × {channels}{label}", partial(sigpca.decompose, form, 5), bare, 7, calls
             )
 
 

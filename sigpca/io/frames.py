@@ -17,7 +17,7 @@ from .tables.frame_columns import ColumnsSource, as_numbers, column_arrays, text
 from .tables.headings import Heading, find_headings
 from .tables.kinds import find_kinds
 from .tables.origin import TextOrigin, arrange
-from .tables.roles import COMPARED_COLUMNS, EMPTY, TEXT, TIME, find_roles, may_have_role
+from .tables.roles import COMPARED_COLUMNS, EMPTY, TEXT, TIME, find_roles, may_have_role, with_hours
 
 
 @dataclass(eq=False, slots=True)
@@ -67,27 +67,18 @@ class FrameOrigin:
     def _typed(self, place: int, values: np.ndarray | None, copy: bool) -> pd.Series:
         """Return a column in the type that it had, unless that cannot hold the new values."""
         old = self.arrays[place]
-        if (
-            values is not None
-            and old.dtype.kind in "iu"
-            and np.array_equal(as_numbers(old, ""), values, equal_nan=True)
+        whole = old.dtype.kind in "iu"
+        if values is None or (
+            whole and np.array_equal(np.asarray(as_numbers(old, "")), values, equal_nan=True)
         ):
-            values = None
-        if values is None:
             return pd.Series(old, dtype=old.dtype, copy=True)
-        if old.dtype.kind == "f" and old.dtype != np.float16:
-            return (
-                pd.Series(values, dtype=old.dtype, copy=copy)
-                if isinstance(old, np.ndarray)
-                else pd.Series(pd.array(np.where(np.isnan(values), None, values), old.dtype))
-            )
-        nullable = old.dtype.kind in "iu" and not isinstance(old, np.ndarray)
-        return pd.Series(
-            pd.arrays.FloatingArray(values.astype(float), np.isnan(values)) if nullable else values, copy=copy
-        )
+        if isinstance(old, np.ndarray) or old.dtype.kind not in "fiu":
+            return pd.Series(values, dtype=old.dtype if old.dtype == np.float32 else None, copy=copy)
+        nullable = pd.Series(pd.arrays.FloatingArray(values.copy(), np.isnan(values)))
+        return nullable if whole else nullable.astype(old.dtype)
 
     def flat_columns(self, recording: Recording) -> Iterator[tuple[str, int | pd.Series]]:
-        """Yield each column's label and its channel or values, after the index if that is more than a count."""
+        """Yield each column's label and its channel or values, after any index that says something."""
         for level, name in enumerate(self.index.names if not _is_count(self.index) else ()):
             values = self.index.get_level_values(level)
             label = name if name is not None else "time" if values.dtype.kind in "mM" else "index"
@@ -212,11 +203,12 @@ def _sort_columns(
     counting = 0 in numbers and numbers[0].dtype.kind in "iu" and not tracks
     if places := [place for place in numbers if place in suspects or (counting and place < COMPARED_COLUMNS)]:
         found, numeric = find_roles(headings, _source(numbers, places, whole), places, [0] * counting)
-        roles, tracks = roles | found, tracks + numeric
+        roles, tracks = roles | found, [*with_hours(tracks[0], numeric), *tracks[1:]] if tracks else numeric
     left_out = {headings[place].name: roles[place] for place in sorted(roles)}
     if not (places := [place for place in numbers if place not in roles]):
+        others = listing(f"{name} ({why})" for name, why in left_out.items())
         raise InputError(
-            f"The DataFrame has no column of measurements, only {listing(f'{name} ({why})' for name, why in left_out.items())}. "
+            f"The DataFrame has no column of measurements, only {others}. "
             "Convert its channels with pandas.to_numeric."
         )
     return tuple(places), _source(numbers, places, whole), {"left_out": left_out, "notes": notes}, tracks

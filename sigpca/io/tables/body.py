@@ -58,14 +58,15 @@ class Body:
         except BadLine as error:
             line, fault = self._line + error.args[0], error.args[1]
             if isinstance(fault, int):
-                raise wrong_width(line, fault, parser.layout.needed) from None
+                raise wrong_width(
+                    line, fault, parser.layout.width if fault < parser.layout.needed else parser.layout.used
+                ) from None
             raise InputError(f"On line {line + 1:,}, {fault}. Correct it, or leave the cell empty.") from None
 
     def _add(self, piece: Piece) -> None:
-        for row, text, kind in piece.asides:
-            self.set_aside[kind] += 1
-            if kind == "comment" and len(self.comments) < MOST_COMMENTS:
-                self.comments.append((self.starts[-1] + row, text))
+        self.set_aside += piece.set_aside
+        kept = piece.comments[: MOST_COMMENTS - len(self.comments)]
+        self.comments += [(self.starts[-1] + row, text) for row, text in kept]
         if len(piece.block):
             try:
                 self.stamps.add(piece.stamps)

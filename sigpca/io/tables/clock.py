@@ -51,7 +51,7 @@ class Track:
         return np.where(steps < -DAY / 2, steps + DAY, steps) if self.daily else steps
 
     def times(self) -> np.ndarray:
-        """Return the seconds of every row: a seconds column's own, and for dates those since the first row."""
+        """Return the seconds of every row: a seconds column's own, or for dates since the first row."""
         pieces = chop([(0, self.source.shape[0])], self.source.block_rows)
         values = np.concatenate([self.read(*piece).copy() for piece in pieces])
         rows = np.flatnonzero(np.isfinite(values))
@@ -183,11 +183,12 @@ def measure(track: Track) -> Pace:
 def timing(
     tracks: Sequence[Track], given: float | None = None, stated: float | None = None
 ) -> dict[str, Any]:
-    """Return a Recording's fields on time, from the first track with even steps or else the first with a rate.
+    """Return a Recording's fields on time, from the first track with even steps, or else with a rate.
 
     A rate ``given`` by the user always holds. One ``stated`` in the file holds if the times agree with it.
     """
     paces = []
+    notes: tuple[str, ...]
     for track in tracks:
         paces.append((measure(track), track))
         if paces[-1][0].even and paces[-1][0].sfreq:

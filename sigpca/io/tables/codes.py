@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError, listing
+from ...core.errors import InputError, counted, listing
 from ...recording import Source
 
 # A code lies this many standard deviations beyond a column's other values. Sensor data seldom leaves a
@@ -104,8 +104,8 @@ def refuse_codes(
         keyword = codes[0] if len(codes) == 1 else f"[{', '.join(codes)}]"
         flags = " ".join(f"--missing {value}" for value in codes)
         raise InputError(
-            f"The value {code:g} occurs {'once' if count == 1 else f'{count:,} times'}, far outside the other "
-            f"values of {listing(names[column] for column in columns)}, so it looks like a code for a missing "
-            f"reading. To read it as a gap, pass missing={keyword} ({flags})."
+            f"The value {code:g} occurs {counted(count, 'time')}, far outside the other values of "
+            f"{listing(names[column] for column in columns)}, so it looks like a code for a missing reading. "
+            f"To read it as a gap, pass missing={keyword} ({flags})."
             + ("" if known else " If it is data, pass missing=[] (--missing none).")
         )

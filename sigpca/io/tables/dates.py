@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,8 @@ _DATE = (
 )
 _STAMP = re.compile(rf"({_DATE})(?:(?:T|_|,? +)(\d.{{0,40}}))?")
 _CLOCK = re.compile(
-    r"(?!\d{3,4}[.-])(\d{1,4})(?::(\d\d?)(?::(\d\d?))?|[.-](\d\d)[.-](\d\d))(?:[.,:](\d+))? ?(?:([AaPp])\.?[Mm]\.?)?"
-    r" ?(?:(Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?|[A-Z]{3,4})"
+    r"(?!\d{3,4}[.-])(\d{1,4})(?::(\d\d?)(?::(\d\d?))?|[.-](\d\d)[.-](\d\d))(?:[.,:](\d+))?"
+    r" ?(?:([AaPp])\.?[Mm]\.?)? ?(?:(Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?|[A-Z]{3,4})"
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?")
 _MINUTES = re.compile(rb"(?<![\d:])\d\d?:(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?|(?![.,:\d]))")
@@ -87,12 +86,10 @@ def _date_formats(date: str) -> list[str]:
     """Return the formats that a date of this shape can have. With dots, the day comes first."""
     parts, marks = re.findall(r"[^-/., ]+", date), re.findall(r"[-/., ]+", date)
     year = "%Y" if len(parts[2]) == 4 else "%y"
-    orders: list[tuple[str, ...]]
     if len(parts[0]) == 4 and parts[0].isdigit():
         orders = [("%Y", "%m", "%d")]
     elif not (parts[0] + parts[1]).isdigit():
-        fields = [["%d"] if part.isdigit() else ["%b"] for part in parts[:2]]
-        orders = list(product(*fields, [year]))
+        orders = [("%d", "%b", year) if parts[0].isdigit() else ("%b", "%d", year)]
     else:
         orders = [("%d", "%m", year), ("%m", "%d", year)][: 1 if marks[0] == "." else 2]
     return [f"{a}{marks[0]}{b}{marks[1]}{c}" for a, b, c in orders]
@@ -143,7 +140,8 @@ def find_stamps(samples: Mapping[int, Sequence[str]]) -> tuple[list[int], list[S
 
     There are two ways where day and month could be either way round.
     """
-    dates, clocks = {}, {}
+    dates: dict[int, list[re.Match[str]]] = {}
+    clocks: dict[int, list[re.Match[str]]] = {}
     for column, sample in samples.items():
         cells = [cell.strip() for cell in sample if cell.strip()]
         as_dates = [found for cell in cells if (found := _STAMP.fullmatch(cell))]

@@ -78,5 +78,10 @@ class Text:
             yield piece
 
 
+def printable(text: str) -> str:
+    """Put a replacement character for each byte that did not decode."""
+    return text if text.isascii() else text.encode("utf-8", ERRORS).decode("utf-8", "replace")
+
+
 def decode_lines(piece: bytes) -> list[str]:
     return [line.decode("utf-8", ERRORS) for line in piece.splitlines()]

@@ -68,9 +68,7 @@ def check_table(recording: Recording, path: Path) -> None:
         from .layout import MOST_COLUMNS
 
         if recording.shape[1] >= MOST_COLUMNS:
-            raise InputError(
-                f"A table holds under {MOST_COLUMNS:,} channels, not {recording.shape[1]:,}. Write .npy or .h5."
-            )
+            raise InputError(f"A table holds fewer than {MOST_COLUMNS:,} channels. Write .npy or .h5.")
 
 
 def _write_lines(
@@ -84,7 +82,7 @@ def _write_lines(
 
 
 def write_table(recording: Recording, scratch: Path) -> None:
-    """Write a recording as a table. One that was read from a table keeps its other columns and its dialect."""
+    """Write a recording as a table. One read from a table keeps its other columns and its dialect."""
     from . import formatting, output, writer
 
     check_table(recording, scratch)

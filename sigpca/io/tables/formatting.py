@@ -24,11 +24,9 @@ def choose_dialect(suffix: str, own: Dialect | None) -> Dialect:
         return dialect
     if suffix == ".tsv":
         return dialect._replace(separator="\t")
-    return (
-        dialect._replace(separator=",", decimal=".")
-        if suffix == ".csv" and dialect.separator != ";"
-        else dialect
-    )
+    if suffix == ".csv" and dialect.separator != ";":
+        return dialect._replace(separator=",", decimal=".")
+    return dialect
 
 
 def format_numbers(
@@ -42,16 +40,13 @@ def format_numbers(
         block.dtype.name if block.dtype.kind in "iu" or block.dtype.name == "float32" else float
     )
     block = np.ascontiguousarray(block, native)
-    # JSON has numbers as tables do, and orjson formats an array six times as fast as pandas.
+    # JSON has numbers as tables do, and orjson formats an array many times faster than pandas.
     content = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
     if trim:
         content = content.replace(b".0,", b",").replace(b".0]", b"]")
     separator, decimal = dialect.separator, dialect.decimal
     if separator == decimal:
-        content = (
-            content.replace(b",", b'","').replace(b'","[', b",[").replace(b"[", b'["').replace(b"]", b'"]')
-        )
-        content = content[2:-2].join((b"[", b"]"))
+        content = re.sub(rb"[^][,]+", rb'"\g<0>"', content)
     if (separator, decimal) != (",", "."):
         content = content.translate(bytes.maketrans(b",.", (separator + decimal).encode()))
     rows = content[2:-2].decode().split(f"]{separator}[")

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from .cells import is_number, is_value
+from .cells import is_gap, is_number, is_value
 from .headings import from_text, is_unit, split_label
 from .rows import SPACES, Row
 
 # What loggers put under the names besides units: Campbell's field types and processing, and data types.
 _DETAIL = re.compile(
-    r"[(\[].*[)\]]|-+|ts|rn|smp|avg|min|max|tot|std|wvc|units?|utc|(u?int|float)\d*|double|string|[ymdhs:/. -]{5,}",
+    r"[(\[].*[)\]]|-+|ts|rn|smp|avg|min|max|tot|std|wvc|units?|utc"
+    r"|(u?int|float)\d*|double|string|[ymdhs:/. -]{5,}",
     re.IGNORECASE,
 )
 
@@ -30,8 +31,14 @@ def _is_detail(cells: Sequence[str]) -> bool:
     return 2 * sum(bool(is_unit(cell) or _DETAIL.fullmatch(cell[:60])) for cell in filled) >= len(filled)
 
 
-def _is_data(row: Row) -> bool:
-    return not row.marker and 2 * sum(map(is_value, row.filled[:64])) > len(row.filled[:64])
+def _is_data(row: Row, needed: int) -> bool:
+    """Whether a row is mostly numbers, or says the same of every column, as "Offline" does."""
+    cells = row.filled[:64]
+    if len(row.filled) >= needed and (
+        all(map(is_gap, cells)) or (len(cells) > 1 == len(set(cells)) and not _is_detail(cells))
+    ):
+        return True
+    return 2 * sum(map(is_value, cells)) > len(cells)
 
 
 def is_numbering(row: Row, below: Sequence[Row]) -> bool:
@@ -70,7 +77,7 @@ def _fit(row: Row, width: int, needed: int, separator: str) -> list[str] | None:
     ) and '"' not in row.text:
         # Names with spaces in them: set apart by wider gaps, or followed by a unit in brackets.
         body = row.text[len(row.marker) :].strip()
-        forms += [re.split(r"\s{2,}|\t", body), re.split(r"\s+(?![\s(\[])", body)]
+        forms += [re.split(r"\s{2,}|\t", body), re.split(r"(?<!\s)\s+(?![\s(\[])", body)]
     for cells in forms:
         if len(cells) >= needed and not any(cells[width:]):
             return (cells + [""] * width)[:width]
@@ -88,7 +95,7 @@ def find_header(
     start = len(rows)
     # Rows of numbers under a row of names are data, whatever is wrong with them.
     doubtful = []
-    while plain and not numbered and _is_data(rows[plain[-1]]):
+    while plain and not numbered and _is_data(rows[plain[-1]], needed):
         doubtful.append(plain.pop())
     if (
         doubtful
@@ -97,6 +104,8 @@ def find_header(
         and _is_full(cells, needed)
     ):
         start = doubtful[-1]
+    elif doubtful and all(is_gap(cell) for index in doubtful for cell in rows[index].cells):
+        return None, doubtful[-1]
     else:
         plain += doubtful[::-1]
     remarks = [
@@ -130,8 +139,11 @@ def _names_row(rows: Sequence[list[str]], needed: int) -> int:
     """Return the lowest row that is not units or other details under a row of names."""
     counts = [len({cell for cell in row if cell}) for row in rows]
 
+    # Numbers make a row a list of settings, unless it numbers the channels above a row of units.
+    numbers_too = len(rows) == 2 and all(map(is_unit, rows[1])) and counts[0] > counts[1]
+
     def could_name(row: list[str]) -> bool:
-        return _is_full(row, needed) and not any(map(is_value, row)) and ": " not in row[0]
+        return _is_full(row, needed) and (numbers_too or not any(map(is_value, row))) and ": " not in row[0]
 
     for index in range(len(rows) - 1, 0, -1):
         own, above = rows[index], rows[index - 1]

@@ -8,6 +8,7 @@ from itertools import islice
 
 from ...core.errors import InputError, counted
 from .cells import is_gap, is_value
+from .dates import looks_like_time
 from .header import Header, find_header, is_numbering
 from .rows import SPACES, Row, split_row, split_rows, whole_rows
 
@@ -18,10 +19,14 @@ HEAD_LINES = 1200
 PROBE_ROWS, PROBE_COLUMNS, SAMPLE_CELLS = 16, 32, 3000
 # Ten times the channels of a long fibre-optic array.
 MOST_COLUMNS = 100_000
+# In a line of a table stored one channel to a line.
+MOST_CELLS = 1_000_000
 # What a cut at the wrong separator leaves of "1, 2" or of "1,5 123,5".
 _MISCUT = re.compile(r".*,|\d+ \d+")
+_REMARKS = re.compile("comments?|remarks?|notes?", re.IGNORECASE)
 _RATE = re.compile(
-    r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bs(?:rate|freq)|\bfs)\W{0,3}(?P<before>k?hz)?[\s\"\]):=,;]+"
+    r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bs(?:rate|freq)|\bfs)"
+    r"\W{0,3}(?P<before>k?hz)?[\s\"\]):=,;]+"
     r"(?P<rate>\d+(?:[.,]\d+)?)\s*(?P<after>[a-zµ/]*)",
     re.IGNORECASE,
 )
@@ -30,9 +35,11 @@ _RATE = re.compile(
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    #: Cells in a row of data, and how many are left without the empty, unnamed ones at its end.
+    #: The cells in a row of data, the fewest that one may have, and the most that may be filled.
+    #: They differ where rows end in separators.
     width: int
     needed: int
+    used: int
     #: Every row above the data, and the header among them.
     head: tuple[Row, ...]
     header: Header | None
@@ -93,7 +100,7 @@ def _first_data_row(rows: Sequence[Row], probe: Sequence[Row], width: int) -> in
         return bool(cells) and 2 * sum(map(is_value, cells)) >= len(cells)
 
     columns = list(islice(filter(holds_values, range(width)), 8))
-    needed = max((index + 1 for row in probe for index, cell in enumerate(row.cells) if cell), default=0)
+    needed = max((_filled_width(row.cells) for row in probe), default=0)
 
     def is_data(row: Row) -> bool:
         if row.marker or len(row.cells) < needed or any(row.cells[width:]):
@@ -122,7 +129,7 @@ def wrong_width(line: int, found: int, width: int) -> InputError:
     return InputError(
         f"Line {line + 1:,} has {counted(found, 'cell')} where the table has {width:,}. "
         + (
-            "If the file was cut short, remove that line; otherwise give it an empty cell for each absent value."
+            "If the file was cut short, remove that line; otherwise add an empty cell for each absent value."
             if found < width
             else "Remove the extra cells, or put quotes around a cell that holds the separator."
         )
@@ -138,8 +145,10 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
     >>> layout.separator, layout.header.labels, layout.header.units, layout.start
     (';', ['time', 'a'], ['s', 'V'], 3)
     """
-    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
+    if lines and (hint := re.fullmatch(r'"?sep=([,;|:\t ])"?\s*', lines[0])):
         separator = hint[1]
+    if any(len(line) > MOST_CELLS and max(map(line.count, SEPARATORS)) > MOST_CELLS for line in lines):
+        raise InputError(f"It has a line of over {MOST_CELLS:,} cells. Save it with one sample to a line.")
     records = list(whole_rows(lines))
     for comments in (True, False):
         # The last lines are the furthest from titles and headers.
@@ -150,19 +159,24 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
         found = tail and ((separator, _score(tail, separator)[2]) if separator else _find_separator(tail))
         if found and (layout := _arrange(lines, tail, *found, comments)):
             return layout
+    where = f" in its first {len(lines):,} lines" if len(lines) >= HEAD_LINES else ""
     raise InputError(
-        f"It has no rows of numbers{f' in its first {len(lines):,} lines' if len(lines) >= HEAD_LINES else ''}. "
+        f"It has no rows of numbers{where}. "
         "A table needs one row per sample, with cells separated by commas, semicolons, tabs or spaces."
     )
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return next((index for index in range(len(cells), 0, -1) if cells[index - 1]), 0)
 
 
 def _arrange(
     lines: Sequence[str], tail: Sequence[str], separator: str, width: int, comments: bool
 ) -> Layout | None:
-    probe = [split_row(line, separator) for line in tail]
-    probe = [row for row in probe if len(row.cells) == width]
+    probe = [row for line in tail if len((row := split_row(line, separator)).cells) == width]
     most = max(min(SAMPLE_CELLS // width, 200), 8)
-    pending, rows = split_rows(lines, separator, comments), []
+    pending = split_rows(lines, separator, comments)
+    rows: list[Row] = []
     first = None
     # Most tables start within a few lines, and splitting wide rows is the main cost here.
     while first is None and (more := list(islice(pending, most + len(rows)))):
@@ -177,31 +191,60 @@ def _arrange(
     sample = [
         row for row in rows[first:] if row.filled and not row.marker and len(row.cells) == width
     ] or probe
-    needed = max(
-        index + 1 for row in [*sample, *probe] for index in range(width - 1, -1, -1) if row.cells[index]
-    )
-    header, start = find_header(rows[:first], width, needed, separator, numbered)
-    if header is None and (above := [row for row in rows[:start] if row.filled and not row.marker]):
-        last = above[-1]
-        if separator == "," and len(last.cells) == 1 and last is rows[start - 1] and _one_column(sample):
-            return _arrange(lines, tail, ";", 1, comments)
-        # Names or numbers that do not fit the rows are no title, and dropping them would hide a fault.
-        listed = len(last.filled) > 1 and last is rows[start - 1] and not re.search("[:=]", last.text)
-        if listed and all(map(is_value, last.filled)):
-            raise wrong_width(last.line, len(last.cells), width)
-        if listed and separator != SPACES and ", " not in last.text and not any(map(is_value, last.filled)):
-            raise wrong_width(rows[start].line, len(rows[start].cells), len(last.cells))
-    if header is None and len(sample) == 1 and not all(map(is_value, sample[0].filled)):
-        return None  # A header without rows, in whose names there are numbers.
+    needed = used = max(_filled_width(row.cells) for row in [*sample, *probe])
+    above = rows[:first]
+    if any(len(row.cells) == width + 1 and _REMARKS.fullmatch(row.cells[-1]) for row in above):
+        # LabVIEW names a column for comments, and gives it a cell only in rows that have one.
+        width = used = width + 1
+        sample = [row._replace(cells=[*row.cells, ""]) for row in sample]
+    elif (
+        above
+        and separator == SPACES
+        and len(above[-1].cells) == width - 1
+        and all(map(looks_like_time, sample[0].cells[:2]))
+    ):
+        # One name for a date and the time after it.
+        above[-1] = above[-1]._replace(cells=["", *above[-1].cells])
+    header, start = find_header(above, width, used, separator, numbered)
     if header:
-        needed = max(
-            needed, max((index + 1 for index, label in enumerate(header.labels) if label), default=0)
-        )
-        if needed > width:
-            raise wrong_width(rows[first].line, width, needed)
+        named = _filled_width(header.labels)
+        needed, used = max(needed, named * (used == needed)), max(used, named)
+    elif (
+        separator == ","
+        and start
+        and len(rows[start - 1].cells) == 1 == len(rows[start - 1].filled)
+        and not rows[start - 1].marker
+        and _one_column(sample)
+    ):
+        return _arrange(lines, tail, ";", 1, comments)
+    elif len(sample) == 1 and not all(map(is_value, sample[0].filled)):
+        return None  # A header without rows, in whose names there are numbers.
+    else:
+        used = width
+        if start:
+            _refuse_misfit(rows[start - 1], rows[start], separator)
     return Layout(
-        separator, width, needed, tuple(rows[:start]), header, tuple(sample), rows[start].line, comments
+        separator,
+        width,
+        needed,
+        used,
+        tuple(above[:start]),
+        header,
+        tuple(sample),
+        rows[start].line,
+        comments,
     )
+
+
+def _refuse_misfit(above: Row, first: Row, separator: str) -> None:
+    """Refuse names or numbers just above the data that do not fit it: as a title they would hide a fault."""
+    if above.marker or len(above.filled) < 2 or re.search("[:=]", above.text):
+        return
+    values = list(map(is_value, above.filled))
+    if all(values):
+        raise wrong_width(above.line, len(above.cells), len(first.cells))
+    if separator != SPACES and ", " not in above.text and not any(values):
+        raise wrong_width(first.line, len(first.cells), len(above.cells))
 
 
 def _one_column(sample: Sequence[Row]) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...recording import Recording
 from .cells import Spelling, to_numbers
+from .decoding import printable
 from .headings import Heading, join_label, split_label
 from .layout import Layout
 from .parsing import read_cells
@@ -88,7 +89,11 @@ class TextOrigin:
 
     def restore(self, recording: Recording) -> pd.DataFrame:
         arranged = {
-            place: channel for place, channel in self.arrange(recording).items() if place < self.layout.needed
+            place: channel
+            for place, channel in self.arrange(recording).items()
+            if place < self.layout.needed
+            or channel is not None
+            or (self.layout.header and place < self.layout.used)
         }
         carried = [place for place, channel in arranged.items() if channel is None]
         cells = self.cells(0, recording.shape[0], carried)
@@ -101,7 +106,7 @@ class TextOrigin:
 
     def _typed(self, column: int, cells: np.ndarray) -> np.ndarray | list[str]:
         if column not in self.numbers:
-            return [cell.strip() for cell in cells]
+            return [printable(cell.strip()) for cell in cells]
         try:
             return cells.astype(np.int64)
         except (ValueError, OverflowError):

@@ -35,7 +35,7 @@ def _time_column(recording: Recording) -> Column:
     def seconds(start: int, stop: int) -> pd.Series:
         if recording.clock:
             return pd.Series(recording.times[start:stop])
-        return pd.Series(np.arange(start, stop) / recording.sfreq)
+        return pd.Series(np.arange(start, stop) / (recording.sfreq or 1.0))
 
     if recording.start is None:
         return Column("time (s)", seconds)

@@ -2,8 +2,9 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,9 @@ class Piece:
     #: How many lines the piece had, and the line of each row if they are not one to one.
     length: int
     lines: list[int] | None = None
-    #: Lines that were set aside, each with the row that it stood before and its kind.
-    asides: list[tuple[int, str, str]] = field(default_factory=list)
+    #: Counts of the lines that were set aside, by kind, and each comment with the row that it stood before.
+    set_aside: Counter[str] = field(default_factory=Counter)
+    comments: list[tuple[int, str]] = field(default_factory=list)
 
 
 def read_cells(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
@@ -106,15 +108,14 @@ class Parser:
         if b"\0" not in text and (piece := self._parse_clean(text)) and not self._has_strays(piece):
             return piece
         lines = decode_lines(text)
-        rows, asides = self._tidy(lines)
+        rows, set_aside, comments = self._tidy(lines)
         text = "".join(row.text + "\n" for row in rows).encode("utf-8", ERRORS)
         numbers = [row.line for row in rows]
         try:
             piece = self._parse_clean(text) or self._parse_cells(text, rows)
         except BadCell as error:
             raise BadLine(numbers[error.args[0]], error.args[1]) from None
-        piece.length, piece.lines, piece.asides = len(lines), numbers, asides
-        return piece
+        return replace(piece, length=len(lines), lines=numbers, set_aside=set_aside, comments=comments)
 
     def _parse_clean(self, text: bytes) -> Piece | None:
         """Parse rows in which every cell is a plain number or a known word, or return None."""
@@ -145,7 +146,7 @@ class Parser:
     def _has_strays(self, piece: Piece) -> bool:
         """Whether some lines may be no rows or too short, which pandas pads without a word."""
         layout, counts, rows = self.layout, piece.ends[2], len(piece.block)
-        if any(counts[i] for i, column in enumerate(self.numeric) if column >= layout.needed):
+        if any(counts[i] for i, column in enumerate(self.numeric) if column >= layout.used):
             return True
         if counts.max(initial=0) < rows and np.isnan(piece.block).all(axis=1).any():
             return True
@@ -193,23 +194,20 @@ class Parser:
         )
         return "comment" if lone and not any(is_value(cell) or is_gap(cell) for cell in filled) else ""
 
-    def _tidy(self, lines: list[str]) -> tuple[list[Row], list[tuple[int, str, str]]]:
+    def _tidy(self, lines: list[str]) -> tuple[list[Row], Counter[str], list[tuple[int, str]]]:
         """Return the rows of data at the table's width, and the lines that are something else."""
         layout = self.layout
         rows: list[Row] = []
-        asides = []
+        set_aside, comments = Counter[str](), []
         try:
             for row in split_rows(lines, layout.separator, layout.comments):
                 if kind := self._kind(row, row.line >= len(lines) - FOOT_LINES):
-                    asides.append((len(rows), row.text, kind))
+                    set_aside[kind] += 1
+                    if kind == "comment":
+                        comments.append((len(rows), row.text))
                     continue
-                if len(row.cells) < layout.needed or any(row.cells[layout.needed :]):
-                    raise BadLine(
-                        row.line,
-                        max(len(row.cells) - layout.width + layout.needed, len(row.filled))
-                        if len(row.cells) >= layout.needed
-                        else len(row.cells),
-                    )
+                if len(row.cells) < layout.needed or any(row.cells[layout.used :]):
+                    raise BadLine(row.line, len(row.cells))
                 if len(row.cells) != layout.width or "\0" in row.text or row.marker or '"' in row.text:
                     cells = [row.marker + row.cells[0], *row.cells[1:], *[""] * layout.width][: layout.width]
                     cells = [cell.replace("\0", "\ufffd") for cell in cells]
@@ -217,7 +215,7 @@ class Parser:
                 rows.append(row)
         except BadCell as error:
             raise BadLine(*error.args) from None
-        return rows, asides
+        return rows, set_aside, comments
 
     def _parse_cells(self, text: bytes, rows: list[Row]) -> Piece:
         """Convert cell by cell, and remember the words for the pieces to come."""

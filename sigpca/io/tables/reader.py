@@ -13,13 +13,13 @@ from .body import Body, Pieces
 from .cells import BadCell, is_gap, is_signal
 from .clock import Track, timing
 from .codes import extremes, merge_extremes, refuse_codes
-from .decoding import Text, decode_lines
+from .decoding import Text, decode_lines, printable
 from .headings import Heading, find_headings
 from .kinds import find_kinds
 from .layout import HEAD_LINES, MOST_COLUMNS, PROBE_ROWS, Layout, find_layout
 from .origin import Dialect, TextOrigin
 from .parsing import Parser
-from .roles import EMPTY, TEXT, TIME, find_roles
+from .roles import EMPTY, TEXT, TIME, find_roles, with_hours
 from .store import TextStore
 
 # Text parsed by one thread at a time: its tokens stay in the cache, and pandas' set-up is a few percent.
@@ -61,7 +61,8 @@ def read_rows(
         parser = Parser(layout)
     except BadCell as error:
         raise InputError(
-            f"{error.args[1]}, and no other cell settles which. Save it with decimal points and no thousands marks."
+            f"{error.args[1]}, and no other cell settles which. "
+            "Save it with decimal points and no thousands marks."
         ) from None
     if not parser.numeric:
         raise _no_channels({})
@@ -105,9 +106,7 @@ def _tracks(body: Body, names: Sequence[str], numeric: list[Track], sfreq: float
         raise InputError(
             f"{error} Write all dates as 2024-03-04, or pass sfreq= (--sfreq) to carry them through unread."
         ) from None
-    if stamps is None:
-        return numeric
-    return [*numeric, stamps] if stamps.daily and numeric and numeric[0].epoch else [stamps, *numeric]
+    return numeric if stamps is None else with_hours(stamps, numeric)
 
 
 def _live(body: Body, roles: Mapping[int, str]) -> np.ndarray:
@@ -207,6 +206,8 @@ def _layout_notes(body: Body) -> Iterator[str]:
 
 def _gap_notes(gaps: np.ndarray, words: set[str], codes: Sequence[float]) -> Iterator[str]:
     if gaps.any():
-        causes = [f'"{word.strip()[:20]}"' for word in sorted(words)] + [f"{code:g}" for code in codes]
+        causes = [f'"{printable(word.strip()[:20])}"' for word in sorted(words)] + [
+            f"{code:g}" for code in codes
+        ]
         held = f": cells that are empty or hold {listing(causes)}" if causes else ", which are empty cells"
-        yield f"{counted(int(gaps.sum()), 'gap')} in {counted(np.count_nonzero(gaps), 'channel')}{held}."
+        yield f"{counted(int(gaps.sum()), 'gap')} in {counted(int((gaps > 0).sum()), 'channel')}{held}."

@@ -79,6 +79,8 @@ def _time_name(heading: Heading) -> int:
         return 0
     if _CLOCKS.intersection(words):
         return 2 if all(word in _CLOCKS or word in _HINTS or word in _SECONDS for word in words) else 1
+    if unit in _SECONDS or words == ("x", "value"):  # LabVIEW's name for time.
+        return 1
     spelt = any(word in _SECONDS and len(word) > 2 and word != "min" for word in words)
     return int(spelt or (bool(words) and all(word in _HINTS or word in ("s", "ms", "us") for word in words)))
 
@@ -148,6 +150,21 @@ def _composed(
     return Track(track.name, store.source(), epoch=epoch or _UNIX.replace(tzinfo=None))
 
 
+def with_hours(dates: Track, tracks: list[Track]) -> list[Track]:
+    """Return the tracks with the dates first, joined to any that counts the hours of each day."""
+    rows = dates.source.shape[0]
+    days = dates.read(0, min(rows, SAMPLE_ROWS))
+    for hours in tracks:
+        within = hours.read(0, len(days)) * hours.scale
+        if dates.epoch and hours.scale == 3600 and not (days % DAY > 0).any() and not (within > DAY).any():
+            store = RowStore(1)
+            for piece in chop([(0, rows)], hours.source.block_rows):
+                store.append((dates.read(*piece) + hours.read(*piece) * hours.scale)[:, None])
+            return [Track(hours.name, store.source(), epoch=dates.epoch)]
+    # Unix time says more than a time of day does.
+    return [*tracks, dates] if dates.daily and tracks and tracks[0].epoch else [dates, *tracks]
+
+
 def _sampler(source: Source) -> Sampler:
     """Return a function that gives a column's values, and their steps, in stretches all over the table."""
     stretches = source.read_spans(spread([(0, source.shape[0])], SAMPLE_ROWS, STRETCH))
@@ -215,6 +232,10 @@ def _role(heading: Heading, place: int, values: np.ndarray, steps: np.ndarray) -
             return COUNTER
         if name in _LABELS and not heading.unit:
             return "label"
+        if name == "year" and _rising(steps):
+            return "year"
+    if name == "hour" and ((values >= 0) & (values <= 24)).all():
+        return TIME
     if not strength or not _rising(steps):
         return ""
     if heading.name == "T":  # Usually a temperature.

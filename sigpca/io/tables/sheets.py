@@ -45,7 +45,7 @@ def _check_archive(path: Path) -> None:
             or any(_has_endless_row(archive, part) for part in sheets)
         ):
             raise InputError(
-                f"It unpacks to {size >> 20:,} MB, more than its kind of content should. Save the sheet as CSV."
+                f"It unpacks to {size >> 20:,} MB, too much for a workbook. Save the sheet as CSV."
             )
 
 
@@ -119,7 +119,8 @@ def read_workbook(
         raise
     except Exception as error:  # A damaged workbook fails in the zip, XML or cell layer, each in its own way.
         raise InputError(
-            f"It is damaged, protected by a password, or no Excel workbook ({str(error)[:100]}). Save it again."
+            f"It is damaged, protected by a password, or no Excel workbook ({str(error)[:100]}). "
+            "Save it again."
         ) from error
     recording = read_text(io.BytesIO(text), ".xlsx", sfreq, codes, time_axis, "\t")
     others = [other for other in names if other != name]
@@ -132,8 +133,8 @@ def read_workbook(
 def check_workbook(rows: int, columns: int) -> None:
     if rows >= MOST_ROWS or columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
         raise InputError(
-            f"A workbook holds at most {MOST_ROWS - 1:,} rows, {MOST_COLUMNS:,} columns and here {MOST_CELLS:,} cells, "
-            f"and this table is {rows:,} × {columns:,}. Write .csv or .h5."
+            f"A workbook is limited to {MOST_ROWS - 1:,} rows, {MOST_COLUMNS:,} columns and {MOST_CELLS:,} "
+            f"cells, and this table is {rows:,} × {columns:,}. Write .csv or .h5."
         )
 
 

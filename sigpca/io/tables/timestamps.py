@@ -26,7 +26,7 @@ class Timestamps:
         misfits = []
         for way, store in list(self.ways.items()):
             seconds = way.seconds(cells)
-            for row in np.flatnonzero(np.isnan(seconds)):
+            for row in np.flatnonzero(np.isnan(seconds)).tolist():
                 parts = [cells[column][row].decode("utf-8", "replace").strip() for column in self.columns]
                 if not any(map(is_gap, parts)):
                     misfits.append((int(row), " ".join(parts)[:60]))
@@ -57,6 +57,6 @@ class Timestamps:
             if leaps[0] != leaps[1]:
                 return tracks[int(np.argmin(leaps))]
         raise InputError(
-            f'Dates such as "{self.example}" in column {names[self.columns[0]]} could have the day or the month '
-            "first, and no row settles which."
+            f'Dates such as "{self.example}" in column {names[self.columns[0]]} could have the day '
+            "or the month first, and no row settles which."
         )

@@ -22,6 +22,7 @@ CASES = {
     "cut short": (PLAIN[:-10], "Line 61 has 3 cells.*cut short"),
     "only time": (b"time,site\n0,a\n1,b\n", r"no column of measurements.*time \(time\), site \(text\)"),
     "open quote": (PLAIN.replace(b"\n5,", b'\n5,"'), "Line 7 has 2 cells"),
+    "endless row": (b"1" + b"," * 2**20, "line of over 1,000,000 cells"),
     "endless line": (b"1," * 2**23 + b"1" * 2**18, "line of over 16 MB"),
 }
 

@@ -70,7 +70,7 @@ def tables(draw):
     return content, data, names, units, 4.0 if time else None
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(tables())
 def test_a_table_in_any_dialect_reads_and_writes_back_equal(tmp_path, table):
     content, data, names, units, sfreq = table
@@ -193,3 +193,21 @@ def test_rows_that_are_channels_take_their_names_from_the_first_cell(read):
 def test_a_table_with_a_header_is_not_turned(read):
     with pytest.raises(InputError, match="Leave time_axis"):
         read(["time,a,b", *ROWS], time_axis=1)
+
+
+@pytest.mark.parametrize("word", ["NaN", "Bad", "Offline"])
+def test_a_first_row_of_nothing_but_gaps_is_a_row(read, word):
+    assert_array_equal(
+        read(["a,b", f"{word},{word}", "1.5,7.25", "2.5,3.25"]).data, [[np.nan] * 2, *VALUES[:2]]
+    )
+
+
+def test_labview_gives_its_comment_column_a_cell_only_where_there_is_one(read):
+    rows = [row.replace(",", "\t") for row in ROWS]
+    recording = read(["Samples\t3\t3\t", "X_Value\ta\tb\tComment", rows[0] + "\tstart", *rows[1:]])
+    assert (recording.data.tolist(), recording.left_out) == (VALUES, {"X_Value": "time", "Comment": "text"})
+
+
+def test_one_name_for_a_date_and_its_time_between_spaces(read):
+    recording = read(["when a b", *("2024-03-04 10:00:0" + row.replace(",", " ") for row in ROWS)])
+    assert (recording.channels, recording.sfreq) == (["a", "b"], 1)

@@ -187,3 +187,13 @@ def test_a_rising_first_column_without_a_header_stays_a_channel(read, rng, first
 )
 def test_only_an_eeg_log_gets_eeg_kinds(read, names, kinds):
     assert read([names, "1,5,2,0", "4,3,8,0"]).kinds == kinds
+
+
+def test_a_date_beside_the_hour_of_the_day(timed):
+    recording = timed("Date,Hour", [f"2024-03-{14 + i // 24},{i % 24}" for i in range(5, 72)])
+    assert (recording.start, recording.sfreq, recording.breaks) == (datetime(2024, 3, 14, 5), 1 / 3600, ())
+
+
+def test_a_counter_and_then_time_without_a_header(read):
+    recording = read([f"{i + 1},{i / 10},{i * 7 % 11},{i * 5 % 13}" for i in range(20)])
+    assert (list(recording.left_out.values()), recording.sfreq) == (["row counter", "time"], 10)

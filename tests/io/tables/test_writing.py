@@ -153,3 +153,11 @@ def test_a_workbook_too_long_is_refused_before_writing(tmp_path):
     with pytest.raises(InputError, match=r"1,048,575 rows.*\.csv"):
         sigpca.write(np.broadcast_to(1.0, (2**20, 2)), tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_bytes_that_do_not_decode_are_written_back(saved, tmp_path):
+    path = saved(b"a,note\n" + b"1.5,ok\n" * 10_000 + b"2.5,caf\xe9\n")
+    recording = sigpca.read(path)
+    sigpca.write(recording, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == path.read_bytes()
+    assert recording.to_pandas()["note"].iloc[-1] == "caf\ufffd"
