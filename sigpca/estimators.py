@@ -37,7 +37,7 @@ HIDE_EVERY = 10
 
 
 class PCA(decomposition.PCA):
-    """scikit-learn's PCA with sigpca's solver: exact at any offset and scale, and faster on large data.
+    """scikit-learn's PCA with sigpca's solver: exact at any offset, and faster on long or wide data.
 
     It has the same parameters, attributes and methods, and subclasses the original. On dense data
     ``svd_solver`` and the settings of the approximate solvers have no effect, and the input is never

@@ -13,7 +13,7 @@ WINDOW = 20
 WEIGHTS = np.arange(1, WINDOW + 1) / (WINDOW * (WINDOW + 1) / 2)
 # In that mean a row counts as no worse than four standard deviations, or one spike would sound for long.
 MOST_ENERGY = 16.0
-# The running mean is a product with this banded matrix, which is ten times as fast as a filter.
+# The running mean is a product with this banded matrix, so that BLAS does the work.
 _STEP = 32
 _BAND = np.array([np.pad(WEIGHTS, (row, _STEP - 1 - row)) for row in range(_STEP)])
 # Rows with gaps are solved in batches of at most this many matrix entries (16 MB).

@@ -12,6 +12,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.summary import Summarised, Summary
 from ...decomposition.sample import Fitted
+from ...decomposition.signals import widened
 from ...io.containers import as_array, as_recording
 from ...io.matching import ABSENT
 from ...recording import ArraySource, Kernel, Recording, Source
@@ -146,7 +147,7 @@ def _last_rows(recording: Recording, columns: np.ndarray, scorer: Scorer) -> np.
     start, stop = recording.segments[-1] if recording.segments else (0, 0)
     if stop < recording.shape[0]:
         return scorer.history[:0]
-    rows = scorer.widened(recording.source.read(max(start, stop - WINDOW + 1), stop)[:, columns])
+    rows = widened(recording.source.read(max(start, stop - WINDOW + 1), stop)[:, columns], scorer.present)
     return np.concatenate([scorer.history[:0] if start else scorer.history, rows])[1 - WINDOW :]
 
 

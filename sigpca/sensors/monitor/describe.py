@@ -104,7 +104,8 @@ def _findings(check: Check, tally: _Tally, episodes: list[Episode]) -> list[str]
             f"Alarms in {counted(count, 'row')} ({count / checked:.1%}), "
             f"in {counted(tally.n_episodes, 'episode')}. "
             f"Normal operation gives up to about {100 * risk:.3g}%.",
-            f"The longest runs from {_when(table, main.first)} to {_when(table, main.last)}. "
+            f"The longest starts at {_when(table, main.first)} and spans "
+            f"{counted(main.last - main.first + 1, 'row')}. "
             f"Channels that lead its alarms: {_leading(main.leads, check.channels)}.",
         ]
     lines.append(

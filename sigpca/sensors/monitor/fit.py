@@ -20,7 +20,7 @@ from .model import Monitor
 
 # Two rows for each held-out stretch: the least from which a limit can be had at all.
 LEAST_ROWS = 2 * FOLDS
-# Eleven eigendecompositions of this size take 1 GB and about a minute.
+# The held-out models of this many channels take about 1 GB.
 MOST_CHANNELS = 2048
 # Limits are set on enough rows for this many to lie beyond them, which fixes the risk to a tenth of itself,
 # within these bounds on the rows and on the values (32 MB).

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ...decomposition.signals import widened
 from ...recording import Window
 from ...recording.census import refuse_infinite
 from .charts import WINDOW, Reading, complete, repeating
@@ -45,14 +46,6 @@ class Scorer:
     present: np.ndarray
     #: The rows just before the recording's first, with all of the monitor's channels.
     history: np.ndarray
-
-    def widened(self, block: np.ndarray) -> np.ndarray:
-        """Put the absent channels back, as gaps."""
-        if block.shape[1] == len(self.present):
-            return block
-        whole = np.full((len(block), len(self.present)), np.nan)
-        whole[:, self.present] = block
-        return whole
 
     def table(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
         for piece, skip, target in self._pieces(block, window, out):
@@ -99,7 +92,7 @@ class Scorer:
         step = max(PIECE_VALUES // len(self.present), LEAST_PIECE_ROWS)
         for first in range(0, len(out), step):
             target, start = out[first : first + step], window.core.start + first
-            rows = self.widened(block[max(start - WINDOW + 1, 0) : start + len(target)])
+            rows = widened(block[max(start - WINDOW + 1, 0) : start + len(target)], self.present)
             if window.start == 0 and start < WINDOW - 1 and len(self.history):
                 rows = np.concatenate([self.history, rows])
             yield self._score(rows), len(rows) - len(target), target
