@@ -77,8 +77,8 @@ class Whitened:
         width, count = factors.shape
         self.factors, self._gram = factors, factors.T @ factors + np.eye(count)
         dense = width <= max(DENSE_CHANNELS, 2 * count)
-        axes, values, _ = np.linalg.svd(factors, full_matrices=dense) if count else (np.eye(width, 0), [], 0)
-        squares = np.square(values)
+        axes, values, _ = np.linalg.svd(factors, full_matrices=dense and count > 0)
+        squares = values**2
         #: The inverse covariance is ``precision`` if that is held, and otherwise ``I - basis @ basis.T``.
         self.precision: np.ndarray | None = None
         self.basis = axes[:, : len(squares)] * np.sqrt(squares / (1 + squares))

@@ -68,8 +68,8 @@ def estimate_rank(
     ``divisor`` is what each channel was divided by.
     """
     samples, channels = shape
-    if len(gram) < channels:
-        return above_bulk(falling(np.linalg.eigvalsh(gram)), channels, precision)
+    if len(gram) != channels:
+        return above_bulk(falling(np.linalg.eigvalsh(gram))[:channels], max(shape), precision)
     norms = np.sqrt(gram.diagonal())
     live = np.flatnonzero(norms)
     if not len(live):
@@ -99,11 +99,23 @@ def _judge(data: _Data, precision: float) -> Rank:
             values + rounding,
         )
     rank = _count(data, _unexplained(values, vectors))
-    # Channels dropped after an average reference leave the rest summing to nearly zero.
-    agree = abs(vectors[:, 0].sum()) > 0.7 * np.abs(vectors[:, 0]).sum()
-    if width > 3 and agree and data.size @ data.correlation @ data.size < data.size @ data.size / 2:
+    if rank.count and _nearly_averaged(data, values, vectors):
         return min(rank, _without(data, 1 / data.size[:, None]), key=lambda one: one.count)
     return rank
+
+
+def _nearly_averaged(data: _Data, values: np.ndarray, vectors: np.ndarray) -> bool:
+    """Tell whether channels were dropped after an average reference: the rest then sum to nearly zero."""
+    if len(values) <= 3 or data.size @ data.correlation @ data.size > data.size @ data.size / 2:
+        return False
+    if len(values) <= FEW_CHANNELS:
+        # The quietest direction weighs nearly all channels with one sign.
+        return bool(abs(vectors[:, 0].sum()) > 0.7 * np.abs(vectors[:, 0]).sum())
+    # A shift common to all channels is clearly more surprising than independent noise would make it.
+    common = 1 / data.size
+    return bool(
+        (common @ vectors) ** 2 @ (1 / values) > 1.5 * common**2 @ (1 / _unexplained(values, vectors))
+    )
 
 
 def _unexplained(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -66,6 +66,7 @@ class SpikeFinder:
         rows = np.flatnonzero(sizes.max(axis=1) > THRESHOLD)
         if len(rows):
             flagged[rows] = self._judge(block[rows], gaps[rows] | flat, sizes[rows])
+        flat &= np.isfinite(self.level)
         flagged[:, flat] = (block[:, flat] != self.model.mean[flat]) & ~gaps[:, flat]
         return flagged
 
@@ -73,8 +74,13 @@ class SpikeFinder:
         """Hide each row's worst cells until the rest agree, then give back those that fit after all."""
         counts = np.count_nonzero(~gaps, axis=1)
         most = np.ceil(MOST_PER_ROW * counts)
-        flagged, dense = np.zeros(rows.shape, bool), np.zeros(len(rows), bool)
-        active = np.arange(len(rows))
+        # Several errors in a row can frame an innocent cell, so those that are plain on their own go first.
+        flagged = (np.abs(rows - self.model.mean) > THRESHOLD * self.model.size) & ~gaps
+        flagged[np.count_nonzero(flagged, axis=1) > most] = False
+        if (plain := flagged.any(axis=1)).any():
+            sizes[plain] = self._sizes(rows[plain], gaps[plain] | flagged[plain])
+        dense = np.zeros(len(rows), bool)
+        active = np.flatnonzero(sizes.max(axis=1) > THRESHOLD)
         while len(active):
             worst = sizes[active].max(axis=1, keepdims=True)
             flagged[active] |= (sizes[active] >= self._together * worst) & (sizes[active] > THRESHOLD)

@@ -16,7 +16,7 @@ from ..io.matching import Channels
 from ..recording import Recording, Window
 from ..recording.census import channel_means, take_census
 from ..recording.source import Columns, as_slice
-from .measure import Tall, check_size, measure
+from .measure import Measured, Tall, check_size, measure
 from .result import Decomposition
 from .sample import Fitted
 from .solve import Request, solve
@@ -123,6 +123,7 @@ def solve_filled(recording: Recording, request: Request, model: Gaussian) -> tup
     doubt = bool(noisy) and recording.n_good >= len(columns)
     survey = _Survey(recording, columns, model, doubt)
     whole = survey.completed(recording, columns, model)
+    data: Measured
     if doubt and whole.n_good >= len(columns):
         data = _Expected(whole, columns, request.center, survey.doubt, model.unit)
     else:

@@ -34,7 +34,9 @@ def decompose_robustly(recording: Recording, request: Request) -> Decomposition:
     check_size(recording.n_good, len(columns))
     gaps = take_census(recording, columns).gaps
     finder = fit_spikes(np.concatenate(gap_sample(recording, columns)))
-    finder = replace(finder, model=with_all_means(finder.model, recording, columns))
+    # Nothing is known of a channel that the sample never saw, so nothing in it is flagged.
+    level = np.where(np.isnan(finder.model.mean), np.inf, finder.level)
+    finder = SpikeFinder(with_all_means(finder.model, recording, columns), level)
     hidden, picked = recording.transform(partial(_hide, finder), columns), as_slice(columns)
     counts = hidden.reduce(lambda block: np.isnan(block[:, picked]).sum(axis=0), np.add) - gaps
     result = solve_filled(hidden, request, finder.model)[0]

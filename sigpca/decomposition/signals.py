@@ -150,6 +150,7 @@ def signal(model: Decomposition, x: Any, components: np.ndarray | slice, recipe:
         if target is not out:
             out[...] = target[:, present]
         if len(flat):
-            out[:, flat] = block[:, flat] if recipe.carries else 0
+            given = block[:, flat]
+            out[:, flat] = np.where(np.isnan(given), out[:, flat], given if recipe.carries else 0)
 
     return restore(recording.transform(kernel, columns[present], fill=None if recipe.carries else 0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
+from operator import add
 from typing import Any, ClassVar
 
 import numpy as np
@@ -149,7 +150,7 @@ class GapFiller(Model):
 def _empty(gaps: np.ndarray, explained: np.ndarray, model: Gaussian) -> np.ndarray:
     """Return the rows in which no channel that says anything of the others is observed."""
     telling = (explained >= LEAST_EXPLAINED) & (model.size > 0)
-    return (gaps | ~telling).all(axis=1) if telling.any() else gaps.all(axis=1)
+    return np.asarray((gaps[:, telling] if telling.any() else gaps).all(axis=1))
 
 
 def _explained(model: Gaussian, sample: np.ndarray) -> np.ndarray:
@@ -188,9 +189,11 @@ def fit_gap_filler(x: Any, time_axis: int | None = None) -> GapFiller:
         empty = _empty(gaps, explained, model) & gaps.any(axis=1)
         return np.append(gaps[empty].sum(axis=0), empty.sum())
 
-    counts = recording.reduce(count, np.add) if missing.any() else np.zeros(len(columns) + 1, int)
+    counts = recording.reduce(count, add) if missing.any() else np.zeros(len(columns) + 1, int)
     within, empty = missing - counts[:-1], int(counts[-1])
     fillable = (explained >= LEAST_EXPLAINED) & (within <= MOST_MISSING * (recording.n_good - empty))
+    # A single value looks flat, but says nothing of the rest.
+    fillable &= missing < recording.n_good - 1
     return GapFiller(
         layout=Channels.of(recording, columns),
         model=model,

@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+import sigpca
+from sigpca.core.bulk import memory
+
+SEEDS = range(4)
+
+
+def planted(seed, rank=3, shape=(3000, 32), noise=0.3, uneven=False, cutoff=None):
+    rng = np.random.default_rng(seed)
+    samples, channels = shape
+    errors = rng.normal(size=(samples + 200, channels))
+    if cutoff:
+        errors = signal.sosfilt(signal.butter(4, cutoff, output="sos"), errors, axis=0)
+    errors = errors[200:] / errors.std()
+    if uneven:
+        errors *= rng.permutation(np.geomspace(0.3, 3, channels))
+    return rng.normal(size=(samples, rank)) @ rng.normal(size=(rank, channels)) + noise * errors
+
+
+def referenced(x):
+    return x - x.mean(axis=1, keepdims=True)
+
+
+def with_flat(x):
+    return np.column_stack([np.full(len(x), 0.1), x[:, 1:]])
+
+
+def suggested(x, **options):
+    return sigpca.decompose(x, time_axis=0, **options).suggested_rank
+
+
+CHANGES = {
+    "as recorded": lambda x: x,
+    "average reference": referenced,
+    "flat channel": with_flat,
+    "flat, then referenced": lambda x: referenced(with_flat(x)),
+    "referenced, then one channel lost": lambda x: with_flat(referenced(x)),
+    "duplicate channel": lambda x: np.column_stack([x, x[:, 3]]),
+    "duplicate and referenced": lambda x: referenced(np.column_stack([x, x[:, 3]])),
+    "interpolated channel": lambda x: np.column_stack([x, x[:, :4].mean(axis=1)]),
+    "referenced in float32": lambda x: referenced(x).astype(np.float32),
+    "referenced in 16 bits": lambda x: np.round(referenced(x) / np.abs(x).max() * 2**14),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("noise", [{}, {"uneven": True}, {"cutoff": 0.1}, {"uneven": True, "cutoff": 0.2}])
+@pytest.mark.parametrize("rank", [0, 3])
+def test_finds_the_planted_rank_whatever_the_noise_and_reference(rank, noise, change):
+    assert [suggested(CHANGES[change](planted(seed, rank, **noise))) for seed in range(2)] == [rank] * 2
+
+
+@pytest.mark.parametrize(
+    ("rank", "shape", "noise"),
+    [
+        (5, (2000, 8), 0.1),
+        (2, (1000, 3), 0.01),
+        (0, (1000, 2), 1),
+        (0, (1000, 8), 1),
+        (20, (2000, 32), 0.1),
+        (3, (5000, 32), 2),
+        (3, (2000, 32), 1e-6),
+        (3, (80, 40), 0.3),
+        (3, (60, 400), 0.5),
+        (0, (60, 400), 1),
+        (3, (500, 12), 0),
+        (7, (500, 10), 0),
+        (3, (20, 300), 0),
+    ],
+)
+def test_finds_the_planted_rank_at_any_shape(rank, shape, noise):
+    assert {suggested(planted(seed, rank, shape, noise)) for seed in SEEDS} == {rank}
+
+
+@pytest.mark.parametrize("shape", [(2000, 8), (80, 40), (60, 400)])
+def test_uneven_noise_adds_no_component_in_few_channels_or_few_samples(shape):
+    assert {suggested(planted(seed, 3, shape, uneven=True)) for seed in SEEDS} == {3}
+
+
+def test_wide_data_whose_channels_are_mostly_flat():
+    assert suggested(np.hstack([planted(0, shape=(40, 20), noise=0.05), np.ones((40, 50))])) == 3
+
+
+def test_the_primers_data_sets():
+    assert suggested(sigpca.synth.one_component().data, center=False) == 1
+    assert suggested(sigpca.synth.two_components().data, center=False) == 2
+    assert suggested(np.asarray(sigpca.synth.two_variables())) == 1
+
+
+@given(st.integers(0, 99), st.sampled_from([1e-200, 1e-13, 1, 1e200]), st.sampled_from(["auto", "std"]))
+def test_magnitude_and_scaling_change_nothing(seed, factor, scale):
+    x = referenced(planted(seed, shape=(1000, 20), uneven=True))
+    assert suggested(x * factor, scale=scale) == suggested(x) == 3
+
+
+@pytest.mark.parametrize("shape", [(3000, 32), (2000, 8), (60, 400)])
+@pytest.mark.parametrize("rank", [0, 3])
+def test_the_floor_parts_the_spectrum_at_the_rank(rank, shape):
+    found = sigpca.decompose(planted(0, rank, shape), time_axis=0).ranks.suggestion
+    assert (found.spectrum > found.floor).sum() == found.count == rank
+    assert (found.spectrum > 0).all() and (np.diff(found.spectrum) <= 0).all()
+
+
+def test_auto_keeps_the_suggested_rank():
+    assert sigpca.decompose(planted(0, uneven=True), "auto").n_components == 3
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+@pytest.mark.parametrize("rows", [7, 1000])
+def test_the_accumulator_allows_for_coloured_noise(rank, rows):
+    x = planted(1, rank, (2000, 8), cutoff=0.05)
+    live = sigpca.Accumulator()
+    for start in range(0, len(x), rows):
+        live.add(x[start : start + rows])
+    assert live.decompose().suggested_rank == rank
+
+
+@pytest.mark.parametrize("pole", [0, 0.6, 0.9])
+def test_memory_is_bartletts_factor_for_an_autoregression(rng, pole):
+    x = signal.lfilter([np.sqrt(1 - pole**2)], [1, -pole], rng.normal(size=(3200, 50)), axis=0)
+    runs = [x[start : start + 16] for start in range(100, 3200, 200)]
+    assert memory(runs, np.eye(50)) == pytest.approx((1 + pole**2) / (1 - pole**2), rel=0.15)
+
+
+@pytest.mark.parametrize("scale", ["auto", "std"])
+def test_the_foetal_recording_keeps_enough_for_the_foetus(real_data, scale):
+    assert 5 <= suggested(np.loadtxt(real_data / "sensors/foetal_ecg.dat")[:, 1:], scale=scale) <= 7
+
+
+def test_real_eeg_keeps_a_fraction_of_its_channels(real_data):
+    assert 8 <= sigpca.decompose(real_data / "eeg/S001R01.edf").suggested_rank <= 32
