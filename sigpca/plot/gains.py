@@ -17,6 +17,8 @@ from .envelope import Traces, middles_and_heights
 SPACING = 10.0
 # The channel at this quantile of height just fills its row.
 TYPICAL = 0.8
+# Over this many samples a line is a solid band. Bands fill under half a row, or spikes would hide in them.
+SOLID_ROWS = 40_000
 # A channel with a gain of its own makes room for peaks, such as heartbeats, of up to this many heights.
 PEAKS = 2.5
 # A channel under this share of the tallest holds only rounding, as sin(π) times a score does.
@@ -102,10 +104,11 @@ def automatic_scale(traces: Traces, earlier: Sequence[Scale], under: Sequence[Sc
     for index, (other, twin) in twins.items():
         groups[index] = other.groups[twin]
     gains = np.ones(len(groups))
+    headroom = 2.2 if traces.span[1] - traces.span[0] > SOLID_ROWS else 1
     whole = middles_and_heights(traces.good_values, tail=0)[1]
     for group, members in _members(groups).items():
         size = _typical(sizes[members])
-        size = min(whole[members].max(), PEAKS * size) if group.alone else size
+        size = min(whole[members].max(), PEAKS * size) if group.alone else headroom * size
         gains[members] = _shared_gain(group, size, earlier)
     baselines = np.where(np.abs(centres * gains) < SMALL_OFFSET * SPACING, 0, centres)
     for index, (other, twin) in twins.items():

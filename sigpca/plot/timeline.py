@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import AutoLocator, Formatter, ScalarFormatter
+from matplotlib.ticker import AutoLocator, Formatter, MaxNLocator, ScalarFormatter
 
 from ..core.errors import InputError
 from ..core.spans import Span
@@ -75,6 +75,10 @@ class Timeline:
         """Name the horizontal axis, and count it in hours or days if the span is that long."""
         if not self.timed:
             ax.set_xlabel("Sample")
+            ax.xaxis.set_major_locator(
+                MaxNLocator("auto" if span[1] < 10**5 else 4, steps=[1, 2, 5, 10], integer=True)
+            )
+            ax.xaxis.set_major_formatter("{x:,.12g}")
             return
         low, high = self.at(span)
         unit, seconds = next((pair for pair in LONG_UNITS if high - low > 3 * pair[1]), ("s", 1.0))

@@ -216,7 +216,7 @@ def gone_bad(angle: float | None = None) -> Figure:
             axes[right].plot(model.scores[:, i] * signs[i], color=colour)
         names = [*(str(line.get_label()) for line in lines), "True sources"]
         axes[right].legend(
-            [*lines, truth[0]], names, loc="upper left", frameon=False, fontsize=8, handlelength=1.4
+            [*lines, truth[0]], names, loc="lower right", frameon=False, fontsize=8, handlelength=1.4
         )
         axes[left].set_ylim(-0.8, 0.9)
         axes[right].set_ylim(-1.9, 3)

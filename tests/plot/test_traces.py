@@ -97,6 +97,14 @@ def test_a_long_recording_keeps_its_spikes_and_gaps(rng, drawn, width):
     assert not np.isnan(heights[:, 0]).any()
 
 
+def test_solid_bands_leave_room_for_a_spike_to_be_seen(rng, drawn):
+    x = rng.standard_normal((200_000, 4))
+    x[123_457, 1] = 12
+    heights = drawn(multiplot(x))
+    assert np.quantile(np.abs(heights), 0.99) < 2.5
+    assert heights[:, 1].max() > 6
+
+
 @given(st.integers(5001, 30_000), st.integers(16, 9000), st.sampled_from(["f4", "i2", "?"]))
 def test_the_envelope_does_not_depend_on_where_blocks_are_cut(rows, block, dtype):
     x = np.random.default_rng(rows).integers(0, 30_000, (rows, 2)).astype(dtype)
