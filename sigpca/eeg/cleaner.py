@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.summary import Summary
+from ..core.threads import parallel, single_blas
 from ..io.files import at_rate
 from ..io.matching import ABSENT, Channels
 from ..io.model import Model
@@ -22,7 +23,7 @@ from .eyes import Eyes, fit_eyes
 from .frames import channel_groups, inner_spectra, remove_drift
 from .mains import Line, bins_around, candidates, find_hum, fit_line, frames_for
 from .pipeline import Pipeline
-from .sample import AVERAGE_SIZE, Sample, check_rate, eeg_columns, glance, take_sample
+from .sample import AVERAGE_SIZE, Glance, Sample, check_rate, eeg_columns, glance, take_sample
 
 STAGES = ("mains", "bad_channels", "eyes", "bursts")
 # Below this frequency in Hz, a line cannot be told from the brain's rhythms. Railways use 16.7 Hz.
@@ -115,41 +116,51 @@ class EEGCleaner(Model):
                 "Resample the data, or fit a cleaner on it."
             )
         recording = recording if recording.sfreq else recording.replace(sfreq=self.sfreq)
-        present = columns != ABSENT
-        kept = present[self._good]
-        if not kept.any():
-            raise InputError("The data has none of the cleaner's good channels. Fit a cleaner on it.")
-        step, average = glance(recording, columns[present], self.scale[present])
-        if step and self.step and not 1 / OTHER_UNIT < step / self.step < OTHER_UNIT:
+        present = np.flatnonzero(columns != ABSENT)
+        seen = glance(recording, columns[present], self.scale[present])
+        if seen.step and self.step and not 1 / OTHER_UNIT < seen.step / self.step < OTHER_UNIT:
             raise InputError(
-                f"The data is {step / self.step:.1g} times the size of what the cleaner was fitted on, so its "
-                "unit must differ. Convert it, or fit a cleaner on it."
+                f"The data is {seen.step / self.step:.1g} times the size of what the cleaner was fitted on, "
+                "so its unit must differ. Convert it, or fit a cleaner on it."
             )
-
-        sources, bad = self._good[kept], self.repairs.channels
-        wanted = present[bad] & ("bad_channels" in self.stages)
-        weights, methods = self.repairs.weights(sources, wanted)
-        rebuilt = np.array([bool(method) for method in methods], bool)
-        place = np.cumsum(present) - 1
         names = [recording.channels[column] for column in columns[present]]
-        # A flat channel may have been left out of the average; it adds nothing to it either way.
-        noisy = np.array([reason != "flat" for reason in self.repairs.reasons], bool)[wanted][rebuilt]
-        pipeline = Pipeline(
-            self.sfreq,
-            self.stages,
-            names,
-            self.scale[present],
-            place[sources],
-            tuple(line.keep(kept) for line in self.lines),
-            self.eyes and self.eyes.keep(kept),
-            self.bursts and self.bursts.keep(kept),
-            place[bad[wanted][rebuilt]],
-            weights[rebuilt],
-            noisy if average else None,
-            5 * AVERAGE_SIZE * step,
+        return Cleaning(self, recording, columns[present], *self._plan(present, names, seen))
+
+    def _plan(
+        self, present: np.ndarray, names: list[str], seen: Glance
+    ) -> tuple[Pipeline, dict[str, tuple[str, str]]]:
+        """Return the pipeline for these of the channels, and each bad one's reason and method of repair."""
+        repairs = self.repairs.with_flat(np.intersect1d(present[seen.flat], self._good))
+        sources = np.setdiff1d(present, repairs.channels)
+        if not len(sources):
+            raise InputError("The data has none of the cleaner's good channels. Fit a cleaner on it.")
+        kept = np.isin(self._good, sources)
+        wanted = np.isin(repairs.channels, present) & ("bad_channels" in self.stages)
+        with single_blas():
+            weights, methods = repairs.weights(sources, wanted)
+        places, reasons = (
+            np.searchsorted(present, repairs.channels[wanted]),
+            np.array(repairs.reasons, str)[wanted],
         )
-        by_name = {names[place[index]]: method for index, method in zip(bad[wanted], methods, strict=True)}
-        return Cleaning(self, recording, columns[present], pipeline, by_name)
+        rebuilt = np.array(methods, str) != ""
+        pipeline = Pipeline(
+            sfreq=self.sfreq,
+            stages=self.stages,
+            names=names,
+            scale=self.scale[present],
+            sources=np.searchsorted(present, sources),
+            lines=tuple(line.keep(kept) for line in self.lines),
+            eyes=self.eyes and self.eyes.keep(kept),
+            bursts=self.bursts and self.bursts.keep(kept),
+            targets=places[rebuilt],
+            weights=weights[rebuilt],
+            # A flat channel added nothing to the average, so its repair must not move it.
+            averaged=reasons[rebuilt] != "flat" if seen.average else None,
+            balance=5 * AVERAGE_SIZE * seen.step,
+        )
+        return pipeline, {
+            names[i]: (str(why), how) for i, why, how in zip(places, reasons, methods, strict=True)
+        }
 
     def summary(self) -> Summary:
         """Say what the fit found. For what is removed from a recording, see ``run(x).summary()``."""
@@ -212,8 +223,33 @@ def _survey(
     return repairs, tuple(filter(None, lines))
 
 
-def _open(x: Any, sfreq: float | None, time_axis: int | None) -> Recording:
-    return at_rate(x, sfreq, time_axis)
+def _fit_events(
+    sample: Sample,
+    good: np.ndarray,
+    lines: tuple[Line, ...],
+    positions: np.ndarray,
+    sfreq: float,
+    bursts: bool,
+) -> tuple[Eyes | None, Bursts | None]:
+    """Fit the eyes and then the bursts, cleaning the subsample in place as ``Pipeline`` will the recording."""
+
+    def prepared(piece: np.ndarray) -> np.ndarray:
+        if len(good) < len(piece):
+            piece[: len(good)] = piece[good]
+        piece = piece[: len(good)]
+        for patch in find_hum(lines, piece, 0, sfreq) if lines else ():
+            patch.subtract(piece)
+        remove_drift(piece, 0, sfreq)
+        return piece
+
+    pieces = list(parallel(prepared, sample.eeg))
+    eyes = fit_eyes(pieces, sfreq, positions[good], sample.eog)
+    if not bursts:
+        return eyes, None
+    for piece in pieces:
+        for patch, _ in eyes.find(piece, 0, sfreq) if eyes else ():
+            patch.subtract(piece)
+    return eyes, fit_bursts(pieces, sfreq)
 
 
 def fit_eeg_cleaner(
@@ -255,39 +291,21 @@ def fit_eeg_cleaner(
     >>> cleaner.mains, cleaner.bad_channels == {simulated.bad_channel: "noisy"}
     ([60.0, 120.0], True)
     """
-    recording = _open(x, sfreq, time_axis)
+    recording = at_rate(x, sfreq, time_axis)
     rate, columns = check_rate(recording), eeg_columns(recording)
     nominals = candidates(rate, _fundamentals(mains, rate))
     sample, positions = take_sample(recording, columns, rate), _positions(recording, columns)
-    repairs, lines = _survey(sample, rate, nominals, positions)
-    good = np.delete(np.arange(len(columns)), repairs.channels)
-
-    fitted_eyes = fitted_bursts = None
-    if eyes or bursts:
-        pieces = sample.eeg
-        for index, piece in enumerate(pieces):
-            # In place, so that the subsample is held only once.
-            piece[: len(good)] = piece[good]
-            pieces[index] = piece = piece[: len(good)]
-            if lines:
-                find_hum(lines, piece, 0, rate).subtract(piece)
-            remove_drift(piece, 0, rate)
-            remove_drift(sample.eog[index], 0, rate)
-        fitted_eyes = fit_eyes(pieces, rate, positions[good], sample.eog)
-        if bursts:
-            for piece in pieces if fitted_eyes else ():
-                for patch in fitted_eyes.find(piece, 0, rate)[0]:
-                    patch.subtract(piece)
-            fitted_bursts = fit_bursts(pieces, rate)
-
+    # The products are small, and waking BLAS's threads for each costs more than it saves.
+    with single_blas():
+        repairs, lines = _survey(sample, rate, nominals, positions)
+        good = np.delete(np.arange(len(columns)), repairs.channels)
+        fitted = _fit_events(sample, good, lines, positions, rate, bursts) if eyes or bursts else (None, None)
     stages = tuple(name for name, on in zip(STAGES, (mains, bad_channels, eyes, bursts), strict=True) if on)
     others = np.delete(np.arange(recording.shape[1]), columns)
     unused = {recording.channels[i]: f"{recording.kinds[i]} channel" for i in others} | recording.unused
-    step = glance(recording, columns, sample.scale)[0]
+    step = glance(recording, columns, sample.scale).step
     layout = Channels.of(recording, columns)
-    return EEGCleaner(
-        layout, rate, stages, sample.scale, step, repairs, lines, fitted_eyes, fitted_bursts, unused
-    )
+    return EEGCleaner(layout, rate, stages, sample.scale, step, repairs, lines, *fitted, unused)
 
 
 def clean_eeg(
@@ -313,7 +331,7 @@ def clean_eeg(
     >>> bool(error(clean_eeg(simulated.raw)) < error(simulated.raw) / 5)
     True
     """
-    recording = _open(x, sfreq, time_axis)
+    recording = at_rate(x, sfreq, time_axis)
     return fit_eeg_cleaner(recording, mains=mains, bad_channels=bad_channels, eyes=eyes, bursts=bursts).apply(
         recording
     )

@@ -2,20 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.spans import Span, complement
+from ..core.progress import track
+from ..core.spans import Span, chop, complement
+from ..core.threads import parallel
 from ..core.summary import Summarised, Summary
 from ..io.containers import restore
-from ..recording import Annotation, ArraySource, Recording, Source
+from ..recording import Annotation, ArraySource, Derived, Recording, Source
+from ..recording.stage import Stage
 from .pipeline import Pipeline, Tally
 
 if TYPE_CHECKING:
     from .cleaner import EEGCleaner
+
+# The input values being cleaned at one time (64 MB). Each takes about four times its size to clean.
+HELD_VALUES = 2**23
+
+
+class _Wide(Derived):
+    """A stage whose margins are seconds long, so that its blocks must be few to keep memory flat."""
+
+    @property
+    def block_rows(self) -> int:
+        margin = self.stage.margin
+        return min(super().block_rows, max(HELD_VALUES // 2 // self.shape[1] - 2 * margin, 2 * margin))
+
+    def blocks(self, spans: Sequence[Span], label: str = "Reading") -> Iterator[tuple[int, np.ndarray]]:
+        pieces = chop(spans, self.block_rows)
+        count = max(HELD_VALUES // ((self.block_rows + 2 * self.stage.margin) * self.shape[1]), 1)
+        batches = (pieces[i : i + count] for i in range(0, len(pieces), count))
+        read = (parallel(lambda piece: (piece[0], self.read(*piece)), batch) for batch in batches)
+        return iter(track(chain.from_iterable(read), len(pieces), label))
 
 
 class _Local(Source):
@@ -31,6 +55,9 @@ class _Local(Source):
     def load(self) -> np.ndarray:
         return self.parent.load()
 
+    def derived(self, stage: Stage, width: int, dtype: np.dtype) -> Source:
+        return _Wide(self, stage, width, dtype)
+
 
 class Cleaning(Summarised):
     """What an :class:`EEGCleaner` made of one recording. Get one from its ``run``.
@@ -41,7 +68,9 @@ class Cleaning(Summarised):
         The cleaned recording, in the container that went in.
     events : list of (onset, duration, label)
         In seconds from the first row: "blink", "eye movement", "muscle" and "movement" for what was
-        removed, and "BAD_burst", "BAD_gap" and "BAD_flat" for what could not be repaired.
+        removed, and "BAD_burst", "BAD_gap", "BAD_flat" and "BAD_short" for what could not be repaired.
+    bad_channels : dict
+        Each bad channel and why: those of the fit, and any that is flat in this recording.
     repaired : dict
         Each rebuilt channel, and whether by "splines" or "regression".
     unrepaired : list of str
@@ -56,21 +85,24 @@ class Cleaning(Summarised):
         recording: Recording,
         columns: np.ndarray,
         pipeline: Pipeline,
-        methods: dict[str, str],
+        bad: dict[str, tuple[str, str]],
     ) -> None:
         self.cleaner, self.recording, self._columns, self._pipeline = cleaner, recording, columns, pipeline
-        self.repaired = {name: method for name, method in methods.items() if method}
-        self.unrepaired = [name for name, method in methods.items() if not method]
+        self.bad_channels = {name: reason for name, (reason, _) in bad.items()}
+        self.repaired = {name: method for name, (_, method) in bad.items() if method}
+        self.unrepaired = [name for name in bad if name not in self.repaired]
 
-    def _transform(self, recording: Recording, tallies: dict[int, Tally] | None = None) -> Recording:
+    def _transform(self, source: Source, tallies: dict[int, Tally] | None = None) -> Recording:
         pipeline = replace(self._pipeline, tallies=tallies)
-        return recording.transform(pipeline, self._columns, margin=pipeline.margin)
+        return self.recording.replace(source=source).transform(
+            pipeline, self._columns, margin=pipeline.margin
+        )
 
     @cached_property
     def _pass(self) -> tuple[Source | None, list[Tally]]:
         """Clean every row once. The samples are kept only if the input is in memory."""
         tallies: dict[int, Tally] = {}
-        cleaned = self._transform(self.recording.replace(source=_Local(self.recording.source)), tallies)
+        cleaned = self._transform(_Local(self.recording.source), tallies)
         source = None
         if cleaned.source.in_memory:
             source = _Local(ArraySource(cleaned.source.load()))
@@ -105,13 +137,13 @@ class Cleaning(Summarised):
         recording = self.recording
         if recording.source.distributed:
             # A Dask array has no annotations, so nothing need be computed yet.
-            return restore(self._transform(recording))
+            return restore(self._transform(recording.source))
         marks = [event for event in self.events if event.label.startswith("BAD_")]
         spans = [span for label in {mark.label for mark in marks} for span in self._spans(label)]
         rows = recording.shape[0]
         return restore(
             recording.replace(
-                source=self._pass[0] or self._transform(recording).source,
+                source=self._pass[0] or self._transform(_Local(recording.source)).source,
                 annotations=(*recording.annotations, *marks),
                 bad_spans=tuple(complement(complement([*recording.bad_spans, *spans], rows), rows)),
                 bads=(*recording.bads, *self.unrepaired),

@@ -23,7 +23,12 @@ _NOUNS = {
     "muscle": "muscle burst",
     "movement": "movement burst",
 }
-_CAUSES = {"BAD_burst": "too many directions at once", "BAD_gap": "missing values", "BAD_flat": "no signal"}
+_CAUSES = {
+    "BAD_burst": "too many directions at once",
+    "BAD_gap": "missing values",
+    "BAD_flat": "no signal",
+    "BAD_short": "too short to filter",
+}
 # Bursts over this share of the time suggest that the fit does not describe the recording.
 SUSPECT_SHARE = 0.5
 
@@ -104,16 +109,14 @@ def describe_cleaning(cleaning: Cleaning) -> Summary:
     lines = [
         f"{verdict} Repaired {counted(len(cleaning.repaired), 'channel')}." if cleaning.repaired else verdict
     ]
-    reasons = cleaner.bad_channels
+    reasons = cleaning.bad_channels
     if cleaning.repaired:
-        each = (
-            f"{name} ({reasons.get(name, 'bad')}, by {method})" for name, method in cleaning.repaired.items()
-        )
+        each = (f"{name} ({reasons[name]}, by {method})" for name, method in cleaning.repaired.items())
         lines.append(
             f"Repaired from the other channels: {listing(each, len(reasons))}. Each lowers the rank by one."
         )
     if cleaning.unrepaired:
-        each = (f"{name} ({reasons.get(name, 'bad')})" for name in cleaning.unrepaired)
+        each = (f"{name} ({reasons[name]})" for name in cleaning.unrepaired)
         lines.append(
             f"Marked bad and unchanged, since repair needs electrode positions: {listing(each, len(reasons))}."
         )
@@ -130,7 +133,7 @@ def describe_cleaning(cleaning: Cleaning) -> Summary:
     if cleaning.removed[most]:
         unit, factor = display_unit(recording.units[recording.channels.index(most)], kinds[most])
         usual = f"{np.median(list(cleaning.removed.values())) * factor:.3g} {unit}".strip()
-        lines.append(f"Taken out: {usual} RMS from the median channel, and most from {most}.")
+        lines.append(f"Channel {most} changed most. The median channel changed by {usual} RMS.")
 
     rows = [
         [label, f"{counts[label]:,}", duration(time), f"{time / length:.1%}"]
@@ -138,6 +141,7 @@ def describe_cleaning(cleaning: Cleaning) -> Summary:
         if time
     ]
     values |= {
+        "bad_channels": cleaning.bad_channels,
         "repaired": cleaning.repaired,
         "unrepaired": cleaning.unrepaired,
         "removed_rms": cleaning.removed,

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..core.spans import Span, runs
-from .frames import Patch, slow_step, smoothed, spread_of, steadied, step_means, stretched, widened
+from ..core.spans import runs
+from .frames import (
+    Events,
+    Patch,
+    remove_drift,
+    slow_step,
+    smoothed,
+    spread_of,
+    steadied,
+    step_means,
+    stretched,
+    widened,
+)
 
 # Lengths below are in slow samples, of about 1/32 s. Smoothing this far each way takes out alpha.
 SMOOTHING = 2
 # A map is learned from peaks of this many standard deviations of a channel; clean EEG seldom passes 5.
 PEAK_SIZE = 5
+# The map must stand this far over the median channel too. The brain's largest waves are broad, and reach 4.
+FOCAL_SIZE = 4.5
 # The half-height width of a blink or a glance.
 WIDTHS = (2, 40)
 # An eye's deflection goes one way. Movement swings back by more than this share within half a second.
@@ -26,7 +39,7 @@ JITTER = 0.05
 # An event starts at this many standard deviations of its score, and of the channel where it is largest ...
 SCORE_SIZE, CHANNEL_SIZE = 4.5, 3
 # ... if the maps explain this share of the channels' power. It lasts while the score stays over TAIL_SIZE.
-EXPLAINED, TAIL_SIZE, TAIL_REACH = 0.6, 1.5, 16
+EXPLAINED, TAIL_SIZE, TAIL_REACH = 0.6, 2, 16
 # The eyes' signal is taken up to this frequency in Hz, by a filter that reaches this many slow samples.
 HIGHEST_HZ, FILTER_REACH = 18, 4
 FADE = 2
@@ -74,25 +87,24 @@ class Eyes:
         tails = smoothed(scores**2, SMOOTHING) > (TAIL_SIZE * noise) ** 2
         return binary_dilation(starts, np.ones((1, 3), bool), TAIL_REACH, tails)
 
-    def find(self, x: np.ndarray, first: int, sfreq: float) -> tuple[list[Patch], dict[str, list[Span]]]:
-        """Return the eyes' part of ``x``, channel × time without drift, and the rows of each kind of event."""
+    def find(self, x: np.ndarray, first: int, sfreq: float) -> Iterator[tuple[Patch, Events]]:
+        """Yield the events of ``x``, channel × time without drift. Each may be subtracted at once."""
         from scipy.ndimage import correlate1d
 
         step, rows = slow_step(sfreq), x.shape[1]
         active = self.events(step_means(x, first, step))
         if not active.any():
-            return [], {}
+            return
         # A blink's map is never quite the same twice, so all maps are taken out during any event.
         gate = smoothed(widened(active.any(axis=0), FADE).astype(float), FADE)
         gate = stretched(gate[None], first, step, rows)[0]
         lags = np.arange(-FILTER_REACH * step, FILTER_REACH * step + 1)
         taps = np.sinc(min(2 * HIGHEST_HZ / sfreq, 1) * lags) * np.hanning(len(lags) + 2)[1:-1]
         scores = correlate1d(self.filters @ x, taps / taps.sum()) * gate
-        patches = [Patch(start, self.loads @ scores[:, start:stop]) for start, stop in runs(gate > 0)]
-        spans: dict[str, list[Span]] = {}
-        for label, mask in zip(self.labels, active, strict=True):
-            spans.setdefault(label, []).extend(runs(np.repeat(mask, step)[first % step :][:rows]))
-        return patches, spans
+        active = np.repeat(active, step, axis=1)[:, first % step :]
+        for start, stop in runs(gate > 0):
+            spans = ([(start + a, start + b) for a, b in runs(mask[start:stop])] for mask in active)
+            yield Patch(start, self.loads @ scores[:, start:stop]), dict(zip(self.labels, spans, strict=True))
 
 
 def _peaks(smooth: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -134,6 +146,8 @@ def fit_eyes(
     pieces: Sequence[np.ndarray], sfreq: float, positions: np.ndarray, eog: Sequence[np.ndarray]
 ) -> Eyes | None:
     """Learn the eyes' maps from pieces of EEG without drift, and the same pieces of any EOG channels."""
+    for piece in eog:
+        remove_drift(piece, 0, sfreq)
     step = slow_step(sfreq)
     slow = np.hstack([step_means(piece, 0, step) for piece in pieces])
     smooth = smoothed(slow, SMOOTHING)
@@ -155,10 +169,11 @@ def fit_eyes(
         free &= ~alike[seed]
         load = (smooth[:, members] * signs).mean(axis=1)
         apart = 1 + np.count_nonzero(np.diff(members) > 2 * REBOUND_REACH)
-        if apart < 2:
+        if apart < 2 or (np.abs(load - np.median(load)) / spread).max() < FOCAL_SIZE:
             continue
         if placed:
             label = _label(load, positions)
+
         elif len(beside):
             seen = np.abs(np.median(beside[:, members] * signs, axis=1)) > CHANNEL_SIZE * spread_of(beside)
             label = ("blink" if abs(signs.mean()) > 0.6 else "eye movement") if seen.any() else None

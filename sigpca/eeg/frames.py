@@ -14,6 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..core.spans import Span
+
+#: Rows by label.
+Events = dict[str, list[Span]]
+
 # Blinks and movement lie under half of this rate, in Hz.
 SLOW_RATE = 32
 # Drift is a running median of means over this many slow samples (1/8 s) ...
@@ -30,13 +35,11 @@ class Patch(NamedTuple):
     start: int
     values: np.ndarray
 
-    def subtract(self, x: np.ndarray, first: int = 0) -> np.ndarray:
-        """Subtract in place from ``x``, which starts at row ``first``. Return the part that fell inside."""
-        low = max(self.start, first)
-        high = max(min(self.start + self.values.shape[1], first + x.shape[1]), low)
-        inside = self.values[:, low - self.start : high - self.start]
-        x[:, low - first : high - first] -= inside
-        return inside
+    def subtract(self, x: np.ndarray, first: int = 0) -> None:
+        """Subtract in place from the rows shared with ``x``, which starts at row ``first``."""
+        low, high = max(self.start, first), min(self.start + self.values.shape[1], first + x.shape[1])
+        if high > low:
+            x[:, low - first : high - first] -= self.values[:, low - self.start : high - self.start]
 
 
 def channel_groups(x: np.ndarray) -> Iterator[slice]:

@@ -6,7 +6,7 @@ complex, since hum reaches each channel with its own phase.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -15,22 +15,24 @@ import numpy as np
 from ..core.whiten import whitener
 from .frames import Frames, Patch, channel_groups, flattened, mirrored, power, steadied
 
-FRAME_SECONDS = 2
-# In bins of half a hertz from a line: hum is removed out to BAND, and the brain's level is read from there
-# out to FLANK. Hum that swells or steps has skirts of 2 to 3 Hz.
-BAND, FLANK = 6, 11
+# Frames are 3 s long, so bins are a third of a hertz apart and 50 and 60 Hz each fall on one.
+# In bins from a line: hum is removed out to BAND, and the brain's level is read from there out to FLANK.
+# Hum that swells or steps has skirts of 2 to 3 Hz.
+BAND, FLANK = 9, 16
 # Harmonics past this one are too faint to matter, and each costs time.
 MOST_HARMONICS = 16
 # One frame's power is exponentially distributed, so noise passes this ratio once in 10**7 tries or so.
 SUDDEN_RATIO = 25
 # Hum is cut to this share of the neighbours' power. More would add up to a line in a finer spectrum.
-LEFT_OVER = 0.25
+LEFT_OVER = 0.35
 # At the end of a stretch, hum is continued with the amplitude and phase of this many seconds.
 EDGE_SECONDS = 0.3
+# Hum is rebuilt this many values (1 MB) at a time.
+PATCH_VALUES = 2**17
 
 
 def frames_for(sfreq: float) -> Frames:
-    return Frames(round(FRAME_SECONDS * sfreq / 3), 3)
+    return Frames(round(sfreq), 3)
 
 
 def candidates(sfreq: float, fundamentals: Sequence[float]) -> list[float]:
@@ -112,7 +114,8 @@ def fit_line(spectra: np.ndarray, nominal: float, sfreq: float) -> Line | None:
     mean = weights @ powers
     level = np.max([mean[:, side].mean(axis=1) for side in sides], axis=0)
     # The mean of n frames exceeds this by chance about once in 10**7 tries (Wilson and Hilferty).
-    chance = (1 + 2 / np.sqrt(count)) ** 3
+    # At half the rate a bin is real, and holds half as many numbers.
+    chance = (1 + 2 / np.sqrt(count if distance[-1] > 1 else count / 2)) ** 3
     if not (mean[:, centre].max(axis=1) > max(chance, 1.5) * level).any():
         return None
 
@@ -128,8 +131,9 @@ def fit_line(spectra: np.ndarray, nominal: float, sfreq: float) -> Line | None:
 
     ratios = weights @ power(line.scores(spectra))
     ratios /= np.maximum(np.max([ratios[:, side].mean(axis=1) for side in sides], axis=0), 1)[:, None]
-    # The largest eigenvalue that noise gives (Marchenko and Pastur), with room to spare.
-    edge = 1.3 * (1 + np.sqrt(len(spectra) / (1.5 * count))) ** 2
+    # The largest ratio that noise gives between two sample covariances (Wachter), with room to spare.
+    narrow, wide = len(spectra) / (1.5 * count), min(len(spectra) / (count * flank.sum()), 0.6)
+    edge = 1.3 * ((1 + np.sqrt(narrow + wide - narrow * wide)) / (1 - wide)) ** 2
     humming = np.cumprod(ratios[:, centre].max(axis=1) > edge).sum()
     outward = [ratios[: max(humming, 1), np.abs(distance) == step].max(axis=1) for step in range(1, BAND + 1)]
     reach = np.cumprod(np.array(outward) > max(chance, 2), axis=0).sum(axis=0)
@@ -163,8 +167,8 @@ def _ends(x: np.ndarray, frequencies: np.ndarray, before: int, after: int, edge:
     return [ends[0], ends[1][:, ::-1]]
 
 
-def find_hum(lines: Sequence[Line], x: np.ndarray, first: int, sfreq: float) -> Patch:
-    """Return the hum in ``x``, channel × time."""
+def find_hum(lines: Sequence[Line], x: np.ndarray, first: int, sfreq: float) -> Iterator[Patch]:
+    """Yield the hum in ``x``, channel × time, a few seconds at a time. Each may be subtracted at once."""
     frames, rows = frames_for(sfreq), x.shape[1]
     before, after = frames.padding(first, rows)
     frequencies = np.array([line.frequency for line in lines]) / sfreq
@@ -183,6 +187,9 @@ def find_hum(lines: Sequence[Line], x: np.ndarray, first: int, sfreq: float) -> 
     hum = np.ascontiguousarray(np.concatenate(hums, axis=2)).view(np.float64)
     # Each hop is the sum of the last third of one frame, the middle of the next and the start of a third.
     thirds = np.vstack(np.hsplit(_waves(frames.length, tuple(changed.tolist())), 3))
-    stacked = np.concatenate([hum[:, 2:], hum[:, 1:-1], hum[:, :-2]], axis=2)
-    waves = (stacked.reshape(-1, len(thirds)) @ thirds).reshape(len(x), -1)
-    return Patch(2 * frames.hop - before, waves)
+    step = max(PATCH_VALUES // (len(x) * frames.hop), 1)
+    for frame in range(0, count - 2, step):
+        some = hum[:, frame : frame + step + 2]
+        stacked = np.concatenate([some[:, 2:], some[:, 1:-1], some[:, :-2]], axis=2)
+        waves = stacked.reshape(-1, len(thirds)) @ thirds
+        yield Patch((frame + 2) * frames.hop - before, waves.reshape(len(x), -1))

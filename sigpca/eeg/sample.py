@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..io.formats.si import in_volts
 from ..recording import Recording
 from ..recording.census import fit_columns, refuse_infinite, take_census
 from ..recording.recording import SAMPLE_VALUES, SENSOR
+from .channels import MOST_MISSING
 from .gaps import bridge, dropouts
 
 # Ten minutes hold enough blinks and quiet frames. Dense, fast recordings get a minute, if that fits 128 MB.
@@ -22,8 +24,7 @@ PIECES, PIECE_SECONDS = 24, 4
 SHORTEST_STRETCH, LEAST_SECONDS = 1.0, 4
 # Under this rate in Hz there is no band for muscle, and the data is hardly EEG.
 LOWEST_RATE = 50
-# A channel missing for more than this share of the time is bad, and does not hold up the others.
-MOST_MISSING = 0.2
+
 # Under an average reference the channels' mean is rounding error; otherwise it is over 5% of a channel.
 AVERAGE_SIZE = 0.01
 _PIECE_VALUES = 2**21
@@ -62,8 +63,15 @@ def gains_of(recording: Recording, columns: np.ndarray) -> np.ndarray:
     return np.ones(len(columns)) if np.isnan(factors).any() else factors / factors.min()
 
 
-def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> tuple[float, bool]:
-    """From a few seconds, return a channel's usual step between rows, and whether the mean is the reference."""
+class Glance(NamedTuple):
+    """What a few seconds show: the usual step between rows, the flat channels, and an average reference."""
+
+    step: float
+    flat: np.ndarray
+    average: bool
+
+
+def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> Glance:
     second = round(recording.sfreq or 1)
     blocks = [block for _, block in recording.excerpts(columns, second // 2, 4 * second * len(columns))]
     with np.errstate(invalid="ignore"):
@@ -72,10 +80,11 @@ def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> tupl
         )
     steps = steps[np.isfinite(steps).all(axis=1) & steps.any(axis=1)]
     if not len(steps):
-        return 0.0, False
+        return Glance(0.0, np.zeros(len(columns), bool), False)
     sizes = np.abs(steps).mean(axis=0)
     size = float(np.median(sizes[sizes > 0]))
-    return size, len(columns) > 2 and bool(np.abs(steps.mean(axis=1)).mean() < AVERAGE_SIZE * size)
+    average = len(columns) > 2 and bool(np.abs(steps.mean(axis=1)).mean() < AVERAGE_SIZE * size)
+    return Glance(size, (sizes == 0) & (len(steps) >= second // 2), average)
 
 
 @dataclass
