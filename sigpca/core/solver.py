@@ -49,22 +49,31 @@ def _all(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _leading(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """Iterate a subspace to full precision, or give up as soon as that looks slower than LAPACK."""
+    """Find the leading axes to full precision by block Lanczos, or None where LAPACK would be quicker."""
     if not count:
         return None
-    size = len(gram)
-    width = count + max(count // 2, 8)
-    image = gram @ np.random.default_rng(0).standard_normal((size, width))
-    steps = size // width
-    for step in range(steps):
-        space = np.linalg.qr(image)[0]
-        image = gram @ space
-        values, turn = _all(space.T @ image)
-        vectors, image = space @ turn[:, :count], image @ turn
-        squares = values**2
-        error = np.linalg.norm(image[:, :count] - vectors * squares[:count], axis=0).max() / squares[0]
-        if error <= CONVERGED * np.sqrt(size):
-            return values[:count], vectors
-        if not squares[count - 1] or error * (squares[-1] / squares[count - 1]) ** (steps - step) > 1e-12:
-            break
+    # A block wider than the count cannot miss one of several equal eigenvalues.
+    size, width = len(gram), count + 2
+    most = size // 3
+    space, image = np.empty((2, most, size))
+    block = np.random.default_rng(0).standard_normal((width, size)) @ gram
+    check = 2 * width
+    for stop in range(width, most + 1, width):
+        known = space[: stop - width]
+        # Twice, because what is left after the first time may be mostly rounding error.
+        for _ in range(2):
+            block = np.linalg.qr((block - block @ known.T @ known).T)[0].T
+        space[stop - width : stop] = block
+        image[stop - width : stop] = block = block @ gram
+        if stop >= check or stop + width > most:
+            values, turn = _all(space[:stop] @ image[:stop].T)
+            values, turn = values[:count], turn[:, :count]
+            vectors = space[:stop].T @ turn
+            error = np.linalg.norm(image[:stop].T @ turn - vectors * values**2, axis=0).max()
+            if error <= CONVERGED * np.sqrt(size) * values[0] ** 2:
+                return values, vectors
+            # Convergence speeds up as the space grows, but not enough to make up for so slow a start.
+            if error > values[0] ** 2 * CONVERGED ** ((stop - width) / (2 * most)):
+                break
+            check = stop * 4 // 3
     return None

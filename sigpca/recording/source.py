@@ -83,7 +83,7 @@ class Source(ABC):
     def reduce(self, work: Callable[[np.ndarray], T], merge: Callable[[T, T], T], spans: Sequence[Span]) -> T:
         """Merge ``work(block)`` over the blocks of these spans, in order of time."""
         # Merging moments costs as much as a few hundred rows, whatever the width.
-        pieces = chop(spans, max(self.block_rows, min(4 * self.shape[1], 2048)))
+        pieces = chop(spans, max(self.block_rows, min(4 * self.shape[1], 8192 if self.in_memory else 2048)))
         parts = parallel(lambda piece: work(self.read(*piece)), pieces)
         return reduce(merge, track(parts, len(pieces), "Fitting"))
 
