@@ -71,7 +71,7 @@ class FrameOrigin:
         if values is None or (
             whole and np.array_equal(np.asarray(as_numbers(old, "")), values, equal_nan=True)
         ):
-            return pd.Series(old, dtype=old.dtype, copy=True)
+            return pd.Series(old.copy(), dtype=old.dtype, copy=False)
         if isinstance(old, np.ndarray) or old.dtype.kind not in "fiu":
             return pd.Series(values, dtype=old.dtype if old.dtype == np.float32 else None, copy=copy)
         nullable = pd.Series(pd.arrays.FloatingArray(values.copy(), np.isnan(values)))

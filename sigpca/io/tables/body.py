@@ -67,7 +67,7 @@ class Body:
         self.set_aside += piece.set_aside
         kept = piece.comments[: MOST_COMMENTS - len(self.comments)]
         self.comments += [(self.starts[-1] + row, text) for row, text in kept]
-        if len(piece.block):
+        if rows := len(piece.columns[0]):
             try:
                 self.stamps.add(piece.stamps)
             except BadCell as error:
@@ -75,8 +75,8 @@ class Body:
                 self.date_fault = (
                     f"On line {self._line + (piece.lines[row] if piece.lines else row) + 1:,}, {fault}."
                 )
-            self.numbers.append(piece.block)
+            self.numbers.append(piece.columns)
             self.ends = merge_extremes(self.ends, piece.ends)
             self.text.append(piece.text)
-            self.starts.append(self.starts[-1] + len(piece.block))
+            self.starts.append(self.starts[-1] + rows)
         self._line += piece.length

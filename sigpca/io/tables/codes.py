@@ -1,7 +1,7 @@
 """Missing-value codes: those the user names, and those that a table seems to use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,15 +34,15 @@ def given_codes(missing: Any) -> tuple[float, ...] | None:
         raise InputError(f"missing (--missing) takes numbers, such as -9999, not {missing!r}.") from None
 
 
-def extremes(block: np.ndarray) -> np.ndarray:
+def extremes(columns: Iterable[np.ndarray]) -> np.ndarray:
     """Return each column's least value, greatest value and count of numbers, as three rows."""
-    low, high = block.min(axis=0), block.max(axis=0)
-    count = np.full(block.shape[1], len(block))
-    for column in np.flatnonzero(np.isnan(low)):
-        values = block[:, column]
-        low[column], high[column] = np.fmin.reduce(values), np.fmax.reduce(values)
-        count[column] -= np.count_nonzero(np.isnan(values))
-    return np.array([low, high, count])
+    found = []
+    for values in columns:
+        if (low := values.min()) == low:
+            found.append((low, values.max(), len(values)))
+        else:
+            found.append((np.fmin.reduce(values), np.fmax.reduce(values), np.count_nonzero(values == values)))
+    return np.array(found, float).T
 
 
 def merge_extremes(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def read_parquet(
         )
     recording = recording.replace(source=ArraySource(data), wrapped=False)
     if codes is None or codes:
-        refuse_codes(recording.source, recording.channels, recording.picks, extremes(data), codes or ())
+        refuse_codes(recording.source, recording.channels, recording.picks, extremes(data.T), codes or ())
     return marks.from_cells(recording, frame[marks.LABEL]) if marks.LABEL in recording.left_out else recording
 
 

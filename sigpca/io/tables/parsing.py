@@ -14,6 +14,7 @@ from .cells import FEW_WORDS, BadCell, find_spellings, is_gap, is_number, is_val
 from .codes import extremes
 from .dates import CELL_TYPE, as_cells, looks_like_time
 from .decoding import ERRORS, decode_lines
+from .frame_columns import column_arrays
 from .layout import Layout
 from .rows import SPACES, Row, join_cells, split_rows
 
@@ -41,7 +42,7 @@ class Piece:
     #: The rows' text, without the lines that are no rows.
     text: bytes
     #: The columns that may hold numbers, and their least values, greatest values and counts.
-    block: np.ndarray
+    columns: list[np.ndarray]
     ends: np.ndarray
     #: The cells of the date and time columns.
     stamps: dict[int, np.ndarray]
@@ -137,18 +138,18 @@ class Parser:
             return None
         if frame.shape[1] != self.layout.width:
             return None
-        block = (frame[self.numeric] if self.text else frame).to_numpy(np.float64, copy=frame.shape[1] == 1)
-        block = block if block.flags.writeable else block.copy("F")
-        stamps = {column: np.asarray(frame[column].array, CELL_TYPE) for column in self.wanted}
-        length = text.count(b"\n") if b'"' in text else len(block)
-        return Piece(text, block, extremes(block), stamps, length)
+        arrays, _ = column_arrays(frame)
+        columns = [arrays[column] for column in self.numeric]
+        stamps = {column: np.asarray(arrays[column], CELL_TYPE) for column in self.wanted}
+        length = text.count(b"\n") if b'"' in text else len(frame)
+        return Piece(text, columns, extremes(columns), stamps, length)
 
     def _has_strays(self, piece: Piece) -> bool:
         """Whether some lines may be no rows or too short, which pandas pads without a word."""
-        layout, counts, rows = self.layout, piece.ends[2], len(piece.block)
+        layout, counts, rows = self.layout, piece.ends[2], len(piece.columns[0])
         if any(counts[i] for i, column in enumerate(self.numeric) if column >= layout.used):
             return True
-        if counts.max(initial=0) < rows and np.isnan(piece.block).all(axis=1).any():
+        if counts.max(initial=0) < rows and np.isnan(piece.columns).all(axis=0).any():
             return True
         if self.text[:1] == [0] or 0 in self.wordy:
             ending = decode_lines(piece.text[-2000 - 200 * layout.width :])[-FOOT_LINES:]
@@ -219,11 +220,12 @@ class Parser:
 
     def _parse_cells(self, text: bytes, rows: list[Row]) -> Piece:
         """Convert cell by cell, and remember the words for the pieces to come."""
-        columns = list(zip(*(row.cells for row in rows), strict=True)) or [()] * self.layout.width
-        block = np.empty((len(rows), len(self.numeric)), order="F")
-        for index, column in enumerate(self.numeric):
+        cells = list(zip(*(row.cells for row in rows), strict=True)) or [()] * self.layout.width
+        columns = []
+        for column in self.numeric:
             strict = column not in self.wordy and any(self.samples[column])
-            block[:, index], words = to_numbers(columns[column], self.spellings[column], strict)
+            values, words = to_numbers(cells[column], self.spellings[column], strict)
             self.words[column].update(sorted(words)[: max(MOST_WORDS - len(self.words[column]), 0)])
-        stamps = {column: as_cells(columns[column]) for column in self.wanted}
-        return Piece(text, block, extremes(block) if rows else np.empty(0), stamps, 0)
+            columns.append(values)
+        stamps = {column: as_cells(cells[column]) for column in self.wanted}
+        return Piece(text, columns, extremes(columns if rows else []), stamps, 0)

@@ -67,8 +67,8 @@ def read_rows(
     if not parser.numeric:
         raise _no_channels({})
     step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
-    pieces = filter(None, chain([head + text.read(max(step - len(head), 0))], text.pieces(step)))
-    body = Body(parser, Pieces(pieces, size // step + 1))
+    pieces = filter(None, chain([head], text.pieces(step)))
+    body = Body(parser, Pieces(pieces, 1 + len(range(HEAD_BYTES, size, step))))
     dialect = Dialect(layout.separator, parser.decimal, text.newline, text.encoding, suffix)
     return _assemble(body, dialect, sfreq, codes)
 
@@ -145,7 +145,8 @@ def _assemble(
     roles, time = _sort_columns(body, headings, sfreq)
     live = _live(body, roles)
     if codes and len(live):
-        body.ends[:, live] = body.numbers.source(live, codes).reduce(extremes, merge_extremes, [(0, rows)])
+        source = body.numbers.source(live, codes)
+        body.ends[:, live] = source.reduce(lambda block: extremes(block.T), merge_extremes, [(0, rows)])
         roles |= {parser.numeric[index]: EMPTY for index in live if not body.ends[2, index]}
         live = _live(body, roles)
     left_out = {headings[column].name: roles[column] for column in sorted(roles)}

@@ -146,7 +146,7 @@ def _composed(
 ) -> Track:
     store = RowStore(1)
     for piece in chop([(0, track.source.shape[0])], track.source.block_rows):
-        store.append(seconds(np.asarray(track.source.read(*piece), float))[:, None])
+        store.append([seconds(np.asarray(track.source.read(*piece), float))])
     return Track(track.name, store.source(), epoch=epoch or _UNIX.replace(tzinfo=None))
 
 
@@ -159,7 +159,7 @@ def with_hours(dates: Track, tracks: list[Track]) -> list[Track]:
         if dates.epoch and hours.scale == 3600 and not (days % DAY > 0).any() and not (within > DAY).any():
             store = RowStore(1)
             for piece in chop([(0, rows)], hours.source.block_rows):
-                store.append((dates.read(*piece) + hours.read(*piece) * hours.scale)[:, None])
+                store.append([dates.read(*piece) + hours.read(*piece) * hours.scale])
             return [Track(hours.name, store.source(), epoch=dates.epoch)]
     # Unix time says more than a time of day does.
     return [*tracks, dates] if dates.daily and tracks and tracks[0].epoch else [dates, *tracks]

@@ -88,33 +88,42 @@ class SpilledRows(Source):
 
 
 class RowStore:
-    """Collects blocks of rows, and then serves them as a source."""
+    """Collects rows, a stretch of each column at a time, and then serves them as a source."""
 
     def __init__(self, width: int) -> None:
         self.width, self.rows = width, 0
-        self._blocks: list[np.ndarray] = []
+        self._parts: list[tuple[int, Sequence[np.ndarray]]] = []
+        self._whole: np.ndarray | None = None
         self._spill: Spill | None = None
 
-    def append(self, block: np.ndarray) -> None:
-        self._blocks.append(block)
-        self.rows += len(block)
+    def append(self, columns: Sequence[np.ndarray]) -> None:
+        self._parts.append((self.rows, columns))
+        self.rows += len(columns[0])
         # A single column of times spills at the length at which a table of eight channels does.
         if self.rows * max(self.width, 8 * (self.width == 1)) > limits.IN_MEMORY_VALUES:
             self._spill = self._spill or Spill()
-            while self._blocks:
-                self._spill.append(np.ascontiguousarray(self._blocks.pop(0)).data)
+            while self._parts:
+                self._spill.append(np.ascontiguousarray(np.array(self._parts.pop(0)[1]).T).data)
+
+    def _gather(self) -> np.ndarray:
+        whole = np.empty((self.rows, self.width), order="F")
+
+        def place(part: tuple[int, Sequence[np.ndarray]]) -> None:
+            start, columns = part
+            np.stack(columns, axis=1, out=whole[start : start + len(columns[0])])
+
+        list(parallel(place, self._parts))
+        self._parts = []
+        return whole
 
     def source(self, columns: np.ndarray | None = None, codes: Sequence[float] = ()) -> Source:
         """Return these columns, with NaN in place of the codes. In memory, the codes are lost for good."""
         columns = np.arange(self.width) if columns is None else columns
         if self._spill:
             return SpilledRows(self._spill, self.width, columns, codes)
-        if len(self._blocks) > 1:
-            whole = np.empty((self.rows, self.width), order="F")
-            targets = np.split(whole, np.cumsum([len(block) for block in self._blocks[:-1]]))
-            list(parallel(lambda pair: np.copyto(*pair), list(zip(targets, self._blocks, strict=True))))
-            self._blocks = [whole]
-        data = self._blocks[0][:, limits.as_slice(columns)]
+        if self._whole is None:
+            self._whole = self._gather()
+        data = self._whole[:, limits.as_slice(columns)]
         for code in codes:
             data[data == code] = np.nan
         return ArraySource(data)

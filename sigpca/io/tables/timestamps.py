@@ -33,7 +33,7 @@ class Timestamps:
                     del self.ways[way]
                     break
             else:
-                store.append(seconds[:, None])
+                store.append([seconds])
         if misfits and not self.ways:
             row, cell = max(misfits)
             raise BadCell(row, f'"{cell}" does not fit the date or time format of the rows before it')
