@@ -16,7 +16,8 @@ from .shrinkage import alignment, optimal_gains, shrinkage_risk
 SHORTEST_FRAME = 8
 LONGEST_FRAME = 2048
 FRAME_VALUES = 2**16
-FEW_FRAMES = 16
+# With under this many frames' worth of rows, those at the ends cannot be spared.
+FEW_FRAMES = 32
 # A signal that fills fewer bins than this per component is slower or narrower than the frames resolve.
 RESOLVED_BINS = 4
 # What a split, or complex loads, must save per dimension, in noise variances: offsets picking the lucky one.
@@ -104,9 +105,9 @@ def _burstiness(model: BandFilter, spectra: np.ndarray) -> np.ndarray:
     return np.where(spread > BURSTY * chance, 1 - chance / np.maximum(spread, chance), 0)
 
 
-def _spectra(piece: np.ndarray, length: int) -> np.ndarray:
-    """Analyse a piece. A short one is mirrored at its ends, to win back the rows that the window fades out."""
-    if len(piece) < FEW_FRAMES * length:
+def _spectra(piece: np.ndarray, length: int, mirror: bool) -> np.ndarray:
+    """Analyse a piece. Mirroring its ends wins back the rows that the window fades out."""
+    if mirror:
         extra = (round(2 * len(piece) / length) + 1) * length // 2 - len(piece)
         piece = mirrored(piece, -(extra // 2), len(piece) + extra - extra // 2)
     return analyse(piece, length)
@@ -115,7 +116,8 @@ def _spectra(piece: np.ndarray, length: int) -> np.ndarray:
 def _fit(
     pieces: list[np.ndarray], length: int, observed: np.ndarray, own: np.ndarray, most: int | None
 ) -> BandFilter:
-    parts = [_spectra(piece, length) for piece in pieces if len(piece) >= length]
+    mirror = sum(map(len, pieces)) < FEW_FRAMES * length
+    parts = [_spectra(piece, length, mirror) for piece in pieces if len(piece) >= length]
     spectra = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
     del parts
     frames, edges = spectra.shape[1], wide_bands(spectra)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .frames import analyse, mirrored, synthesise
-from .guard import LEAST_BRIEF, haar_limits, spare
+from .guard import LEAST_BRIEF, haar_spreads, spare
 
 # Smooths the means of half-frames into a baseline. It passes nothing at the frequencies where they alias.
 BASELINE_WEIGHTS = np.array([1, 4, 6, 4, 1]) / 16
@@ -49,8 +49,8 @@ class BandFilter:
         return 2 * self.length + SIDE_HOPS * self.length // 2
 
     @cached_property
-    def _limits(self) -> np.ndarray:
-        return haar_limits(self.colour, 2 * self.length)
+    def _spreads(self) -> np.ndarray:
+        return haar_spreads(self.colour, 2 * self.length)
 
     def bands(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the bins, loads, powers and gains of each band that keeps anything."""
@@ -121,9 +121,9 @@ class BandFilter:
                 inner[start:stop] - self._filtered(mirrored(inner, start - side, end + side))[: stop - start]
             )
             # A transient that the sensors share stands out more here than in any one of them.
-            spare(lost, tile, self._limits)
+            spare(lost, tile, self._spreads)
             removed -= (inner[start:stop] - lost) @ (self.subspace * self.trust).T
-        spare(removed, tile, self._limits, LEAST_BRIEF)
+        spare(removed, tile, self._spreads, LEAST_BRIEF)
         removed = removed[core.start - start : core.stop - start]
         removed *= self.noise
         return removed

@@ -37,7 +37,7 @@ def synthesise(spectra: np.ndarray) -> np.ndarray:
 def band_covariances(spectra: np.ndarray, edges: np.ndarray, real: bool = False) -> np.ndarray:
     """Return the complex covariance of the channels between each two edges, or its real part."""
     frames, width = spectra.shape[1:]
-    # Real and imaginary parts side by side: numpy halves the work of a real ``a.T @ a``, not of a complex one.
+    # Real and imaginary parts side by side: numpy halves the work of ``a.T @ a`` only if it is real.
     parts = spectra.view(spectra.real.dtype)
     out = np.empty((len(edges) - 1, width, width), float if real else complex)
     for covariance, (low, high) in zip(out, pairwise(edges), strict=True):

@@ -93,7 +93,7 @@ class Mender:
     def _complete(self, white: np.ndarray, holes: np.ndarray) -> None:
         """Fill the holes from their own rows, then from the rows on each side."""
         white[holes] = np.nan
-        empty = holes.all(axis=1)
+        empty = np.asarray(holes.all(axis=1))
         if self.persistence is None:
             white[...] = np.nan_to_num(self.shared.gaussian.fill(white), copy=False)
             return
@@ -141,7 +141,8 @@ def _first_guess(sample: np.ndarray, holes: np.ndarray) -> tuple[np.ndarray, np.
     """Return the sample clipped and filled, each channel's least spike, and whether any cell changed."""
     rows = slice(None, None, -(-len(sample) // SPREAD_ROWS))
     ranked = np.sort(np.where(holes[rows], np.nan, sample[rows]).T)
-    places = (np.array([[0.1], [0.9]]) * (~holes[rows]).sum(axis=0)).astype(int)
+    counts = (~holes[rows]).sum(axis=0)
+    places = np.stack([counts // 10, counts - 1 - counts // 10])
     low, high = np.nan_to_num(ranked[np.arange(len(ranked)), places])
     least = np.maximum(LEAST_STEPS * _quantum(sample), LEAST_SHARE * (high - low))
     reach = np.where(high > low, CLIP_RANGES * (high - low), np.inf)

@@ -183,7 +183,7 @@ def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarr
 
 
 def quiet_variances(spectra: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    """Bound each channel's noise by its median frame: noise is always there, and what comes in bouts is not."""
+    """Bound each channel's noise by its median frame: noise is always there, unlike a signal's bouts."""
     upper = slice(len(colour) // 2, None)
     power = (np.abs(spectra[upper]) ** 2).sum(axis=0) / colour[upper].sum()
     # The slack keeps the bound clear of steady noise, even in the shortest frames.

@@ -34,7 +34,7 @@ class RowFilter:
     def screened(
         self, block: np.ndarray, out: np.ndarray, limits: np.ndarray, mend: Callable[[np.ndarray], np.ndarray]
     ) -> None:
-        """Filter a block into ``out``. Rows with NaN, inf or a change beyond ``limits`` go to ``mend`` instead."""
+        """Filter a block into ``out``. Rows with NaN, inf or a change beyond ``limits`` go to ``mend``."""
         width = len(self.mean)
         rows = min(piece_rows(block, width, 8), len(block))
         centred, kept, mean, most = (scratch_like(block, (rows, width), np.dtype(float)) for _ in range(4))

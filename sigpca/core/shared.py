@@ -14,7 +14,7 @@ from .shrinkage import noise_edge
 
 @dataclass(frozen=True, eq=False)
 class Shared:
-    """Rows less ``mean`` and over ``noise`` are unit noise, but have the variances ``powers`` along ``loads``."""
+    """Rows less ``mean`` and over ``noise`` have variance 1, but variances ``powers`` along ``loads``."""
 
     mean: np.ndarray
     noise: np.ndarray

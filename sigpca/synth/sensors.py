@@ -100,7 +100,7 @@ def simulate_sensors(
         raise InputError("spikes and dropouts must be shares from 0 to 1, and uneven must be at least 1.")
     rng = np.random.default_rng(seed)
     frequencies = np.fft.rfftfreq(samples)[:, None]
-    centres = np.exp(rng.uniform(*np.log(CENTRES), sources))
+    centres = np.exp(rng.uniform(np.log(CENTRES[0]), np.log(CENTRES[1]), sources))
     # The response of a second-order Butterworth band-pass filter.
     response = frequencies**2 / np.hypot(
         frequencies**2, ((frequencies**2 - centres**2) / (BANDWIDTH * centres)) ** 2

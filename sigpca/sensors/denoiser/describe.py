@@ -23,7 +23,7 @@ ALL_NOISE = 0.95
 
 
 def _method(model: Denoiser) -> str:
-    bands = model.engine and model.engine.bands
+    bands = model.engine.bands if model.engine else None
     if bands is None:
         weights = "in full" if model.method == "truncate" else "each at its optimal gain"
         return f"Kept {counted(model.n_components, 'component')} of each row, {weights}."
@@ -62,7 +62,7 @@ def _findings(model: Denoiser) -> list[str]:
         "Dead, with one value throughout": model.dead,
         "Stuck or saturated at times, and left as they are there": [f"{n} ({_share(s)})" for n, s in stuck],
         "Noisier than most sensors of their unit": _noisy(model),
-        "Almost nothing but noise": list(names[model.removed_share > ALL_NOISE]),
+        "Almost nothing but noise": list(names[(model.removed_share > ALL_NOISE) & (model.spike_share == 0)]),
         "Gaps are filled, except where every sensor is missing, in": list(
             names[fillable & (model.gap_share > 0)]
         ),

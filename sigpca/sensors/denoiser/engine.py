@@ -76,7 +76,8 @@ class Engine:
     def _by_rows(self, block: np.ndarray) -> np.ndarray:
         assert self.rows is not None
         white, _, missing, _ = self._mend(block)
-        events = [] if self.mender.spikes is None else self.mender.spikes.events(self.mender.shared, white)
+        spikes = self.mender.spikes
+        events = spikes.events(self.mender.shared, white) if spikes else np.empty(0, int)
         self._restore(white, white)
         out = self.rows(white)
         out[events] = white[events]

@@ -30,11 +30,13 @@ SAMPLE_VALUES = {True: 2**21, False: 2**19}
 # ... provided that it has this many rows per channel, which memory allows up to a point.
 ROWS_PER_CHANNEL = 64
 MOST_SAMPLE_VALUES = 2**23
+# The sample is spread over at least this many stretches.
+LEAST_PIECES = 16
 # The share removed is measured on about this part of a long recording's sample.
 MEASURED_PART = 4
-# By rows, what a sensor alone sees cannot be told from noise, unless it is this correlated from row to row ...
+# What a sensor alone sees is a signal if it is this correlated from row to row. By rows, it must also be ...
 SMOOTH = 0.5
-# ... and more so, by this much, than in most sensors, or the others explain little of it.
+# ... more so, by this much, than in most sensors, unless the others explain little of that sensor.
 SMOOTHER = 0.3
 
 
@@ -102,8 +104,9 @@ def _open(x: Any, method: str, n_components: int | str | None, time_axis: int | 
     recording = as_recording(x, time_axis)
     if len(fit_columns(recording)) > MOST_CHANNELS:
         raise InputError(
-            f"The data has {len(recording.picks):,} channels, and a denoiser takes at most {MOST_CHANNELS:,}. "
-            "Check time_axis (--time-axis), or denoise groups of neighbouring channels with channels= (--channels)."
+            f"The data has {len(recording.picks):,} channels, and a denoiser takes at most "
+            f"{MOST_CHANNELS:,}. Check time_axis (--time-axis), or denoise groups of neighbouring "
+            "channels with channels= (--channels)."
         )
     return recording
 
@@ -112,7 +115,7 @@ def _fit(recording: Recording, method: str, n_components: int | str | None, meas
     columns, ordered = recording.picks, method == "bands"
     width = len(columns)
     values = min(max(SAMPLE_VALUES[ordered], ROWS_PER_CHANNEL * width**2), MOST_SAMPLE_VALUES)
-    length = min(8 * longest_frame(width), values // width // 8) if ordered else 128
+    length = min(8 * longest_frame(width), values // width // LEAST_PIECES) if ordered else 128
     seen = survey(recording, columns, length, values, ordered)
     layout = Channels.of(recording, columns)
     noise = np.where(seen.reasons == "dead", 0, np.nan)

@@ -31,7 +31,7 @@ class Denoiser(Model):
     n_components : int
         The number of directions, across sensors, in which signal is kept.
     noise : ndarray
-        Each sensor's noise: a standard deviation in its own unit, spikes aside. NaN where it was not measured.
+        Each sensor's noise: a standard deviation in its own unit, spikes aside. NaN if not measured.
     removed_share : ndarray
         The variance of what is removed from each sensor of the fitted data, over that sensor's variance.
     spike_share, gap_share, stuck_share : ndarray
@@ -89,7 +89,7 @@ class Denoiser(Model):
     def residual(self, x: Any) -> Any:
         """Return what ``apply`` removes: ``x - apply(x)``. It is NaN in the gaps of ``x``."""
         recording, columns = self.layout.match(x)
-        margin = self.engine and self.engine.margin
+        margin = self.engine.margin if self.engine else None
         return restore(recording.transform(self._removed, columns, margin=margin, fill=0))
 
     def filled(self, x: Any) -> Any:

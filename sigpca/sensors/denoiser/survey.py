@@ -64,7 +64,7 @@ def _angles(sample: np.ndarray, census: Census) -> np.ndarray:
 
 
 def survey(recording: Recording, columns: np.ndarray, length: int, values: int, ordered: bool) -> Survey:
-    """Sample about this many values, in pieces of ``length`` rows, and leave out the rows that hold nothing."""
+    """Sample about this many values, in pieces of ``length`` rows, without the rows that hold nothing."""
     pieces = [piece for _, piece in recording.excerpts(columns, length, values)]
     sample = np.concatenate(pieces, out=np.empty((sum(map(len, pieces)), len(columns))))
     census = Census.of(sample)
