@@ -6,11 +6,13 @@ from .bulk import falling
 from .factors import MOST_FACTORS, fit_factors, is_noise_free, polish
 from .gaps import Gaussian, group_gaps
 
-# A whole covariance predicts within 5% of the best with this many rows per channel ...
+# A whole covariance predicts within 5% of the best with this many rows per channel. With fewer, a few factors
+# do better if they fit ...
 ROWS_PER_CHANNEL = 20
-# ... and this few channels have no bulk to find factors against, so they get one with far fewer.
+# ... and if there are more channels than this, to give a bulk to find them against.
 FEW_CHANNELS = 12
-FEW_ROWS_PER_CHANNEL = 2
+# With fewer rows than this, a whole covariance is mostly chance.
+LEAST_ROWS_PER_CHANNEL = 2
 # A step inverts a matrix per pattern of gaps. Past this many entries in all, it takes over a second.
 MOST_ENTRIES = 2**24
 # Steps are cheap on small data, which may then take more of them.
@@ -62,13 +64,18 @@ def _of_covariance(mean: np.ndarray, values: np.ndarray, vectors: np.ndarray) ->
 def _fit_standardised(data: np.ndarray, gaps: np.ndarray, least_rows: float) -> Gaussian:
     rows, width = data.shape
     seen = (~gaps).astype(np.float64)
-    if rows < width * (FEW_ROWS_PER_CHANNEL if width <= FEW_CHANNELS else ROWS_PER_CHANNEL):
-        return fit_factors(data, seen, least_rows)
     broken = gaps.any(axis=1)
     groups = group_gaps(gaps[broken])
     entries = sum(columns.size * columns.shape[1] for _, columns in groups)
-    if entries > MOST_ENTRIES:
-        return fit_factors(data, seen, least_rows)
+    short = rows < ROWS_PER_CHANNEL * width and width > FEW_CHANNELS
+    # In a short sample, a whole covariance bends to each gross error and so hides it.
+    possible = (
+        rows >= LEAST_ROWS_PER_CHANNEL * width and entries <= MOST_ENTRIES and not (short and least_rows)
+    )
+    if short or not possible:
+        model, few = fit_factors(data, seen, least_rows, only_few=possible)
+        if few or not possible:
+            return model
     whole, part, part_seen = data[~broken], data[broken], seen[broken]
     sums, products = whole.sum(axis=0), whole.T @ whole
     pairs = len(whole) + part_seen.T @ part_seen

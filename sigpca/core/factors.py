@@ -5,11 +5,13 @@ The steps are Rubin and Thayer's EM for factor analysis, with each sum taken ove
 
 import numpy as np
 
-from .bulk import above_bulk, falling
+from .bulk import above_bulk, edge, falling
 from .gaps import BATCH_VALUES, LEAST_NOISE, Gaussian
 
 # A step costs the square of the number of factors per cell; real recordings gain little past this.
 MOST_FACTORS = 40
+# With more factors per channel than this, a factor model saves under half of the parameters.
+FEW_FACTORS = 0.25
 MOST_STEPS = 60
 MOST_ROUNDS = 8
 # Steps end when the noise variances move by less than this share, on average.
@@ -77,31 +79,46 @@ def polish(data: np.ndarray, seen: np.ndarray, model: Gaussian) -> Gaussian:
     return model
 
 
-def _further(data: np.ndarray, seen: np.ndarray, model: Gaussian, least_rows: float) -> np.ndarray:
-    """Return the strongest components that stand above the bulk of the model's residual, as factors."""
+def _further(
+    data: np.ndarray, seen: np.ndarray, model: Gaussian, least_rows: float
+) -> tuple[np.ndarray, bool]:
+    """Return the strongest components of the model's residual as factors, and whether they stand clear."""
     rows, count = len(data), model.factors.shape[1]
     residual = (data - model.mean - _scores(data, seen, model)[0] @ model.factors.T) * seen / model.unit
     wide = rows < data.shape[1]
     values, vectors = np.linalg.eigh(residual @ residual.T if wide else residual.T @ residual)
     values = falling(values)[: len(values) - count]
-    found = above_bulk(values, max(data.shape)).count
+    clear = above_bulk(values, max(data.shape)).count
+    # Many weak factors look like a wide bulk, but independent noise cannot make one that wide.
+    weak = int((values > values.mean() * edge(min(data.shape) / max(data.shape))).sum())
+    # In wide data gross errors can, as they make some rows louder than others.
+    found = clear or (0 if wide and least_rows else weak)
     values, axes = values[:found], vectors[:, ::-1][:, :found]
     scores = axes if wide else residual @ axes / np.sqrt(values)
     shared = np.flatnonzero((scores**4).sum(axis=0) * min(least_rows, rows / 8) <= 1)
     strong = shared[values[shared] > values[shared].max(initial=0) / ROUND_RANGE]
     chosen = strong[: min(MOST_FACTORS, min(data.shape) // 2) - count]
-    return residual.T @ scores[:, chosen] * model.unit[:, None] / np.sqrt(rows)
+    return residual.T @ scores[:, chosen] * model.unit[:, None] / np.sqrt(rows), bool(clear)
 
 
-def fit_factors(data: np.ndarray, seen: np.ndarray, least_rows: float = 0) -> Gaussian:
-    """Add factors for as long as the residual holds more than noise."""
-    width = data.shape[1]
+def fit_factors(
+    data: np.ndarray, seen: np.ndarray, least_rows: float = 0, only_few: bool = False
+) -> tuple[Gaussian, bool]:
+    """Add factors while the residual holds more than noise. Also tell whether a few clear ones were enough.
+
+    With ``only_few``, stop as soon as they are not.
+    """
+    width, few = data.shape[1], True
     model = Gaussian(np.zeros(width), np.zeros((width, 0)), np.ones(width))
     for _ in range(MOST_ROUNDS):
-        further = _further(data, seen, model, least_rows)
+        further, clear = _further(data, seen, model, least_rows)
         if not further.shape[1]:
             break
-        model = polish(data, seen, Gaussian(model.mean, np.hstack([model.factors, further]), model.noise))
+        factors = np.hstack([model.factors, further])
+        few = few and clear and factors.shape[1] <= FEW_FACTORS * width
+        if only_few and not few:
+            break
+        model = polish(data, seen, Gaussian(model.mean, factors, model.noise))
         if is_noise_free(model):
             break
-    return model
+    return model, few

@@ -154,9 +154,12 @@ def _empty(gaps: np.ndarray, explained: np.ndarray, model: Gaussian) -> np.ndarr
 
 
 def _explained(model: Gaussian, sample: np.ndarray) -> np.ndarray:
-    """Return the share of each channel that the others explain. One never seen gets none."""
+    """Return the share of each channel that the others explain, less what chance would."""
     left = (model.unexplained / np.where(model.size > 0, model.size, 1)) ** 2
-    return np.where(np.isnan(sample).all(axis=0), 0, np.clip(1 - left, 0, 1))
+    # Each weight fitted explains a little by chance.
+    counts = np.count_nonzero(~np.isnan(sample), axis=0)
+    left *= counts / np.maximum(counts - model.factors.shape[1], 1)
+    return np.where(counts > 0, np.clip(1 - left, 0, 1), 0)
 
 
 def fit_gap_filler(x: Any, time_axis: int | None = None) -> GapFiller:

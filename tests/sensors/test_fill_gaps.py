@@ -66,6 +66,14 @@ def test_the_ends_of_a_gap_help_where_a_sensor_drifts_and_never_hurt(rng, pole, 
     assert np.linalg.norm(filler.apply(given) - x) < most * np.linalg.norm(filler.model.fill(given) - x)
 
 
+@pytest.mark.parametrize("rows", [80, 300])
+def test_short_data_with_many_weak_relations_is_filled_but_not_by_chance(rng, rows):
+    mixing = rng.normal(size=(24, 24)) * np.geomspace(1, 0.1, 24)[:, None]
+    x = np.column_stack([rng.normal(size=(rows, 24)) @ mixing, rng.normal(size=(rows, 6))])
+    fillable = fit_gap_filler(np.where(rng.random(x.shape) < 0.05, np.nan, x)).fillable
+    assert fillable[:24].all() and fillable[24:].sum() <= 1
+
+
 def test_nothing_is_carried_across_a_break(rng):
     x = sensors(rng, pole=0.99)
     filler = fit_gap_filler(x)
