@@ -11,7 +11,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -95,17 +96,18 @@ def _threaded(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         if threads == 1:
             yield from map(work, items)
             return
+        pool = _pool(threads)
         pending: deque[Future[R]] = deque()
         try:
-            if len(items) <= threads:
-                # A short job: this thread is awake and its cache is warm, so it takes a share.
-                pending.extend(_pool(threads).submit(work, item) for item in items[1:])
-                yield on_one_core(lambda: work(items[0]))
-            else:
-                for item in items:
-                    pending.append(_pool(threads).submit(work, item))
-                    if len(pending) >= 2 * threads:
-                        yield pending.popleft().result()
+            waiting = iter(items)
+            # In a short job this thread takes a share: it is awake, and its cache is warm.
+            own = list(islice(waiting, len(items) <= threads))
+            pending.extend(pool.submit(work, item) for item in islice(waiting, 2 * threads - 1))
+            for item in own:
+                yield on_one_core(partial(work, item))
+            for item in waiting:
+                pending.append(pool.submit(work, item))
+                yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
