@@ -1,5 +1,8 @@
-"""Run every code block of the manual, every example script and every notebook."""
+"""Run every code block of the manual and the docstrings, every example script and every notebook."""
 
+import doctest
+import importlib
+import pkgutil
 import re
 import runpy
 import shlex
@@ -13,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 from nbclient import NotebookClient
 
+import sigpca
 from sigpca.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -57,6 +61,16 @@ def test_the_main_command_of_the_readme_ends_with_a_report(scratch):
     assert {"loads.csv", "scores.csv", "model.png", "report.html"} <= {
         path.name for path in Path("out").iterdir()
     }
+
+
+def test_docstring_examples_run(scratch):
+    failed = attempted = 0
+    for module in pkgutil.walk_packages(sigpca.__path__, "sigpca."):
+        result = doctest.testmod(importlib.import_module(module.name))
+        failed, attempted = failed + result.failed, attempted + result.attempted
+        plt.close("all")
+    assert attempted > 100
+    assert not failed
 
 
 @named(PAGES)
