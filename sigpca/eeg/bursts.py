@@ -36,7 +36,7 @@ QUIET = 2.5
 # A component is a burst at this many times the variance of the largest one in a usual frame, if the frame
 # is loud. If the frame is neither loud nor quiet it takes the second figure; clean EEG reaches 8.
 STANDS_OUT, STANDS_FAR_OUT = 5, 25
-# A burst's bins, and then its moments, are subtracted to the extent that they pass this times the usual power.
+# A burst's bins, and then its moments, are subtracted in so far as they pass this times the usual power.
 NOISE_ROOM = 3
 ENVELOPE_SECONDS = 0.1
 # With more than this share of a band's dimensions removed, too little of the brain is left.
@@ -88,7 +88,7 @@ class Band:
         return self.axes[0].T @ flattened(spectrum / self.shape)
 
     def standing_out(self, white: np.ndarray, ratio: float) -> np.ndarray:
-        """Return the directions, as whitened orthonormal columns, with this times the usual largest variance."""
+        """Return the whitened directions, as columns, with ``ratio`` times the usual largest variance."""
         gram, limit = _gram(white), ratio * self.largest
         if np.linalg.norm(gram) < limit:
             return white[:, :0]
@@ -98,7 +98,7 @@ class Band:
         return vectors / np.linalg.norm(vectors, axis=0)
 
     def along(self, white: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, float]:
-        """Return the frame's unusual bins in these directions, and the power of the brain that comes along."""
+        """Return the frame's unusual bins in these directions, and the brain's power among them."""
         scores, loads = (directions.T @ white).view(complex), self.axes[1] @ directions
         gains = 1 - 1 / np.maximum(smoothed(power(scores), 1) / (2 * NOISE_ROOM), 1)
         brain = 2 * (loads**2).sum(axis=0) @ gains**2 @ self.shape**2
@@ -167,9 +167,9 @@ class Bursts:
     def _in_frame(
         self, spectrum: np.ndarray, slices: Sequence[slice], ratios: np.ndarray
     ) -> tuple[np.ndarray, float, np.ndarray]:
-        """Return the artifact's spectrum, the brain's power in it, and the share of each band's dimensions."""
+        """Return the artifact's spectrum, the brain's power in it, and each band's share of dimensions."""
         whites = [band.whiten(spectrum[:, bins]) for band, bins in zip(self.bands, slices, strict=True)]
-        found = {i: self.bands[i].standing_out(whites[i], ratios[i]) for i in np.flatnonzero(ratios)}
+        found = {i: self.bands[i].standing_out(whites[i], ratio) for i, ratio in enumerate(ratios) if ratio}
         loads = np.hstack([self.bands[i].axes[1] @ directions for i, directions in found.items()])
         artifact, brain, shares = np.zeros_like(spectrum), 0.0, np.zeros(len(slices))
         for i, (band, white) in enumerate(zip(self.bands, whites, strict=True) if loads.size else ()):

@@ -49,7 +49,7 @@ class Repairs:
         return replace(self, channels=np.concatenate([self.channels, channels]), reasons=reasons)
 
     def weights(self, sources: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """Return the wanted bad channels' weights on the sources, and "splines", "regression" or "" for each."""
+        """Return the wanted channels' weights on the sources, and "splines", "regression" or "" for each."""
         channels, placed = self.channels[wanted], np.isfinite(self.positions).all(axis=1)
         weights, methods = np.zeros((len(channels), len(sources))), [""] * len(channels)
         by_splines = placed[channels] & (placed[sources].sum() >= FEWEST_TO_COMPARE)

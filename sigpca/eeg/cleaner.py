@@ -231,7 +231,7 @@ def _fit_events(
     sfreq: float,
     bursts: bool,
 ) -> tuple[Eyes | None, Bursts | None]:
-    """Fit the eyes and then the bursts, cleaning the subsample in place as ``Pipeline`` will the recording."""
+    """Fit the eyes and then the bursts, cleaning the subsample in place as ``Pipeline`` would."""
 
     def prepared(piece: np.ndarray) -> np.ndarray:
         if len(good) < len(piece):

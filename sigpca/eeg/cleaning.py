@@ -12,8 +12,8 @@ import numpy as np
 
 from ..core.progress import track
 from ..core.spans import Span, chop, complement
-from ..core.threads import parallel
 from ..core.summary import Summarised, Summary
+from ..core.threads import parallel
 from ..io.containers import restore
 from ..recording import Annotation, ArraySource, Derived, Recording, Source
 from ..recording.stage import Stage

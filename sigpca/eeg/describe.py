@@ -112,22 +112,20 @@ def describe_cleaning(cleaning: Cleaning) -> Summary:
     reasons = cleaning.bad_channels
     if cleaning.repaired:
         each = (f"{name} ({reasons[name]}, by {method})" for name, method in cleaning.repaired.items())
-        lines.append(
-            f"Repaired from the other channels: {listing(each, len(reasons))}. Each lowers the rank by one."
-        )
+        lines.append(f"Repaired: {listing(each, len(reasons))}. Each lowers the rank by one.")
     if cleaning.unrepaired:
         each = (f"{name} ({reasons[name]})" for name in cleaning.unrepaired)
         lines.append(
-            f"Marked bad and unchanged, since repair needs electrode positions: {listing(each, len(reasons))}."
+            f"Marked bad and unchanged, for lack of electrode positions: {listing(each, len(reasons))}."
         )
     lines += [
-        f"Could not repair {duration(seconds[label])} ({cause}): {counted(counts[label], 'span')} marked {label}."
+        f"Not repaired, and marked {label}: {duration(seconds[label])} ({cause})."
         for label, cause in _CAUSES.items()
         if counts[label]
     ]
     if max(seconds["muscle"], seconds["movement"]) > SUSPECT_SHARE * length:
         lines.append(
-            "Most of the recording counts as a burst. If the cleaner was fitted on another, fit it on this one."
+            "Most of the recording counts as a burst. If the cleaner comes from another, fit one on this."
         )
     most = max(cleaning.removed, key=cleaning.removed.__getitem__)
     if cleaning.removed[most]:

@@ -32,8 +32,8 @@ FOCAL_SIZE = 4.5
 WIDTHS = (2, 40)
 # An eye's deflection goes one way. Movement swings back by more than this share within half a second.
 REBOUND, REBOUND_REACH = 0.6, 16
-# Peaks whose maps have this cosine or more are of one kind.
-ALIKE = 0.9
+# Peaks whose maps have the first cosine or more are of one kind, and kinds have less than the second.
+ALIKE, DISTINCT = 0.9, 0.8
 # Successive blinks differ by about this share on each channel.
 JITTER = 0.05
 # An event starts at this many standard deviations of its score, and of the channel where it is largest ...
@@ -42,8 +42,10 @@ SCORE_SIZE, CHANNEL_SIZE = 4.5, 3
 EXPLAINED, TAIL_SIZE, TAIL_REACH = 0.6, 2, 16
 # The eyes' signal is taken up to this frequency in Hz, by a filter that reaches this many slow samples.
 HIGHEST_HZ, FILTER_REACH = 18, 4
-FADE = 2
-REACH = 2 * SMOOTHING + TAIL_REACH + 2 * FADE + 3
+FADE, NEAR = 2, 6
+# Maps are fitted to what changes within this many slow samples each way: above 1 Hz or so.
+QUICK = 16
+REACH = 2 * SMOOTHING + NEAR + TAIL_REACH + 2 * FADE + 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +81,28 @@ class Eyes:
         noise = np.sqrt(((self.filters @ self.rest) * self.filters).sum(axis=1))[:, None]
         largest = (np.abs(self.loads) / self.spread[:, None]).max(axis=0)[:, None]
         starts = np.abs(scores) > np.maximum(SCORE_SIZE * noise, CHANNEL_SIZE / largest)
-        at = np.flatnonzero(starts.any(axis=0))
-        left = smooth[:, at] - self.loads @ scores[:, at]
-        starts[:, at] &= (left**2).sum(axis=0) < (1 - EXPLAINED) * (smooth[:, at] ** 2).sum(
-            axis=0
-        ) + self.rest.trace()
+        left, total = (smoothed(np.einsum("ct,ct->t", v, v), NEAR) for v in (smooth - self.loads @ scores, smooth))
+        starts &= left < (1 - EXPLAINED) * total + self.rest.trace()
         tails = smoothed(scores**2, SMOOTHING) > (TAIL_SIZE * noise) ** 2
         return binary_dilation(starts, np.ones((1, 3), bool), TAIL_REACH, tails)
+
+    def refined(self, slow: np.ndarray) -> Eyes:
+        """Fit the maps again to the whole of every event. The first ones favour peaks that the brain raised."""
+        active = self.events(slow).max(axis=0)
+        if not active.any():
+            return self
+        # The brain is strongest at the lowest frequencies, and a few large events must not decide alone.
+        quick = (slow - smoothed(slow, QUICK))[:, active]
+        scores = self.filters @ quick
+        weights = 1 / np.sqrt(np.maximum(smoothed((scores**2).sum(axis=0), REBOUND_REACH), 0.01))
+        # Nor must an event with a burst in it, which the maps leave unexplained.
+        left = smoothed(((quick - self.loads @ scores) ** 2).sum(axis=0), REBOUND_REACH)
+        weights /= np.maximum(left / (2 * np.median(left)), 1) ** 2
+        prior = 0.1 * np.eye(len(scores))
+        loads = np.linalg.solve(
+            (scores * weights) @ scores.T + prior, (scores * weights) @ quick.T + prior @ self.loads.T
+        )
+        return replace(self, loads=loads.T)
 
     def find(self, x: np.ndarray, first: int, sfreq: float) -> Iterator[tuple[Patch, Events]]:
         """Yield the events of ``x``, channel × time without drift. Each may be subtracted at once."""
@@ -96,7 +113,7 @@ class Eyes:
         if not active.any():
             return
         # A blink's map is never quite the same twice, so all maps are taken out during any event.
-        gate = smoothed(widened(active.any(axis=0), FADE).astype(float), FADE)
+        gate = smoothed(widened(active.max(axis=0), FADE).astype(float), FADE)
         gate = stretched(gate[None], first, step, rows)[0]
         lags = np.arange(-FILTER_REACH * step, FILTER_REACH * step + 1)
         taps = np.sinc(min(2 * HIGHEST_HZ / sfreq, 1) * lags) * np.hanning(len(lags) + 2)[1:-1]
@@ -114,7 +131,7 @@ def _peaks(smooth: np.ndarray, spread: np.ndarray) -> np.ndarray:
     sizes = np.abs(smooth) / spread[:, None]
     field = sizes.max(axis=0)
     found = []
-    for peak in np.flatnonzero((field > PEAK_SIZE) & (field == maximum_filter1d(field, 13))):
+    for peak in np.flatnonzero((field > PEAK_SIZE) & (field == maximum_filter1d(field, 13))).tolist():
         start = max(peak - WIDTHS[1], 0)
         channel, centre = np.abs(smooth[:, peak]).argmax(), peak - start
         wave = smooth[channel, start : peak + WIDTHS[1]] / smooth[channel, peak]
@@ -142,12 +159,40 @@ def _label(load: np.ndarray, positions: np.ndarray) -> str | None:
     return "blink" if front[top] > max(0.8 * front.max(), 0.4) and shared else None
 
 
+def _label_unplaced(load: np.ndarray, peaks: np.ndarray, signs: np.ndarray, eog: np.ndarray) -> str | None:
+    """Name a map without positions, from its peaks and from any EOG channels in standard deviations."""
+    one_way = abs(signs.mean()) > 0.6
+    if len(eog):
+        seen = (np.abs(np.median(eog[:, peaks] * signs, axis=1)) > CHANNEL_SIZE).any()
+        return ("blink" if one_way else "eye movement") if seen else None
+    # All that is left to go by: blinks repeat, with one sign, and are far from even over the head.
+    repeats = np.count_nonzero(np.diff(peaks) > 2 * REBOUND_REACH) > 1
+    return "blink" if repeats and one_way and np.median(np.abs(load)) < 0.6 * np.abs(load).max() else None
+
+
+def _recurring(smooth: np.ndarray, spread: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield each focal map that peaks more than once, the weightiest first, with its peaks and their signs."""
+    peaks = _peaks(smooth, spread)
+    sizes = np.linalg.norm(smooth[:, peaks], axis=0)
+    cosines = smooth[:, peaks].T @ smooth[:, peaks] / np.outer(sizes, sizes)
+    alike = np.abs(cosines) > ALIKE
+    while alike.sum() > np.trace(alike):
+        seed = np.argmax(alike @ np.sqrt(sizes) * (alike.sum(axis=1) > 1))
+        chosen = alike[seed].copy()
+        alike[chosen] = alike[:, chosen] = False
+        members, signs = peaks[chosen], np.sign(cosines[seed, chosen])
+        load = (smooth[:, members] * signs).mean(axis=1)
+        if (
+            np.ptp(members) > 2 * REBOUND_REACH
+            and (np.abs(load - np.median(load)) / spread).max() > FOCAL_SIZE
+        ):
+            yield load, members, signs
+
+
 def fit_eyes(
     pieces: Sequence[np.ndarray], sfreq: float, positions: np.ndarray, eog: Sequence[np.ndarray]
 ) -> Eyes | None:
     """Learn the eyes' maps from pieces of EEG without drift, and the same pieces of any EOG channels."""
-    for piece in eog:
-        remove_drift(piece, 0, sfreq)
     step = slow_step(sfreq)
     slow = np.hstack([step_means(piece, 0, step) for piece in pieces])
     smooth = smoothed(slow, SMOOTHING)
@@ -155,39 +200,28 @@ def fit_eyes(
     spread = np.maximum(spread, np.median(spread))
     if len(slow) < 2 or not spread.all():
         return None
-    peaks = _peaks(smooth, spread)
-    maps = smooth[:, peaks]
-    cosines = maps.T @ maps / np.outer(*[np.linalg.norm(maps, axis=0)] * 2)
-    beside = smoothed(np.hstack([step_means(piece, 0, step) for piece in eog]), SMOOTHING)
     placed = 2 * np.isfinite(positions).all(axis=1).sum() > len(positions)
-
-    loads, labels, free = [], [], np.ones(len(peaks), bool)
-    while len(loads) < 2 and free.any():
-        alike = (np.abs(cosines) > ALIKE) & free & free[:, None]
-        seed = np.argmax((np.abs(cosines) * alike) @ np.linalg.norm(maps, axis=0) ** 0.5)
-        members, signs = peaks[alike[seed]], np.sign(cosines[seed, alike[seed]])
-        free &= ~alike[seed]
-        load = (smooth[:, members] * signs).mean(axis=1)
-        apart = 1 + np.count_nonzero(np.diff(members) > 2 * REBOUND_REACH)
-        if apart < 2 or (np.abs(load - np.median(load)) / spread).max() < FOCAL_SIZE:
-            continue
-        if placed:
-            label = _label(load, positions)
-
-        elif len(beside):
-            seen = np.abs(np.median(beside[:, members] * signs, axis=1)) > CHANNEL_SIZE * spread_of(beside)
-            label = ("blink" if abs(signs.mean()) > 0.6 else "eye movement") if seen.any() else None
-        else:
-            # All that is left to go by: blinks repeat, with one sign, and are far from even over the head.
-            uneven = np.median(np.abs(load)) < 0.6 * np.abs(load).max()
-            label = "blink" if apart > 2 and abs(signs.mean()) > 0.6 and uneven else None
-        if label and label not in labels:
-            loads.append(load)
-            labels.append(label)
-    if not loads:
+    beside = np.zeros((0, slow.shape[1])) if placed else _eog_sizes(eog, sfreq)
+    found: dict[str, np.ndarray] = {}
+    for load, members, signs in _recurring(smooth, spread):
+        label = _label(load, positions) if placed else _label_unplaced(load, members, signs, beside)
+        # A second map like the first would make both scores noisy.
+        cosines = [load @ other / np.linalg.norm(load) / np.linalg.norm(other) for other in found.values()]
+        if label and np.all(np.abs(cosines) < DISTINCT):
+            found.setdefault(label, load)
+    if not found:
         return None
-
-    loud = widened((np.abs(smooth) > PEAK_SIZE * spread[:, None]).any(axis=0), REBOUND_REACH // 2)
+    loud = widened((np.abs(smooth) > PEAK_SIZE * spread[:, None]).max(axis=0), REBOUND_REACH // 2)
     quiet = slow[:, ~loud] if (~loud).sum() > len(loud) / 10 else slow
     rest = steadied(quiet @ quiet.T / quiet.shape[1], quiet.shape[1] / 2)
-    return Eyes(np.array(loads).T, tuple(labels), rest, spread)
+    return Eyes(np.array(list(found.values())).T, tuple(found), rest, spread).refined(slow)
+
+
+def _eog_sizes(eog: Sequence[np.ndarray], sfreq: float) -> np.ndarray:
+    """Return the EOG channels that are not flat, at the slow rate and in standard deviations."""
+    for piece in eog:
+        remove_drift(piece, 0, sfreq)
+    smooth = smoothed(np.hstack([step_means(piece, 0, slow_step(sfreq)) for piece in eog]), SMOOTHING)
+    spread = spread_of(smooth)
+    live = spread > 1e-12  # The channels were scaled to peak near 1.
+    return smooth[live] / spread[live, None]

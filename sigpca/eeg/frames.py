@@ -30,7 +30,7 @@ CACHED_VALUES = 2**15
 
 
 class Patch(NamedTuple):
-    """An artifact to subtract: ``values``, channel × time, from row ``start`` of the array it was found in."""
+    """An artifact's ``values``, channel × time, from row ``start`` of the array it was found in."""
 
     start: int
     values: np.ndarray

@@ -104,11 +104,11 @@ def fit_line(spectra: np.ndarray, nominal: float, sfreq: float) -> Line | None:
     sides = [side for side in (distance < -BAND, distance > BAND) if side.any()]
     powers = power(spectra)
     # Frames with a burst of muscle count for less.
-    loudness = powers[..., flank].mean(axis=2)
-    loudness = (loudness / np.maximum(np.median(loudness, axis=1, keepdims=True), 1e-30 * powers.max())).mean(
-        0
+    levels = powers[..., flank].mean(axis=2)
+    loudness = (levels / np.maximum(np.median(levels, axis=1, keepdims=True), 1e-30 * levels.max())).max(
+        axis=0
     )
-    weights = 1 / np.maximum(loudness / 2, 1) ** 2
+    weights = 1 / np.maximum(loudness / (1.5 * np.median(loudness)), 1) ** 2
     weights /= weights.sum()
     count = 1 / (weights @ weights)
     mean = weights @ powers
@@ -125,7 +125,7 @@ def fit_line(spectra: np.ndarray, nominal: float, sfreq: float) -> Line | None:
     total = mean.sum(axis=0)
     near = total * (np.abs(distance) <= 2)
     frequency = near @ bins / near.sum() * sfreq / frames_for(sfreq).length
-    levels = [total[side].mean() for side in sides]
+    levels = np.array([total[side].mean() for side in sides])
     height, floor = total[centre].max() / np.mean(levels), max(min(levels) / np.mean(levels), 1e-12)
     line = Line(nominal, frequency, height, flanks, at @ at.conj().T / centre.sum(), np.zeros(0, int), floor)
 

@@ -39,8 +39,8 @@ def eeg_columns(recording: Recording) -> np.ndarray:
     sensors = picks[kinds == SENSOR]
     if not len(sensors):
         raise InputError(
-            f"There are no good EEG channels to clean, only {listing(dict.fromkeys(kinds))}. If some are EEG, "
-            'say so with sigpca.read(..., kinds={"NAME": "eeg"}). For other sensors, use denoise.'
+            f"There are no good EEG channels to clean, only {listing(dict.fromkeys(kinds))}. If some are "
+            'EEG, say so with sigpca.read(..., kinds={"NAME": "eeg"}). For other sensors, use denoise.'
         )
     voltages = [column for column in sensors if in_volts(recording.units[column])]
     return np.array(voltages) if voltages else sensors
@@ -141,7 +141,7 @@ def take_sample(recording: Recording, columns: np.ndarray, sfreq: float) -> Samp
     if seconds < LEAST_SECONDS:
         raise InputError(
             f"The data is too short to clean: it needs {LEAST_SECONDS} s of EEG in unbroken stretches of "
-            f"{SHORTEST_STRETCH:g} s or more, and has {seconds:.3g} s outside bad spans, gaps and flat stretches. "
-            "Clean the continuous recording, before cutting it into epochs or averaging."
+            f"{SHORTEST_STRETCH:g} s or more, and has {seconds:.3g} s outside bad spans, gaps and flat "
+            "stretches. Clean the continuous recording, before cutting it into epochs or averaging."
         )
     return Sample([p[:count] for p in pieces], [p[count:] for p in pieces], scale[:count], absent[:count])
