@@ -22,7 +22,7 @@ SAME_RATE = 0.02
 CATCH_UP_ROWS = 16
 # Rows from which the usual step is taken, and rows held at a time.
 SAMPLE_ROWS = 2**12
-PIECE_ROWS = 2**18
+PIECE_ROWS = 2**15
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def measure(track: Track) -> Pace:
             steps = steps[~jump & ~np.isnan(steps)]
             least, most = steps.min(initial=np.inf), steps.max(initial=-np.inf)
         offsets = steps - step
-        count, total, squares = count + len(steps), total + offsets.sum(), squares + offsets @ offsets
+        count, total, squares = count + len(steps), total + offsets.sum(), squares + np.square(offsets).sum()
         low, high = min(low, least), max(high, most)
     rows_after = np.concatenate(breaks) if breaks else np.empty(0, int)
     if not count or step + total / count <= 0 or len(rows_after) > max(rows // 4, 2) or low < -10 * step:

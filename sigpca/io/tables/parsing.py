@@ -54,12 +54,12 @@ class Piece:
     comments: list[tuple[int, str]] = field(default_factory=list)
 
 
-def read_cells(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
+def read_cells(text: bytes, separator: str, padded: bool = True, **options: Any) -> pd.DataFrame:
     return pd.read_csv(
         io.BytesIO(text),
         sep=r"\s+" if separator == SPACES else separator,
         header=None,
-        skipinitialspace=True,
+        skipinitialspace=padded,
         skip_blank_lines=False,
         keep_default_na=False,
         encoding_errors=ERRORS,
@@ -95,6 +95,10 @@ class Parser:
         self.integers = {column for column in self.numeric if "".join(self.samples[column]).isdigit()}
         #: The text columns whose cells are wanted.
         self.wanted: Collection[int] = ()
+        # Skipping spaces slows pandas by a sixth. Where the sample has none, any later ones are tidied away.
+        self._padded = layout.separator == SPACES or any(
+            f"{layout.separator} " in row.text for row in layout.sample
+        )
         self._head = {tuple(row.filled) for row in layout.head}
 
     @staticmethod
@@ -129,6 +133,7 @@ class Parser:
             frame = read_cells(
                 text,
                 self.layout.separator,
+                self._padded,
                 dtype=types if self.text else np.float64,
                 na_values=gaps,
                 decimal=self.decimal,

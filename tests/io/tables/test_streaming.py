@@ -68,3 +68,11 @@ def test_rows_survive_any_cut_into_pieces(read, small_pieces):
         *(line for i in range(300) for line in (f"{i % 7}.5,{i % 11}", *[""] * (700 * (i == 150)))),
     ]
     assert_array_equal(read(lines).data, np.c_[np.arange(300) % 7 + 0.5, np.arange(300) % 11])
+
+
+def test_spaces_after_the_separator_may_begin_late(read, small_pieces):
+    rows = [f"2024-03-14 10:{i // 60:02}:{i % 60:02},{i % 7}.5,x" for i in range(300)]
+    late = [row.replace(",", ", ").replace("x", '"x,y"') for row in rows[250:]]
+    recording = read(["time,a,note", *rows[:250], *late])
+    assert_array_equal(recording.data[:, 0], np.arange(300) % 7 + 0.5)
+    assert (recording.sfreq, recording.to_pandas()["note"].iloc[-1]) == (1, "x,y")
