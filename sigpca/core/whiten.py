@@ -1,5 +1,7 @@
 """Whitening and generalised PCA, restricted to the directions that the data really spans."""
 
+from itertools import product
+
 import numpy as np
 
 # Eigenvalues of a correlation matrix under this share of the largest are rounding error, in float32 too.
@@ -8,6 +10,19 @@ ROUNDING = 1e-12
 QUANTISATION = 1e-4
 # ... and at least this far under the weakest real direction. Real spectra fall smoothly at their end.
 NULL_GAP = 30
+# A spectrum of this many channels or fewer is too short to fall smoothly, so a gap alone proves nothing.
+FEW_CHANNELS = 6
+
+
+def _cancelling(correlation: np.ndarray, size: np.ndarray, most: float) -> int:
+    """Count the independent sums and differences of channels that have at most this variance.
+
+    These are what an average reference, a duplicate and a bipolar channel leave null.
+    """
+    signs = np.array([row for row in product((0, 1, -1), repeat=len(size)) if any(row)])
+    weights = signs * (size / size.max())
+    quiet = ((weights @ correlation) * weights).sum(axis=1) <= most * (weights**2).sum(axis=1)
+    return int(np.linalg.matrix_rank(signs[quiet])) if quiet.any() else 0
 
 
 def _spanned(covariance: np.ndarray, precision: float = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -15,12 +30,18 @@ def _spanned(covariance: np.ndarray, precision: float = 0) -> tuple[np.ndarray, 
     size = np.sqrt(np.maximum(covariance.diagonal(), 0))
     live = size > 0
     size = np.where(live, size, 1)
-    values, vectors = np.linalg.eigh(covariance / size / size[:, None])
+    correlation = covariance / size / size[:, None]
+    values, vectors = np.linalg.eigh(correlation)
     values, vectors = values[::-1], vectors[:, ::-1] * live[:, None]
     rank = int((values > max(ROUNDING, precision) * values[0]).sum())
+    # Standardised channels have lost the sizes that tell a plain sum, so there the gap must do.
+    width = int(live.sum())
+    doubt = 0 < width <= FEW_CHANNELS and np.ptp(size[live]) > ROUNDING**0.5 * size[live].max()
     # A gap in the upper half parts signal from noise, and noise is real.
     for index in range(max((rank + 1) // 2, 1), rank):
-        if values[index] < min(QUANTISATION, values[index - 1] / NULL_GAP):
+        if values[index] < min(QUANTISATION, values[index - 1] / NULL_GAP) and not (
+            doubt and _cancelling(correlation[live][:, live], size[live], 2 * values[index]) < width - index
+        ):
             rank = index
             break
     return size, values[:rank], vectors[:, :rank]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..core.basis import Basis
-from ..core.errors import InputError
-from ..core.spans import complement, runs
+from ..core.errors import InputError, listing
+from ..core.spans import runs
 from ..core.whiten import contrast_axes
 from ..io.containers import as_recording
 from ..io.matching import Channels
@@ -20,7 +20,7 @@ from .sample import Fitted
 from .scaling import channel_scales
 from .solve import Request
 
-Interval = tuple[float, float]
+Interval = tuple[float | None, float | None]
 Spans = Interval | Sequence[Interval] | str
 
 # A Hamming-windowed filter needs this many taps, over its transition width as a share of the rate.
@@ -51,9 +51,9 @@ def contrast(
     n_components : int, optional
         How many to keep; all by default.
     span, reference_span : (start, stop), a list of them, or an annotation's label
-        The times to use, in seconds as in ``Recording.times``.
+        The times to use, in seconds as in ``Recording.times``. None is an open end.
     band, reference_band : (low, high)
-        The frequencies to use, in Hz.
+        The frequencies to use, in Hz. None is an open end.
     time_axis : 0 or 1, optional
         Which axis of bare arrays is time.
 
@@ -81,16 +81,16 @@ def contrast(
         columns = fit_columns(recording)
     layout = Channels.of(recording, columns)
     other, other_columns = layout.match(other)
-    if reference is None and reference_span is None and span is not None:
-        other = _during(other, span, inside=False)
-    first = _measure(_during(recording, span), columns, band)
-    second = _measure(_during(other, reference_span), other_columns, reference_band)
+    # Filter first and cut afterwards: a short span cannot be filtered on its own.
+    first = _measure(_during(_band_passed(recording, columns, band), span), columns, "x")
+    other = _band_passed(other, other_columns, reference_band)
+    rest = reference is None and reference_span is None
+    other = _during(other, span, inside=False) if rest else _during(other, reference_span)
+    second = _measure(other, other_columns, "the reference")
 
     root = (first.count - 1) ** 0.5
     scale, scaling = channel_scales("auto", first.norms / root, layout.given_units)
     live = np.flatnonzero(first.norms > 0)
-    if not len(live):
-        raise InputError("Every channel of x is flat (constant), so there is nothing to contrast.")
     size = (first.norms / scale).max()
     gram = first.gram(live, scale * size)
     against = second.gram(live, scale * size) * ((first.count - 1) / (second.count - 1))
@@ -101,7 +101,7 @@ def contrast(
     count = request.count(len(ratios), evidence)
     filters, loads = np.zeros((2, len(columns), count))
     filters[live], loads[live] = live_filters[:, :count], live_loads[:, :count]
-    mean = first.mean if band is None else _measure(_during(recording, span), columns, None).mean
+    mean = first.mean if band is None else _measure(_during(recording, span), columns, "x").mean
     basis = Basis(mean, scale, filters, loads).normalised()
     squares = np.maximum(((gram @ basis.filters[live]) * basis.filters[live]).sum(axis=0), 0)
     return Decomposition(
@@ -122,28 +122,40 @@ def contrast(
     )
 
 
+def _intervals(given: Any) -> np.ndarray:
+    """Return ``(start, stop)`` pairs as the rows of an array. None is an open end."""
+    try:
+        pairs = np.atleast_2d(np.asarray(given, dtype=float))
+        starts, stops = np.where(np.isnan(pairs), [-np.inf, np.inf], pairs).T
+        if pairs.shape == (len(starts), 2) and (starts < stops).all():
+            return np.column_stack([starts, stops])
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"A span or a band is a pair (start, stop) with the start first, not {given!r}.")
+
+
+def _labelled(recording: Recording, label: str) -> np.ndarray:
+    """Return the times that the annotations with this label cover."""
+    marked = [note for note in recording.annotations if note.label == label]
+    if not marked:
+        labels = listing(sorted({note.label for note in recording.annotations}))
+        raise InputError(f"No annotation is labelled {label!r}. The data has: {labels or 'none'}.")
+    if not any(note.duration for note in marked):
+        raise InputError(
+            f"The annotations labelled {label!r} are instants, so they cover no time. Give the span as "
+            "(start, stop) pairs, or contrast epochs cut around them."
+        )
+    return np.array([(note.onset, note.onset + note.duration) for note in marked]) + recording.times[0]
+
+
 def _during(recording: Recording, span: Spans | None, inside: bool = True) -> Recording:
     """Mark as bad the rows outside these times, or those inside."""
     if span is None:
         return recording
     times = recording.times
-    if isinstance(span, str):
-        marked = [note for note in recording.annotations if note.label == span]
-        if not marked:
-            labels = sorted({note.label for note in recording.annotations})
-            raise InputError(
-                f"No annotation is labelled {span!r}. The data has: {', '.join(labels) or 'none'}."
-            )
-        intervals = np.array([(note.onset, note.onset + note.duration) for note in marked]) + times[0]
-    else:
-        intervals = np.atleast_2d(np.asarray(span, dtype=float))
-    if intervals.shape[1:] != (2,):
-        raise InputError(f"A span is (start, stop) in seconds, or a list of them, not {span!r}.")
-    chosen = np.zeros(len(times), bool)
-    for start, stop in intervals:
-        chosen |= (times >= start) & (times < stop)
-    outside = complement(runs(chosen), len(times)) if inside else runs(chosen)
-    narrowed = recording.replace(bad_spans=(*recording.bad_spans, *outside))
+    starts, stops = np.sort((_labelled(recording, span) if isinstance(span, str) else _intervals(span)).T)
+    chosen = np.searchsorted(starts, times, "right") > np.searchsorted(stops, times, "right")
+    narrowed = recording.replace(bad_spans=(*recording.bad_spans, *runs(chosen != inside)))
     if narrowed.n_good < 2:
         raise InputError(
             f"The span {span!r} leaves fewer than two good samples {'inside' if inside else 'outside'} it. "
@@ -152,34 +164,42 @@ def _during(recording: Recording, span: Spans | None, inside: bool = True) -> Re
     return narrowed
 
 
-def _band_passed(recording: Recording, columns: np.ndarray, band: Interval) -> Recording:
+def _band_passed(recording: Recording, columns: np.ndarray, band: Interval | None) -> Recording:
+    if band is None:
+        return recording
     from scipy import signal
 
-    rate, (low, high) = recording.sfreq, band
+    rate, edges = recording.sfreq, _intervals(band)
     if not rate:
         raise InputError(
             "A band needs the sampling rate. Pass an MNE object, or sigpca.read(path, sfreq=...)."
         )
-    if not 0 < low < high < rate / 2:
-        raise InputError(f"A band must have 0 < low < high < {rate / 2:g} Hz (half the rate), not {band!r}.")
-    half = min(int(HAMMING_TAPS * rate / min(low, (high - low) / 2)) // 2, recording.shape[0])
-    taps = signal.firwin(2 * half + 1, band, pass_zero=False, fs=rate)[:, None]
-    # No leak at all at 0 Hz, where recordings have offsets far larger than any rhythm.
-    taps -= taps.mean()
+    low, high = np.clip(edges[0], 0, rate / 2)
+    cuts = [edge for edge in (low, high) if 0 < edge < rate / 2]
+    if len(edges) > 1 or not cuts:
+        raise InputError(f"A band is one pair with an edge between 0 and {rate / 2:g} Hz, not {band!r}.")
+    half = min(int(HAMMING_TAPS * rate / min(cuts[0], (high - low) / 2)) // 2, recording.shape[0])
+    taps = signal.firwin(2 * half + 1, cuts, pass_zero=not low, fs=rate)[:, None]
+    if low:
+        # No leak at all at 0 Hz, where recordings have offsets far larger than any rhythm.
+        taps -= taps.mean()
 
     def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        edges = (half - window.core.start, half - (len(block) - window.core.stop))
-        padded = np.pad(block - block[0], (edges, (0, 0)), mode="reflect")
-        out[...] = signal.oaconvolve(padded, taps, "valid", axes=0)
+        margins = (half - window.core.start, half - (len(block) - window.core.stop))
+        padded = np.pad(np.subtract(block, block[0], dtype=float), (margins, (0, 0)), mode="reflect")
+        out[...] = signal.oaconvolve(padded, taps, "valid", axes=0) + (0 if low else block[0])
 
     return recording.transform(kernel, columns, margin=half)
 
 
-def _measure(recording: Recording, columns: np.ndarray, band: Interval | None) -> Tall:
+def _measure(recording: Recording, columns: np.ndarray, name: str) -> Tall:
     fit_columns(recording)
     try:
-        return Tall(recording if band is None else _band_passed(recording, columns, band), columns, True)
+        data = Tall(recording, columns, True)
     except GapsFound:
         raise InputError(
-            "A contrast cannot use data with gaps (NaN). Fill them with fill_gaps first."
+            f"A contrast cannot use data with gaps (NaN), which {name} has. Fill them with fill_gaps first."
         ) from None
+    if not data.norms.any():
+        raise InputError(f"Every channel of {name} is flat (constant), so there is nothing to contrast.")
+    return data

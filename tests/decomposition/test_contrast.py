@@ -57,6 +57,35 @@ def test_a_band_finds_a_weak_rhythm_under_offsets(background, rng, make_raw):
     assert abs(result.scores[:, 0].mean()) < 1e-6
 
 
+def test_short_spans_are_cut_from_the_filtered_recording(background, make_raw):
+    raw, spans = make_raw(background), [(start, start + 0.2) for start in range(3, 57)]
+    wanted = sigpca.contrast(raw.copy().filter(9, 11, verbose=False), span=spans)
+    background += np.outer(1e3 * np.sin(np.arange(6000) / 10), np.ones(8))
+    slow = sigpca.contrast(make_raw(background), span=spans, band=(9, 11), reference_band=(9, 11))
+    assert slow.singular_values.max() < 1.5 * wanted.singular_values.max()
+
+
+@pytest.mark.parametrize(("band", "hertz"), [((0, 4), 1), ((None, 4), 1), ((30, 50), 45), ((30, None), 45)])
+def test_a_band_may_be_open_at_one_end(background, rng, make_raw, band, hertz):
+    pattern, rhythm = rng.standard_normal(8), np.sin(2 * np.pi * hertz * np.arange(6000) / 100)
+    raw = make_raw(background + np.outer(5 * rhythm, pattern) + 1e5 * rng.standard_normal(8))
+    result = sigpca.contrast(raw, band=band, reference_band=(10, 20))
+    assert likeness(result.loads[:, 0], pattern) > 0.95
+
+
+def test_a_weak_source_in_few_channels_is_not_taken_for_a_null_direction(rng):
+    sources, mixing = rng.standard_normal((2, 5000, 3)) * [1, 1, 1e-4], rng.standard_normal((3, 3))
+    result = sigpca.contrast((sources[0] * [1, 1, 10]) @ mixing, sources[1] @ mixing)
+    assert_allclose(result.power_ratio, [100, 1, 1], rtol=0.1)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 6])
+def test_a_coarsely_stored_average_reference_of_few_channels_is_still_null(background, channels):
+    x = background[:, :channels] - background[:, :channels].mean(axis=1, keepdims=True)
+    x = np.round(x * 30 + np.arange(channels) / 7)
+    assert sigpca.contrast(x[:3000], x[3000:]).n_components == channels - 1
+
+
 def test_an_evoked_response_against_its_trials_is_dss(background, rng):
     pattern, wave = rng.standard_normal(8), np.hanning(100) * np.sin(np.arange(100) / 5)
     trials = background.reshape(60, 100, 8).transpose(0, 2, 1) + 4 * np.outer(pattern, wave)
@@ -71,6 +100,10 @@ def test_an_evoked_response_against_its_trials_is_dss(background, rng):
     [
         ({}, "needs a reference"),
         ({"band": (1, 2)}, "sampling rate"),
+        ({"band": 10}, "is a pair"),
+        ({"span": [(1, 2), (3,)]}, "is a pair"),
+        ({"span": (9, 5)}, "start first"),
+        ({"reference": np.ones((50, 8))}, "the reference is flat"),
         ({"span": (7e3, 8e3)}, "fewer than two"),
     ],
 )
