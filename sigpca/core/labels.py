@@ -17,9 +17,8 @@ def label(index: int) -> str:
 
 def indices(components: Components, count: int) -> np.ndarray:
     """Turn indices or labels, one or many, into distinct indices below ``count``."""
-    items = (
-        components if isinstance(components, Iterable) and not isinstance(components, str) else [components]
-    )
+    given = components.tolist() if isinstance(components, np.ndarray) else components
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return np.array(list(dict.fromkeys(_index(item, count) for item in items)), dtype=int)
 
 
@@ -33,6 +32,7 @@ def _index(item: object, count: int) -> int:
             f"{item!r} does not name a component. Give an index from 0, or a label such as 'PC1'."
         )
     if not 0 <= index < count:
-        span = f": PC1 to PC{count}, or 0 to {count - 1} by index" if count else ""
+        by_index = "" if isinstance(item, str) else f", or 0 to {count - 1} by index"
+        span = f": PC1 to PC{count}{by_index}" if count else ""
         raise InputError(f"There is no component {item}. The model has {counted(count, 'component')}{span}.")
     return index

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..io.containers import as_recording
+from ..io.containers import as_recording, check_time_axis
 from ..io.matching import Channels
 from ..recording.census import refuse_infinite
 from ..recording.source import Columns
@@ -50,6 +50,7 @@ class Accumulator:
     """
 
     def __init__(self, time_axis: int = 0) -> None:
+        check_time_axis(time_axis)
         self.time_axis = time_axis
         #: The rows taken in, and those skipped for their gaps.
         self.n_samples = self.n_skipped = 0
@@ -61,9 +62,12 @@ class Accumulator:
         self._runs = PassingRuns()
 
     def add(self, x: Any) -> None:
-        """Take in a block of any length, in any container. Channels are matched to the first block's."""
-        if getattr(x, "ndim", 2) == 1:
-            x = np.expand_dims(x, self.time_axis)
+        """Take in a block of any length, in any container, or one sample as a vector or a Series.
+
+        Channels are matched to the first block's.
+        """
+        if getattr(x, "ndim", 2) == 1 or (isinstance(x, list | tuple) and all(map(np.isscalar, x))):
+            x = x.to_frame().T if hasattr(x, "to_frame") else np.expand_dims(x, self.time_axis)
         if getattr(x, "size", 1) == 0:
             return
         if self._layout is None:
@@ -112,7 +116,10 @@ class Accumulator:
         """Return the decomposition of all rows so far. The options are those of :func:`sigpca.decompose`."""
         request = Request(n_components, variance, center, scale)
         if self._layout is None or self.n_samples < 2:
-            raise InputError("The accumulator has fewer than two complete samples. Add blocks first.")
+            fix = "Add blocks first."
+            if self.n_skipped:
+                fix = f"It skipped {self.n_skipped:,} with gaps (NaN): leave out any empty channel."
+            raise InputError(f"The accumulator has fewer than two complete samples. {fix}")
         data = _Factor(self._factor, self.n_samples, self._shift + self._offset, center)
         data.runs = tuple(self._runs.kept.values())
         return solve(data, self._layout, request, self._unused)

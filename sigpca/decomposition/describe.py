@@ -54,7 +54,7 @@ def _findings(model: Decomposition) -> list[str]:
         lines.append(f"The {varying:,} channels that vary span only {counted(model.rank, 'dimension')}.")
     if flat:
         lines.append(f"Flat, and carried through: {listing(flat)}.")
-    if not model.complete and model.storage_ratio() > 1:
+    if count and not model.complete and model.storage_ratio() > 1:
         lines.append(f"Loads and scores take {model.storage_ratio():.1f} times less storage than the data.")
     return [*lines, *unused_findings(model.unused), *model.notes]
 

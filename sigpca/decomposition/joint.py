@@ -1,6 +1,7 @@
 """One decomposition of many recordings, each centred on its own mean. One is open at a time."""
 
 import os
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -13,6 +14,7 @@ import numpy as np
 from ..core.errors import InputError, listing
 from ..io.cluster import each
 from ..io.containers import FileToRead, as_recording, is_path
+from ..io.formats.disk import Stamp
 from ..io.matching import ABSENT, Channels
 from ..recording import ArraySource, Recording
 from ..recording.census import fit_columns
@@ -39,6 +41,36 @@ class _Part:
 def _name(x: Any, number: int) -> str:
     path: Any = x if is_path(x) else getattr(x, "path", None)
     return os.fspath(path) if is_path(path) else f"recording {number + 1}"
+
+
+def _fingerprint(x: Any, time_axis: int | None) -> object:
+    """Return what changes when a container is cropped, picked, marked or filtered in place."""
+    recording = as_recording(x, time_axis)
+    rows = Fitted.of(recording).rows.tobytes() if recording.source.in_memory else b""
+    return recording.shape, recording.channels, recording.bads, recording.bad_spans, zlib.crc32(rows)
+
+
+class Inputs:
+    """The recordings of a joint fit. They are opened afresh for each use, so changes must be noticed."""
+
+    def __init__(self, inputs: Sequence[Any], time_axis: int | None) -> None:
+        self.time_axis = time_axis
+        self.inputs = [FileToRead.of(x, time_axis=time_axis).absolute() if is_path(x) else x for x in inputs]
+        self.files = Stamp(x.path for x in self.inputs if is_path(x))
+        self.fingerprints = self._fingerprints()
+
+    def _fingerprints(self) -> list[object]:
+        return [None if is_path(x) else _fingerprint(x, self.time_axis) for x in self.inputs]
+
+    def unchanged(self) -> list[Any]:
+        self.files.check()
+        for number, (then, now) in enumerate(zip(self.fingerprints, self._fingerprints(), strict=True), 1):
+            if then != now:
+                raise InputError(
+                    f"Recording {number} was changed in place after the fit. The model is still valid: "
+                    "pass the data as x, as in reconstruct(x) or project(x), or fit again."
+                )
+        return list(self.inputs)
 
 
 def _open(x: Any, time_axis: int | None, has_gaps: bool) -> Recording:
@@ -85,6 +117,7 @@ class _Joint(FromProducts):
         first = next(parts)
         described = first.sample.recording
         self.layout, self.unused = Channels.of(described, described.picks), dict(described.unused)
+        self.order = described.given_names
         self.products, self.unit, self.count = first.products.copy(), first.unit, first.count
         # Per recording: the column and the mean of each channel, and whether there are gaps.
         self.places = [(described.picks, first.mean, first.has_gaps)]
@@ -106,6 +139,12 @@ class _Joint(FromProducts):
     def _add(self, part: _Part, name: str, first: Recording, first_name: str) -> np.ndarray:
         """Pool one more recording, and return its mean in the first one's order."""
         other = part.sample.recording
+        self.order = self.order or other.given_names
+        if not first.given_names and other.given_names not in (None, self.order):
+            raise InputError(
+                f"{first_name} has no channel names, so channels are matched by position, but {name} has "
+                "them in another order than a recording before it. Put a recording with names first."
+            )
         if first.given_names and other.given_names:
             differing = {first.channels[i] for i in first.picks} - {*other.channels}
             differing |= {other.channels[i] for i in other.picks} - {*first.channels}
@@ -141,5 +180,4 @@ def decompose_jointly(inputs: Sequence[Any], request: Request, time_axis: int | 
         ", each centred on its own mean." if request.center else "."
     )
     model = solve(data, data.layout, request, data.unused)
-    kept = tuple(FileToRead.of(x, time_axis=time_axis).absolute() if is_path(x) else x for x in inputs)
-    return replace(model, recentre=request.center, notes=(note,), _fitted=kept)
+    return replace(model, recentre=request.center, notes=(note,), _fitted=Inputs(inputs, time_axis))

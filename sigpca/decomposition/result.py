@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -21,7 +21,11 @@ from ..io.matching import Channels
 from ..io.model import Model
 from . import signals
 from .evidence import Evidence, Ranks
-from .sample import Fitted
+
+
+class FittedData(Protocol):
+    def unchanged(self) -> Any:
+        """Return the data that a model was fitted on, or raise if it has changed since."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,8 +83,7 @@ class Decomposition(Model):
     #: Set in a saved model. A fresh one works them out from ``_evidence`` on first use.
     saved_ranks: Ranks | None = None
     _evidence: Evidence | None = field(default=None)
-    #: The fitted data; for a joint decomposition, the list that was passed.
-    _fitted: Fitted | Sequence[Any] | None = field(default=None)
+    _fitted: FittedData | None = field(default=None)
 
     @property
     def loads(self) -> np.ndarray:
@@ -241,7 +244,7 @@ class Decomposition(Model):
                 "This model does not hold its data, as it was loaded from a file or built from blocks. "
                 "Pass the data as x, as in reconstruct(x) or project(x)."
             )
-        return self._fitted.unchanged() if isinstance(self._fitted, Fitted) else list(self._fitted)
+        return self._fitted.unchanged()
 
     def __getstate__(self) -> dict[str, Any]:
         # A model sent to another process, as Dask does, must not drag the fitted data along.

@@ -75,7 +75,7 @@ def from_array(x: Any, time_axis: int | None) -> Recording:
     if array.dtype.kind == "O" and not array.ndim:
         raise InputError(
             f"Cannot read a signal from a {type(x).__name__}. Pass an array, a DataFrame, "
-            "an MNE Raw, Epochs or Evoked, or a file path."
+            "an MNE Raw, Epochs or Evoked, or a file path. Several go in a list."
         )
     flat = array.ndim == 1
     if flat:

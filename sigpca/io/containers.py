@@ -40,14 +40,18 @@ def is_path(x: Any) -> bool:
     return isinstance(x, str | os.PathLike)
 
 
+def check_time_axis(time_axis: int | None) -> None:
+    if time_axis not in (None, 0, 1):
+        raise InputError(f"time_axis must be 0 (rows are time) or 1 (columns are time), not {time_axis!r}.")
+
+
 def as_recording(x: Any, time_axis: int | None = None, fallback_axis: int | None = None) -> Recording:
     """Wrap any supported input, without copying its samples.
 
     ``time_axis`` is the user's choice for a bare array. ``fallback_axis`` is a model's: it applies
     to an array in memory that the user gave no axis for, and other input ignores it.
     """
-    if time_axis not in (None, 0, 1):
-        raise InputError(f"time_axis must be 0 (rows are time) or 1 (columns are time), not {time_axis!r}.")
+    check_time_axis(time_axis)
     if is_path(x):
         from .files import read
 

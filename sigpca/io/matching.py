@@ -91,15 +91,13 @@ class Channels:
             return recording.picks
         if width == self.width:
             return self.columns
-        turned = recording.shape[0] in (self.width, len(self))
+        fix = "Pass the same channels."
+        if recording.shape[0] in (self.width, len(self)):
+            turn = "Transpose the array, so that its rows are time (--time-axis 1)."
+            fix = turn if width > 1 else "Pass a single sample as one row: x[None]."
         raise InputError(
             f"The model has {counted(len(self), 'channel')} but the data has {width:,}, and without names "
-            "on both sides they cannot be matched. "
-            + (
-                "Transpose the array, so that its rows are time (--time-axis 1)."
-                if turned
-                else "Pass the same channels."
-            )
+            f"on both sides they cannot be matched. {fix}"
         )
 
     def _check_units(self, recording: Recording, columns: np.ndarray) -> None:

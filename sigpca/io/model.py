@@ -13,7 +13,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from types import NoneType, UnionType
-from typing import Any, ClassVar, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -37,6 +37,13 @@ class Model(Summarised):
 
     def __post_init__(self) -> None:
         _freeze(self)
+
+    def __copy__(self) -> Self:
+        # It is immutable, and copying by way of pickling would lose the fitted data.
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Save the model for :func:`sigpca.load`. The file holds no samples and no pickle."""

@@ -87,3 +87,47 @@ def test_the_accumulator_matches_names_skips_gaps_and_survives_a_bad_block(plant
     pca = live.decompose(3)
     assert (live.n_skipped, pca.flat_channels) == (5, ["d"])
     assert_allclose(pca.loads, sigpca.decompose(frame, 3).loads, atol=1e-10)
+
+
+def test_the_accumulator_takes_single_samples_as_lists_and_series(planted):
+    frame, live = pd.DataFrame(planted[:40], columns=list("abcdefgh")), sigpca.Accumulator()
+    for row in range(0, 40, 2):
+        live.add(frame.iloc[row, :: -1 if row else 1])
+        live.add(planted[row + 1].tolist())
+    assert live.decompose().channels == list(frame)
+    assert_allclose(live.decompose(3).loads, sigpca.decompose(frame, 3).loads, atol=1e-10)
+
+
+def test_named_recordings_in_different_orders_are_never_joined_by_position(planted):
+    frame = pd.DataFrame(planted, columns=list("abcdefgh"))
+    assert sigpca.decompose([planted, frame, frame]).n_samples == 1800
+    with pytest.raises(InputError, match="another order"):
+        sigpca.decompose([planted, frame, frame.iloc[:, ::-1]])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda raw: raw.crop(0, 2),
+        lambda raw: raw.drop_channels(["E1"]),
+        lambda raw: raw.set_eeg_reference(verbose=False),
+    ],
+)
+def test_a_joint_model_notices_a_change_in_place(planted, make_raw, change):
+    raws = [make_raw(part) for part in np.split(planted, 2)]
+    pca = sigpca.decompose(raws, 3)
+    assert len(pca.reconstruct()) == 2
+    change(raws[1])
+    with pytest.raises(InputError, match="Recording 2 was changed in place"):
+        pca.reconstruct()
+    assert len(pca.reconstruct(raws)) == 2
+
+
+def test_a_joint_model_notices_a_replaced_file(planted, tmp_path):
+    paths = [tmp_path / "a.npy", tmp_path / "b.npy"]
+    for path in paths:
+        np.save(path, planted)
+    pca = sigpca.decompose(paths, 3)
+    np.save(paths[1], planted[:100])
+    with pytest.raises(InputError, match=r"b\.npy has changed"):
+        pca.reconstruct()

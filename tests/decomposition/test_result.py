@@ -1,5 +1,6 @@
 """What a decomposition gives back."""
 
+import copy
 import dataclasses
 import json
 
@@ -151,6 +152,8 @@ def test_unknown_channels_are_refused_by_name(planted):
         sigpca.decompose(planted).project(planted[:, 1:])
     with pytest.raises(InputError, match="Transpose"):
         sigpca.decompose(planted).project(planted.T)
+    with pytest.raises(InputError, match="as one row"):
+        sigpca.decompose(planted).project(planted[0])
 
 
 def test_a_channels_first_fit_returns_channels_first(planted):
@@ -178,6 +181,19 @@ def test_the_model_is_immutable(planted):
     for array in (pca.loads, pca.scores, pca.mean, pca.explained_ratio):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0
+
+
+def test_a_copy_still_has_the_fitted_data(planted):
+    pca = sigpca.decompose(planted, 2)
+    assert_array_equal(copy.deepcopy(pca).reconstruct(), copy.copy(pca).reconstruct())
+
+
+@pytest.mark.parametrize("change", [lambda raw: raw.crop(1, 2), lambda raw: raw.pick(["E3", "E1"])])
+def test_cropping_or_picking_afterwards_leaves_the_fitted_data(planted, make_raw, change):
+    raw = make_raw(planted)
+    pca = sigpca.decompose(raw)
+    change(raw)
+    assert_allclose(pca.reconstruct().get_data().T, planted)
 
 
 def test_names_stay_text_in_the_notebook_display(planted):
