@@ -47,6 +47,12 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            click.echo(
+                f"Error: Cannot use {error.filename or 'a file'}: {error.strerror or error}.", err=True
+            )
         except MemoryError as error:
             click.echo(f"Error: There is not enough memory for this. {error}", err=True)
         except KeyboardInterrupt:

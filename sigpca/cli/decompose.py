@@ -9,7 +9,7 @@ import click
 
 from ..core.errors import InputError
 from . import options
-from .outputs import Outputs, make_folder
+from .outputs import Outputs
 
 if TYPE_CHECKING:
     from ..decomposition import Decomposition
@@ -60,19 +60,15 @@ def decompose(
     from .. import decomposition
     from ..io.cluster import connected
     from ..io.containers import FileToRead, as_recording
-    from ..io.files import check_writable
 
     inputs = [FileToRead.of(file, **reading) for file in files]
     x: Any = as_recording(inputs[0]) if len(inputs) == 1 else inputs
-    if output is not None and output.parent.exists():
-        check_writable(x, output, outputs.overwrite)
+    outputs.check_formats(x, output)
     with connected(scheduler):
         pca = decomposition.decompose(x, **settings)
     pca = pca.rotate(rotate) if rotate else pca
     each = inputs if x is inputs else [x]
     cleaned = None if output is None else pca.remove(drop) if drop else pca.reconstruct()
-    if out_dir is not None:
-        make_folder(out_dir)
     if output is not None:
         outputs.signal(cleaned, output)
     if out_dir is not None:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..core.errors import InputError, counted
+from ..core.errors import InputError, counted, listing
 from ..core.summary import Summarised, Summary, Table
 from ..io.cluster import connected, each
 from ..io.containers import FileToRead, as_recording
 from ..io.files import check_writable, write
 from ..recording import Recording
-from .outputs import Outputs, make_folder
+from .outputs import Outputs
 
 # What a result is written as when its input's format can only be read.
 _INSTEAD = dict.fromkeys((".vhdr", ".set", ".cnt", ".raw", ".mff", ".gdf"), ".fif") | {".npz": ".npy"}
@@ -30,9 +30,15 @@ class Outcome:
     model: Any
     result: Summarised
     signal: Any
+    note: str = ""
+
+    def summary(self) -> Summary:
+        summary = self.result.summary()
+        return replace(summary, findings=[self.note, *summary.findings]) if self.note else summary
 
 
 Job = Callable[[Recording], Outcome]
+Opener = Callable[[FileToRead], Recording]
 
 
 def apply_model(model: Any, recording: Recording, drop: list[str] | None = None) -> Outcome:
@@ -43,6 +49,15 @@ def apply_model(model: Any, recording: Recording, drop: list[str] | None = None)
         cleaning = model.run(recording)
         return Outcome(model, cleaning, cleaning.signal)
     return Outcome(model, model, model.remove(drop, recording) if drop else model.apply(recording))
+
+
+def apply_saved(model: Any, drop: list[str] | None, recording: Recording) -> Outcome:
+    outcome = apply_model(model, recording, drop)
+    if outcome.result is not model:
+        return outcome
+    done = f"The model removed {listing(drop)} from" if drop else "The model was applied to"
+    note = f"{done} {counted(recording.shape[0], 'sample')}. Its figures are from the data it was fitted on."
+    return replace(outcome, note=note)
 
 
 def fit_and_apply(fit: Callable[..., Any], settings: dict[str, Any], recording: Recording) -> Outcome:
@@ -60,6 +75,7 @@ def run(
     reading: dict[str, Any],
     extras: Sequence[tuple[Path | None, Callable[[Any, Recording], Any]]] = (),
     also_read: Sequence[Path] = (),
+    opener: Opener = as_recording,
 ) -> None:
     """Run a job. ``extras`` are further signals to write, each made from the model and the recording."""
     inputs = [FileToRead.of(file, **reading) for file in files]
@@ -68,16 +84,15 @@ def run(
         output, out_dir = None, output
     if out_dir is None and len(files) == 1:
         outputs.check([*files, *also_read], output, *(path for path, _ in wanted))
-        recording = as_recording(inputs[0])
-        for path in filter(None, [output, *(path for path, _ in wanted)]):
-            check_writable(recording, path, outputs.overwrite)
+        recording = opener(inputs[0])
+        outputs.check_formats(recording, output, *(path for path, _ in wanted))
         outcome = job(recording)
         if output is not None:
             outputs.signal(outcome.signal, output)
         for path, make in wanted:
             outputs.signal(make(outcome.model, recording), path)
         outputs.keep(outcome.model, outcome.result, recording, outcome.signal)
-        outputs.show(outcome.result.summary())
+        outputs.show(outcome.summary())
         return
     if out_dir is None or output is not None:
         raise InputError("Give -o FILE for one input, or --out-dir DIR for several.")
@@ -88,9 +103,8 @@ def run(
     outputs.check_distinct([*files, *also_read], targets)
     outputs.check([*files, *also_read], folder=out_dir)
     with connected(scheduler):
-        make_folder(out_dir)
         attempts = each(
-            partial(_attempt, job, outputs.overwrite), inputs, [path.absolute() for path in targets]
+            partial(_attempt, opener, job, outputs.overwrite), inputs, [path.absolute() for path in targets]
         )
         batch = _Batch(files, targets, list(attempts))
     outputs.keep(None, batch)
@@ -100,13 +114,13 @@ def run(
         click.get_current_context().exit(2)
 
 
-def _attempt(job: Job, overwrite: bool, file: FileToRead, target: Path) -> Summary | str:
+def _attempt(opener: Opener, job: Job, overwrite: bool, file: FileToRead, target: Path) -> Summary | str:
     """Return the file's summary, or why it failed: no one file may end the run."""
     try:
-        recording = as_recording(file)
+        recording = opener(file)
         check_writable(recording, target, overwrite)
         outcome = job(recording)
-        summary = outcome.result.summary()
+        summary = outcome.summary()
         write(outcome.signal, target, overwrite)
     except Exception as error:
         return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -41,9 +41,11 @@ def monitor(
     model = fit_monitor(as_recording(FileToRead.of(baseline, **reading)), **settings)
     recording = model.layout.open(FileToRead.of(file, **reading | {"time_axis": None}))
     check = model.check(recording)
-    if output is not None:
-        outputs.signal(check.to_recording(), output)
-    if contributions is not None:
-        outputs.signal(check.contribution_recording(), contributions)
+    wanted = {output: check.to_recording, contributions: check.contribution_recording}
+    signals = {path: make() for path, make in wanted.items() if path is not None}
+    for path, signal in signals.items():
+        outputs.check_formats(signal, path)
+    for path, signal in signals.items():
+        outputs.signal(signal, path)
     outputs.keep(model, check, recording)
     outputs.show(check.summary())

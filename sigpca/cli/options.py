@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -12,7 +13,15 @@ import click
 from .outputs import Outputs
 
 Command = Callable[..., Any]
-PATH = click.Path(path_type=Path, readable=False)
+
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        # Shells leave the tilde of --out-dir=~/results alone.
+        return Path(os.path.expanduser(value))  # noqa: PTH111
+
+
+PATH = _Path()
 
 
 def commas(ctx: click.Context, param: click.Parameter, value: str | None) -> list[str] | None:

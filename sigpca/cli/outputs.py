@@ -7,7 +7,9 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,15 +24,22 @@ if TYPE_CHECKING:
 
 def _identity(path: Path) -> object:
     """The same for every name of one file, links included."""
-    path = path.expanduser()
     return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
 
 
-def make_folder(folder: Path) -> None:
+def _make_folder(folder: Path) -> None:
+    """Make a folder for results. What is new of it and still empty goes again when the command ends."""
+    for new in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
+        click.get_current_context().call_on_close(partial(_remove_if_empty, new))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 @dataclass
@@ -42,16 +51,24 @@ class Outputs:
     written: list[Path] = field(default_factory=list)
 
     def check(self, inputs: Iterable[Path], *targets: Path | None, folder: Path | None = None) -> None:
-        """Refuse targets that exist, repeat or are inputs. Those in ``folder`` may await its making."""
+        """Refuse targets that exist, repeat or are inputs. ``folder`` is made if need be."""
         if folder is not None and folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. Give a folder for --out-dir.")
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"A report is an HTML file, so {self.report} must end in .html.")
         wanted = [target for target in (*targets, self.report, self.save_model) if target is not None]
         self.check_distinct(inputs, wanted)
+        if folder is not None:
+            _make_folder(folder)
         for target in wanted:
-            if folder is None or folder.exists() or target.parent.resolve() != folder.resolve():
-                check_target(target, self.overwrite)
+            check_target(target, self.overwrite)
+
+    def check_formats(self, x: Any, *targets: Path | None) -> None:
+        """Refuse targets whose format cannot hold a recording like this one."""
+        from ..io.files import check_writable
+
+        for target in filter(None, targets):
+            check_writable(x, target, self.overwrite)
 
     @staticmethod
     def check_distinct(inputs: Iterable[Path], targets: Iterable[Path]) -> None:

@@ -100,7 +100,7 @@ def apply(model: Path, drop: list[str] | None, **where: Any) -> None:
     A decomposition gives its model of the data, and a monitor its verdict on each row.
     """
     from ..loading import load
-    from .jobs import apply_model, run
+    from .jobs import apply_saved, run
 
     loaded = load(model)
     if loaded.kind == "erp":
@@ -109,4 +109,4 @@ def apply(model: Path, drop: list[str] | None, **where: Any) -> None:
         raise InputError(
             f"--drop is for decompositions, but {model} holds a {loaded.kind.replace('_', ' ')}."
         )
-    run(partial(apply_model, loaded, drop=drop), also_read=[model], **where)
+    run(partial(apply_saved, loaded, drop), also_read=[model], opener=loaded.layout.open, **where)

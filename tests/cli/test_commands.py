@@ -59,6 +59,21 @@ def test_drop_equals_apply_of_the_saved_model(sigpca_run, log):
     assert list(pd.read_csv("a.csv")) == ["time", *log]
 
 
+def test_apply_reads_an_array_as_the_model_did_and_says_whose_figures_it_shows(sigpca_run, log):
+    np.save("wide.npy", log.to_numpy().T)
+    sigpca_run("decompose", "wide.npy", "--time-axis", 1, "-k", 2, "-o", "a.npy", "--save-model", "m")
+    assert "the data it was fitted on" in sigpca_run("apply", "m", "wide.npy", "-o", "b.npy").stdout
+    sigpca_run("apply", "m", "wide.npy", "--out-dir", "out")
+    assert_allclose([np.load("b.npy"), np.load("out/wide.npy")], [np.load("a.npy")] * 2)
+
+
+def test_a_tilde_is_the_home_folder(sigpca_run, log, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    sigpca_run("fill", "log.csv", "--out-dir=~/out")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["log.csv", "out"]
+
+
 def test_denoise_splits_the_input_into_signal_and_residual(sigpca_run, log):
     sigpca_run("denoise", "log.csv", "-o", "clean.csv", "--residual", "noise.csv")
     assert_allclose(table("clean.csv"), sigpca.denoise(log), atol=1e-5)
@@ -135,6 +150,9 @@ def test_many_files_give_one_joint_decomposition(sigpca_run, log):
         ("decompose log.csv --drop PC1", "needs -o"),
         ("decompose log.csv -o wide.npy --save-model m", "--overwrite"),
         ("decompose log.csv -o x.doc --out-dir out", "must end in"),
+        ("decompose log.csv -o new/out/x.doc --out-dir new/out", "must end in"),
+        (f"decompose log.csv --save-model {'m' * 300}", "too long"),
+        ("monitor log.csv log.csv -o x.csv --contributions x.doc", "must end in"),
         ("decompose log.csv --out-dir wide.npy", "is a file"),
         ("decompose log.csv --report nowhere/r.html --out-dir out", "does not exist"),
         ("denoise log.csv -o ./log.csv --overwrite", "never replaced"),
