@@ -42,10 +42,10 @@ SCORE_SIZE, CHANNEL_SIZE = 4.5, 3
 EXPLAINED, TAIL_SIZE, TAIL_REACH = 0.6, 2, 16
 # The eyes' signal is taken up to this frequency in Hz, by a filter that reaches this many slow samples.
 HIGHEST_HZ, FILTER_REACH = 18, 4
-FADE, NEAR = 2, 6
+FADE = 2
 # Maps are fitted to what changes within this many slow samples each way: above 1 Hz or so.
 QUICK = 16
-REACH = 2 * SMOOTHING + NEAR + TAIL_REACH + 2 * FADE + 3
+REACH = 2 * SMOOTHING + TAIL_REACH + 2 * FADE + 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +81,13 @@ class Eyes:
         noise = np.sqrt(((self.filters @ self.rest) * self.filters).sum(axis=1))[:, None]
         largest = (np.abs(self.loads) / self.spread[:, None]).max(axis=0)[:, None]
         starts = np.abs(scores) > np.maximum(SCORE_SIZE * noise, CHANNEL_SIZE / largest)
-        left, total = (smoothed(np.einsum("ct,ct->t", v, v), NEAR) for v in (smooth - self.loads @ scores, smooth))
+        left, total = (np.einsum("ct,ct->t", v, v) for v in (smooth - self.loads @ scores, smooth))
         starts &= left < (1 - EXPLAINED) * total + self.rest.trace()
         tails = smoothed(scores**2, SMOOTHING) > (TAIL_SIZE * noise) ** 2
         return binary_dilation(starts, np.ones((1, 3), bool), TAIL_REACH, tails)
 
     def refined(self, slow: np.ndarray) -> Eyes:
-        """Fit the maps again to the whole of every event. The first ones favour peaks that the brain raised."""
+        """Fit the maps again to whole events. The first ones favour peaks that the brain raised."""
         active = self.events(slow).max(axis=0)
         if not active.any():
             return self
@@ -171,7 +171,7 @@ def _label_unplaced(load: np.ndarray, peaks: np.ndarray, signs: np.ndarray, eog:
 
 
 def _recurring(smooth: np.ndarray, spread: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield each focal map that peaks more than once, the weightiest first, with its peaks and their signs."""
+    """Yield each focal map that recurs, the weightiest first, with its peaks and their signs."""
     peaks = _peaks(smooth, spread)
     sizes = np.linalg.norm(smooth[:, peaks], axis=0)
     cosines = smooth[:, peaks].T @ smooth[:, peaks] / np.outer(sizes, sizes)

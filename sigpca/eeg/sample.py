@@ -81,10 +81,15 @@ def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> Glan
     steps = steps[np.isfinite(steps).all(axis=1) & steps.any(axis=1)]
     if not len(steps):
         return Glance(0.0, np.zeros(len(columns), bool), False)
+    # The largest tenth of the rows may hold a spike.
+    flat, steps = (
+        ~steps.any(axis=0),
+        steps[np.argsort(np.abs(steps).max(axis=1))[: len(steps) - len(steps) // 10]],
+    )
     sizes = np.abs(steps).mean(axis=0)
     size = float(np.median(sizes[sizes > 0]))
     average = len(columns) > 2 and bool(np.abs(steps.mean(axis=1)).mean() < AVERAGE_SIZE * size)
-    return Glance(size, (sizes == 0) & (len(steps) >= second // 2), average)
+    return Glance(size, flat & (len(steps) >= second // 2), average)
 
 
 @dataclass
