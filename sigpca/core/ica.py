@@ -6,13 +6,40 @@ import numpy as np
 
 from .basis import signs
 from .errors import require
+from .threads import single_blas
 
 # A direction under this share of the largest variance is not in the sample, and is not whitened.
 ABSENT = 1e-8
 # Distinct sources converge in under 100 steps. Gaussian ones have no best rotation, and may never.
 MOST_STEPS = 500
+# The gradient at which to stop: well under its sampling error, which is 0.2 / √rows.
+FLAT = 1e-4
 # Standard errors of a fourth moment. Gaussian noise stays under this even if only one sample in four is new.
 NOT_GAUSSIAN = 8
+# Standard errors of a correlation with rounding error, which is white. Chance passes this once in 16,000.
+DEPENDENT = 4
+
+
+class _LogCosh:
+    """Picard's default density, with fewer passes over the data."""
+
+    @staticmethod
+    def log_lik(y: np.ndarray) -> np.ndarray:
+        # White scores are at most √rows, so cosh is finite up to half a million rows.
+        values = np.cosh(y)
+        return np.log(values, out=values)
+
+    @staticmethod
+    def score_and_der(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the first derivative, and the second's mean in each row, which is all that Picard-O uses."""
+        slopes = np.tanh(y)
+        return slopes, 1 - np.vecdot(slopes, slopes)[:, None] / y.shape[1]
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    centred = scores - scores.mean(axis=0)
+    sizes = centred.std(axis=0)
+    return centred / np.where(sizes > 0, sizes, np.inf)
 
 
 def not_gaussian(scores: np.ndarray) -> np.ndarray:
@@ -20,15 +47,36 @@ def not_gaussian(scores: np.ndarray) -> np.ndarray:
 
     Its own kurtosis is not enough: that cancels in a mixture of a peaky source and a flat one.
     """
-    centred = scores - scores.mean(axis=0)
-    sizes = centred.std(axis=0)
-    white = centred / np.where(sizes > 0, sizes, np.inf)
+    white = _standardised(scores)
     squares, correlation = white * white, white.T @ white / len(white)
     cumulants = (
         squares.T @ squares / len(white) - np.outer(*[correlation.diagonal()] * 2) - 2 * correlation**2
     )
-    errors = np.sqrt((4 + 20 * np.eye(len(sizes))) / len(white))
+    errors = np.sqrt((4 + 20 * np.eye(len(correlation))) / len(white))
     return (np.abs(cumulants) > NOT_GAUSSIAN * errors).any(axis=0)
+
+
+def jointly_flat(scores: np.ndarray) -> bool:
+    """Tell whether uncorrelated columns together are clearly flatter than Gaussian, by Mardia's kurtosis.
+
+    Mixing many flat sources hides them in every column, but does not change this.
+    """
+    rows, count = scores.shape
+    squares, expected = (_standardised(scores) ** 2).sum(axis=1), count * (count + 2)
+    return bool(expected - (squares**2).mean() > NOT_GAUSSIAN * (8 * expected / rows) ** 0.5)
+
+
+def dependent(weak: np.ndarray, strong: np.ndarray) -> np.ndarray:
+    """Tell for each weak score whether it shares a source with a strong one, as rounding error does not.
+
+    The two are uncorrelated, so this compares their sizes, and the weak one with a curve of the strong one.
+    """
+    weak, strong = _standardised(weak), _standardised(strong)
+    curve = np.tanh(strong)
+    curve -= strong * (curve * strong).mean(axis=0)
+    pairs = ((weak, curve), (np.abs(weak), np.abs(strong)))
+    products = np.hstack([_standardised(first).T @ _standardised(second) for first, second in pairs])
+    return (np.abs(products) > DEPENDENT * len(weak) ** 0.5).any(axis=1)
 
 
 def mixing(scores: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
@@ -48,9 +96,18 @@ def mixing(scores: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
     if present.all():
         spread = spread @ axes.T
     white = np.linalg.pinv(spread) @ centred.T
-    with warnings.catch_warnings():
+    # Each step alternates between NumPy's BLAS and SciPy's, whose threads would spin against each other.
+    with single_blas(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Picard did not converge")
         _, unmixing, _, steps = picard(
-            white, whiten=False, centering=False, max_iter=MOST_STEPS, random_state=seed, return_n_iter=True
+            white,
+            _LogCosh(),
+            check_fun=False,
+            whiten=False,
+            centering=False,
+            max_iter=MOST_STEPS,
+            tol=FLAT,
+            random_state=seed,
+            return_n_iter=True,
         )
     return np.hstack([spread @ np.linalg.inv(unmixing), axes[:, ~present]]), steps < MOST_STEPS - 1

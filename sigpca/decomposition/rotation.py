@@ -107,15 +107,16 @@ def _checked(matrix: Any, most: int) -> np.ndarray:
 
 def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
     count = min(model.suggested_rank, model.n_components) if model.complete else model.n_components
-    sample = None
+    sample, rank = None, model.rank
     if method == "ica":
         if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
             raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
         sample = _sample_scores(model, min(max(count, ICA_REACH), model.n_components))
-        count = _with_weak_sources(model, count, sample)
+        rank = _with_weak_directions(model, sample)
+        count = _with_weak_sources(model, count, rank, sample)
     name = "ICA" if method == "ica" else method
     axes, sizes = _principal_axes(model, count)
-    used = _usable(model, sizes)
+    used = _usable(sizes, rank)
     if used < 2:
         note = f"Not rotated by {name}: it takes two components above the noise, or n_components (-k)."
         return replace(model, notes=tuple(dict.fromkeys((*model.notes, note))))
@@ -139,20 +140,34 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
     return _named(_mixed(model, np.arange(count), axes), name, note)
 
 
-def _with_weak_sources(model: Decomposition, count: int, sample: np.ndarray) -> int:
+def _with_weak_directions(model: Decomposition, sample: np.ndarray) -> int:
+    """Extend the rank to the last sampled direction that holds sources.
+
+    Sources with nearly the same load leave a direction so weak that its variance is that of rounding error.
+    """
+    rank, present = model.rank, _usable(model.singular_values, sample.shape[1])
+    if present <= rank:
+        return rank
+    real = ica.dependent(sample[:, rank:present], sample[:, :rank])
+    return rank + 1 + int(np.flatnonzero(real).max(initial=-1))
+
+
+def _with_weak_sources(model: Decomposition, count: int, rank: int, sample: np.ndarray) -> int:
     """Extend a count to the last sampled component that is not Gaussian noise."""
-    usable = _usable(model, model.singular_values[: sample.shape[1]])
+    usable = _usable(model.singular_values[: sample.shape[1]], rank)
     if count >= usable:
         return count
     last = np.flatnonzero(ica.not_gaussian(sample[:, :usable])).max(initial=-1)
     count = max(count, int(last) + 1)
+    if count < usable and ica.jointly_flat(sample[:, count:usable]):
+        return usable
     # The leading components may be too well mixed to tell, so two of them are taken on trust.
-    return usable if model.rank == usable < max(count, 2) + LEAST_FLOOR else count
+    return usable if rank == usable < max(count, 2) + LEAST_FLOOR else count
 
 
-def _usable(model: Decomposition, sizes: np.ndarray) -> int:
+def _usable(sizes: np.ndarray, rank: int) -> int:
     """Count the components that are not null directions of the data."""
-    return min(int((sizes > WEAKEST * sizes.max(initial=0)).sum()), model.rank)
+    return min(int((sizes > WEAKEST * sizes.max(initial=0)).sum()), rank)
 
 
 def _principal_axes(model: Decomposition, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -210,6 +210,37 @@ def test_ica_parts_as_many_sources_as_channels(sources, rng):
     )
 
 
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_ica_keeps_a_real_direction_that_is_as_weak_as_rounding(rng, count):
+    sources = rng.laplace(size=(5000, count))
+    left, sizes, right = np.linalg.svd(rng.normal(size=(count, count)))
+    sizes[-1] = 1e-3 * sizes[-2]
+    for kept in (count, None):
+        found = sigpca.decompose(sources @ (left * sizes) @ right, kept).rotate("ica").scores
+        assert matches(sources, found).min() > 0.99
+
+
+def test_ica_leaves_out_the_rounding_error_of_an_average_reference(rng):
+    x = rng.laplace(size=(20_000, 4)) ** 3 @ rng.normal(size=(4, 5))
+    pca = sigpca.decompose(np.round(x - x.mean(axis=1, keepdims=True), 2))
+    turned = pca.rotate("ica")
+    assert "PC1 to PC4 rotated" in repr(turned)
+    assert_allclose(turned.loads[:, 4], pca.loads[:, 4], atol=1e-12)
+
+
+def test_ica_finds_flat_sources_that_mixing_makes_look_gaussian(rng):
+    sources = rng.uniform(size=(1000, 6))
+    x = sources @ np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    assert matches(sources, sigpca.decompose(x).rotate("ica").scores).min() > 0.97
+
+
+def test_ica_reaches_the_optimum_of_picards_own_density(mixed):
+    from picard import picard
+
+    pca = sigpca.decompose(mixed, 3)
+    assert matches(picard(pca.scores.T, random_state=3)[2].T, pca.rotate("ica").scores).min() > 1 - 1e-5
+
+
 def test_ica_with_gaps_several_recordings_or_no_centring(sources, mixed, rng):
     gappy = np.where(rng.random(mixed.shape) < 0.03, np.nan, mixed)
     models = [sigpca.decompose(gappy, 3), sigpca.decompose([mixed[:1000], mixed[1000:] + 9], 3)]
