@@ -102,10 +102,11 @@ def run(
     targets = [out_dir / (file.stem + _INSTEAD.get(file.suffix.lower(), file.suffix)) for file in files]
     outputs.check_distinct([*files, *also_read], targets)
     outputs.check([*files, *also_read], folder=out_dir)
+    # A cluster repeats what a dead worker had done, and must then be free to replace its own result.
+    replaceable = [outputs.overwrite or bool(scheduler and not target.exists()) for target in targets]
     with connected(scheduler):
-        attempts = each(
-            partial(_attempt, opener, job, outputs.overwrite), inputs, [path.absolute() for path in targets]
-        )
+        paths = [target.absolute() for target in targets]
+        attempts = each(partial(_attempt, opener, job), inputs, paths, replaceable, lost=str)
         batch = _Batch(files, targets, list(attempts))
     outputs.keep(None, batch)
     outputs.show(batch.summary(), every_row=True)
@@ -114,7 +115,7 @@ def run(
         click.get_current_context().exit(2)
 
 
-def _attempt(opener: Opener, job: Job, overwrite: bool, file: FileToRead, target: Path) -> Summary | str:
+def _attempt(opener: Opener, job: Job, file: FileToRead, target: Path, overwrite: bool) -> Summary | str:
     """Return the file's summary, or why it failed: no one file may end the run."""
     try:
         recording = opener(file)

@@ -1,8 +1,11 @@
 """Work on many files, one after another or spread over a Dask cluster."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from ..core.errors import InputError, require
@@ -41,8 +44,17 @@ def _client() -> Any:
         return None
 
 
-def each(work: Callable[..., R], inputs: Sequence[Any], *others: Sequence[Any]) -> Iterator[R]:
-    """Yield ``work(input, *other)`` in order. Files go to the active Dask client, if there is one."""
+def each(
+    work: Callable[..., R],
+    inputs: Sequence[Any],
+    *others: Sequence[Any],
+    lost: Callable[[str], R] | None = None,
+) -> Iterator[R]:
+    """Yield ``work(input, *other)`` in order. Files go to the active Dask client, if there is one.
+
+    A cluster repeats what a dead worker had done, so ``work`` must be safe to run twice. Where the
+    cluster gives up, ``lost(reason)`` stands in for the result; without it, that is an error.
+    """
     client = _client()
     results: Iterator[R]
     if client is None or not all(map(is_path, inputs)):
@@ -50,5 +62,22 @@ def each(work: Callable[..., R], inputs: Sequence[Any], *others: Sequence[Any]) 
     else:
         # Workers have their own working folders.
         files = [FileToRead.of(path).absolute() for path in inputs]
-        results = (future.result() for future in client.map(work, files, *others, pure=False))
+        futures = client.map(work, files, *others, pure=False)
+        results = map(partial(_collect, lost), futures, inputs)
     return iter(track(results, len(inputs), "Files"))
+
+
+def _collect(lost: Callable[[str], R] | None, future: Any, path: Any) -> R:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        reason = f"Every worker that took {os.fspath(path)} died. Check the workers' memory and logs."
+    except CancelledError:
+        reason = f"The Dask scheduler went away before {os.fspath(path)} was done. Run it again."
+    finally:
+        future.release()
+    if lost is None:
+        raise InputError(reason)
+    return lost(reason)

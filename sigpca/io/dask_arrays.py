@@ -161,8 +161,10 @@ def to_dask(source: Source) -> Any:
 
 
 def from_dask(x: Any, time_axis: int | None) -> Recording:
+    # This copies the recipe alone, which assignment and compute_chunk_sizes both change in place.
+    x = x.copy()
     if np.isnan(x.shape).any():
-        x = x.copy().compute_chunk_sizes()
+        x.compute_chunk_sizes()
     axis = check_array(x.shape, x.dtype, time_axis)
     array = x.T if axis else x
     if isinstance(array._meta, np.ma.MaskedArray):

@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sigpca
+from sigpca.io.cluster import each
 
 
 def table(path):
@@ -198,6 +199,21 @@ def test_files_are_spread_over_a_scheduler(sigpca_run, log, cluster):
     log.to_csv("more.csv", index=False)
     sigpca_run("denoise", "log.csv", "more.csv", "--out-dir", "out", "--scheduler", cluster.scheduler_address)
     assert_allclose(table("out/more.csv"), sigpca.denoise(log), atol=1e-5)
+
+
+def test_a_cluster_may_repeat_a_file_but_replaces_no_older_one(sigpca_run, log, cluster, monkeypatch):
+    def twice(*arguments, **options):
+        list(each(*arguments, **options))
+        return each(*arguments, **options)
+
+    monkeypatch.setattr("sigpca.cli.jobs.each", twice)
+    log.to_csv("more.csv", index=False)
+    Path("out").mkdir()
+    Path("out/log.csv").write_text("old")
+    arguments = ["--out-dir", "out", "--json", "--scheduler", cluster.scheduler_address]
+    printed = sigpca_run("fill", "log.csv", "more.csv", *arguments, status=2).stdout
+    assert [file["ok"] for file in json.loads(printed)["files"]] == [False, True]
+    assert Path("out/log.csv").read_text() == "old"
 
 
 def test_the_main_job_on_a_real_recording(sigpca_run, real_data):

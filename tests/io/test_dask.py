@@ -2,14 +2,16 @@
 
 import os
 import time
+from types import SimpleNamespace
 
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, KilledWorker
 from numpy.testing import assert_allclose
 
 import sigpca
+from sigpca.io.cluster import each
 from sigpca.io.containers import as_recording, restore
 
 
@@ -44,6 +46,13 @@ def test_channels_first_and_unknown_chunk_sizes(x):
     assert_allclose(sigpca.decompose(lazy.T, time_axis=1).reconstruct().compute(), x.T)
 
 
+def test_assigning_to_the_array_afterwards_leaves_the_fitted_data(x):
+    lazy = da.from_array(x, (5000, 8))
+    pca = sigpca.decompose(lazy)
+    lazy[:500] = 0
+    assert_allclose(pca.reconstruct().compute(), x)
+
+
 def test_a_fit_computes_each_chunk_once_and_a_signal_none(x):
     calls = []
     lazy = da.from_array(x, (5000, 8)).map_blocks(lambda chunk: calls.append(1) or chunk, meta=x[:0])
@@ -72,6 +81,20 @@ def test_files_are_spread_over_the_cluster(x, cluster, tmp_path, monkeypatch):
     with Client(cluster) as client:
         assert_same(sigpca.decompose(paths), wanted)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 4
+
+
+def test_a_file_that_the_cluster_gives_up_on_is_named(cluster):
+    def work(file):
+        if file.path.name == "b.npy":
+            raise KilledWorker("b", SimpleNamespace(address="a worker"), 3)
+        return "done"
+
+    with Client(cluster):
+        first, second, third = each(work, ["a.npy", "b.npy", "c.npy"], lost=str)
+        assert (first, third) == ("done", "done")
+        assert "took b.npy died" in second
+        with pytest.raises(sigpca.InputError, match=r"b\.npy"):
+            list(each(work, ["b.npy"]))
 
 
 def test_a_worker_that_dies_in_mid_fit_changes_nothing(x, cluster, tmp_path):
