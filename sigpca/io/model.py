@@ -24,6 +24,8 @@ from .atomic import atomic
 
 FORMAT_VERSION = 1
 HEADER = "model.json"
+# What reading a damaged file raises. zipfile's RuntimeError is for a header that claims an unknown method.
+_DAMAGE = (zipfile.BadZipFile, RuntimeError, ValueError, KeyError, TypeError, AttributeError, EOFError)
 
 
 class Model(Summarised):
@@ -134,7 +136,7 @@ def read_model(path: str | os.PathLike[str], classes: Mapping[str, str]) -> Any:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, AttributeError, EOFError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is not a sigpca model, or is damaged ({error}). Models come from save() or --save-model."
         ) from error

@@ -74,3 +74,13 @@ def test_other_files_are_refused(saved):
     saved.write_bytes(saved.read_bytes()[:200])
     with pytest.raises(InputError, match="not a sigpca model"):
         sigpca.load(saved)
+
+
+def test_a_damaged_zip_header_is_refused(rng, tmp_path):
+    path = tmp_path / "model.npz"
+    sigpca.decompose(rng.standard_normal((50, 3))).save(path)
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\x01\x02") + 10] = 77
+    path.write_bytes(content)
+    with pytest.raises(sigpca.InputError, match="damaged"):
+        sigpca.load(path)
