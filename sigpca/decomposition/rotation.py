@@ -118,7 +118,12 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
     axes, sizes = _principal_axes(model, count)
     used = _usable(sizes, rank)
     if used < 2:
-        note = f"Not rotated by {name}: it takes two components above the noise, or n_components (-k)."
+        note = f"Not rotated by {name}, which takes two components"
+        note += (
+            " above the noise. To choose them, keep fewer than all (n_components, -k)."
+            if model.complete
+            else "."
+        )
         return replace(model, notes=tuple(dict.fromkeys((*model.notes, note))))
 
     weighted = axes[:, :used] * sizes[:used]

@@ -17,7 +17,7 @@ from ..io.containers import as_recording
 from ..io.matching import ABSENT
 from ..recording.census import refuse_infinite
 from .envelope import MOST_SAMPLES, ChannelChoice, Traces, choose_columns, evenly, read_points
-from .pairs import Pair, Survey, data_of, on_demand, signal_columns
+from .pairs import Pair, Survey, check_model, data_of, on_demand, signal_columns
 from .style import BLACK, BLUE, ORANGE, RED, legend, new_figure, tidy
 from .timeline import Timeline
 from .traces import draw_traces, stack_height
@@ -63,15 +63,17 @@ def model(
     >>> figure.axes[1].get_title()
     'Model: 1 component, 76.9% of the variance'
     """
+    check_model(pca)
     recording, columns, note = data_of(pca, x)
-    if keep is None and pca.complete and pca.method == "PCA":
+    if keep is None and pca.complete and pca.method.startswith(("PCA", "Robust PCA")):
         keep = min(max(pca.suggested_rank, 1), pca.n_components)
     rebuilt = pca.reconstruct(on_demand(recording), keep)
     shares = pca.explained_ratio[pca._kept(keep)]
     title = f"Model: {counted(len(shares), 'component')}"
-    if x is None and (len(shares) == pca.n_components or pca.correlation is None):
+    if len(shares) == pca.n_components or pca.correlation is None:
         share = pca.explained_total if len(shares) == pca.n_components else shares.sum()
-        title += f", {share:.1%} of the {'variance' if pca.centred else 'sum of squares'}"
+        what = "variance" if pca.centred else "sum of squares"
+        title += f", {share:.1%} of the {what}" if x is None else f" ({share:.1%} in the fit)"
     columns = columns[columns != ABSENT] if channels is None else choose_columns(recording, channels)
     pair = Pair(recording, columns, rebuilt, columns)
     return _compare(pair, (f"Data{note}", title, "Residual"), (start, stop), channels is None, typical=True)

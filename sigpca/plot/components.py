@@ -14,7 +14,7 @@ from ..decomposition import signals
 from ..decomposition.describe import score_unit
 from ..recording import Recording
 from .envelope import read_traces
-from .pairs import data_of
+from .pairs import check_model, data_of
 from .style import BLACK, BLUE, GREY, LIGHT, RED, axes_or_new, figure_of, legend, say, subplots
 from .timeline import Timeline
 from .traces import draw_traces, stack_height
@@ -34,6 +34,7 @@ MOST_SHARES = 30
 
 def chosen_components(pca: Decomposition, components: Components | None, most: int) -> np.ndarray:
     """Return the indices of these components, or by default of the first few."""
+    check_model(pca)
     if components is None:
         return np.arange(min(pca.n_components, most))
     return indices(components, pca.n_components)
@@ -113,6 +114,7 @@ def scree(pca: Decomposition) -> Figure:
     >>> figure.axes[1].get_title()
     'Suggested rank: 2'
     """
+    check_model(pca)
     figure, (left, right) = subplots(1, 2, size=(10, 3.8))
     _shares(left, pca)
     _evidence(right, pca)

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..core.errors import InputError, counted
 from ..core.spans import Span, chop
+from ..decomposition import Decomposition
 from ..io.containers import as_recording, is_many
 from ..io.matching import Channels
 from ..recording import Recording, Source
 from ..recording.census import refuse_infinite
 from ..recording.recording import SAMPLE_VALUES
 from .envelope import evenly
-
-if TYPE_CHECKING:
-    from ..decomposition import Decomposition
 
 # A survey reads at most this many pages, and draws about this many points.
 MOST_PAGES, SURVEY_POINTS = 200, 1200
@@ -34,6 +32,13 @@ class _OnDemand(Source):
 def on_demand(recording: Recording) -> Recording:
     """Return the recording so that a model computes only the rows of its result that are read."""
     return recording.replace(source=_OnDemand(recording.source), wrapped=False)
+
+
+def check_model(pca: Any) -> None:
+    if not isinstance(pca, Decomposition):
+        raise InputError(
+            f"This plot needs a decomposition, not {type(pca).__name__!r}. Pass sigpca.decompose(x)."
+        )
 
 
 def data_of(pca: Decomposition, x: Any) -> tuple[Recording, np.ndarray, str]:

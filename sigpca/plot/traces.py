@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from numbers import Real
@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from ..core.errors import InputError
+from ..core.errors import InputError, counted
 from ..core.spans import Span
 from ..core.units import display_unit
 from ..io.containers import as_recording
@@ -59,7 +59,7 @@ def multiplot(
     x: Any,
     gain: float | None = None,
     style: str = "k",
-    labels: bool = True,
+    labels: bool | Sequence[str] = True,
     ax: Axes | None = None,
     *,
     channels: ChannelChoice = None,
@@ -82,8 +82,8 @@ def multiplot(
         its rows, without its offsets, or the drift of unfiltered electrodes where that dwarfs the rest.
         Overlays and other panels of the figure share that gain.
     style : str
-        A matplotlib format such as ``"r"`` or ``"k*"``, or a colour.
-    labels : bool
+        A matplotlib format such as ``"r"`` or ``"k*"``, or a colour's name.
+    labels : bool, or a name for each channel drawn
         Whether to name the channels.
     ax : Axes, optional
         Where to draw. By default, a new figure.
@@ -113,9 +113,15 @@ def multiplot(
     _check_style(style)
     recording = as_recording(x, time_axis)
     columns, timeline = choose_columns(recording, channels), Timeline.of(recording)
+    names = np.array(labels, str) if np.ndim(labels) else None
+    if names is not None and names.shape != columns.shape:
+        raise InputError(f"labels must be True, False, or {counted(len(columns), 'name')}, not {names.size}.")
     traces = read_traces(recording, evenly(columns, MOST_CHANNELS), timeline, timeline.span(start, stop))
     ax = axes_or_new(ax, 10, stack_height(len(traces.columns)))
-    draw_traces(ax, traces, style, gain=gain, labels=labels, scale_bar=scale_bar)
+    draw_traces(ax, traces, style, gain=gain, labels=names is None and bool(labels), scale_bar=scale_bar)
+    if names is not None:
+        shown = evenly(names, MOST_CHANNELS).tolist()
+        name_ticks(ax.yaxis, [SPACING * (row + 1) for row in range(len(shown))], shown)
     if len(columns) > MOST_CHANNELS:
         ax.set_ylabel(f"{MOST_CHANNELS:,} of {len(columns):,} channels")
     return ax
@@ -127,9 +133,11 @@ def stack_height(count: int) -> float:
 
 
 def _check_style(style: str) -> None:
+    if not isinstance(style, str):
+        raise InputError(f"style must be a format such as 'k', 'r--' or '#0072B2', not {style!r}.")
     if style != "k":
         try:
-            Figure().add_subplot().plot([], [], str(style))
+            Figure().add_subplot().plot([], [], style)
         except ValueError as error:
             raise InputError(f"style must be a format such as 'k', 'r--' or 'k*': {error}.") from error
 
@@ -211,8 +219,13 @@ def _fit_view(stacks: list[_Stack]) -> None:
     reaches = np.array([_reach(stack.scale) for stack in related])
     for stack in related:
         stack.ax.set_ylim(reaches[:, 0].min(), reaches[:, 1].max())
+    # A flat panel, such as an exact model's residual, may carry the bars for those beside it.
+    shown = [stack.scale for stack in related]
+    varying = {
+        group for scale in shown for group, size in zip(scale.groups, scale.sizes, strict=True) if size
+    }
     for stack in related:
-        _draw_bars(stack)
+        _draw_bars(stack, varying)
     own = [stack.scale.traces for stack in stacks if stack.ax is last.ax]
     ends = np.concatenate([traces.timeline.at([traces.span[0], traces.span[1] - 1]) for traces in own])
     if np.ptp(ends):
@@ -230,7 +243,7 @@ def _reach(scale: Scale) -> tuple[float, float]:
     return low - 0.1 * SPACING, high + 0.1 * SPACING
 
 
-def _draw_bars(stack: _Stack) -> None:
+def _draw_bars(stack: _Stack, wanted: set[Group]) -> None:
     """Put a scale bar beside each group of channels: the largest groups first, while there is room."""
     while stack.bars:
         stack.bars.pop().remove()
@@ -238,8 +251,8 @@ def _draw_bars(stack: _Stack) -> None:
         return
     ax, scale = stack.ax, stack.scale
     line = BAR_FONT * float(np.ptp(ax.get_ylim())) / length_in_points(ax.yaxis)
-    varying = {group: [row for row in rows if scale.sizes[row]] for group, rows in scale.members.items()}
-    varying = {group: rows for group, rows in varying.items() if rows}
+    members = ((group, rows) for group, rows in scale.members.items() if group in wanted)
+    varying = {group: [row for row in rows if scale.sizes[row]] or rows for group, rows in members}
     kinds = {group.kind for group in varying if not group.alone}
     single = [scale.places[rows[0]] for rows in varying.values() if len(rows) == 1]
     taken: list[float] = []

@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..core.errors import InputError, counted
-from ..core.labels import Components, indices
+from ..core.labels import Components
 from ..decomposition import signals
 from .components import MOST_SHARES, NO_COMPONENTS, chosen_components, with_share
-from .pairs import data_of
+from .pairs import check_model, data_of
 from .style import (
     BLACK,
     BLUE,
@@ -61,6 +61,7 @@ def loads_table(pca: Decomposition) -> pd.DataFrame:
     """
     import pandas as pd
 
+    check_model(pca)
     return pd.DataFrame(pca.loads, pd.Index(pca.channels, name="channel"), pca.labels, copy=True)
 
 
@@ -176,7 +177,7 @@ def biplot(
     >>> sigpca.plot.biplot(sigpca.decompose(sigpca.synth.two_variables())).axes[0].get_xlabel()
     'PC1 (94.4%), in standard deviations'
     """
-    chosen = np.arange(min(pca.n_components, 2)) if pair is None else indices(pair, pca.n_components)
+    chosen = chosen_components(pca, pair, 2)
     if pair is not None and len(chosen) != 2:
         raise InputError(f"pair must name two different components, such as ('PC1', 'PC2'), not {pair!r}.")
     spread = pca.singular_values[chosen] / (pca.n_samples - 1) ** 0.5

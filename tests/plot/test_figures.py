@@ -195,3 +195,23 @@ def test_bad_choices_are_refused(x):
         plot.scores(pca, components="PC12")
     with pytest.raises(InputError, match="at least 8"):
         plot.spectra(x[:5, :2])
+
+
+def test_a_flat_last_panel_still_carries_the_scale_bar():
+    x = sigpca.synth.two_components().data
+    assert [text.get_text() for text in plot.before_after(x, x).axes[2].texts] == ["2 units"]
+
+
+def test_a_rotated_model_with_every_component_leaves_a_residual_to_see():
+    x = sigpca.synth.two_components(noise=0.1).data
+    pca = sigpca.decompose(x).rotate("varimax")
+    title = f"Model: 2 components ({pca.explained_ratio[:2].sum():.1%} in the fit)"
+    assert plot.model(pca, x).axes[1].get_title() == title
+
+
+@pytest.mark.parametrize(
+    "draw", [plot.model, plot.scree, plot.scores, plot.loads, plot.loads_table, plot.biplot]
+)
+def test_data_in_place_of_a_decomposition_is_named(draw):
+    with pytest.raises(sigpca.InputError, match="needs a decomposition"):
+        draw(np.eye(3))

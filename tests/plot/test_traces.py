@@ -262,3 +262,23 @@ def test_real_recordings_fill_their_rows(real_data, drawn, name):
     low, high = np.quantile(drawn(multiplot(recording))[:, recording.picks], [0.02, 0.98], axis=0)
     assert 3 < np.median(high - low) < 10
     assert np.abs([low, high]).max() < 80
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+def test_labels_may_be_the_names(container):
+    ax = sigpca.multiplot(np.eye(3), labels=container(["low", "mid", "top"]))
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["low", "mid", "top"]
+    assert list(ax.get_yticks()) == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": ["a"]}, "3 names"),
+        ({"style": None}, "style"),
+        ({"ax": np.empty(2, object)}, "one matplotlib"),
+    ],
+)
+def test_wrong_labels_style_or_axes_are_named(options, message):
+    with pytest.raises(sigpca.InputError, match=message):
+        sigpca.multiplot(np.eye(3), **options)
