@@ -80,7 +80,7 @@ def outer_product() -> Figure:
     side.set_yticks(SPACING * CHANNELS, map(str, CHANNELS))
     side.set_title("Load: across channels", fontsize=11, color=RED)
 
-    row, sample = 8, 68
+    row, sample = 8, 71
     level, value = SPACING * (row + 1), made.data[sample, row]
     point = (sample, level + GAIN * value)
     for ax, source, target, colour in (

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from .. import plot, synth
 from ..core.errors import InputError
 from ..decomposition import Decomposition, decompose
-from ..plot.style import BLACK, BLUE, GREEN, GREY, arrow, subplots
+from ..plot.style import BLACK, BLUE, GREY, arrow, subplots
 from .parts import COMPONENT_COLOURS, RED, dots, note, plane, signed, title
 
 # The tutorial's factor for the arrows and for the height of the normal curve.
@@ -52,16 +52,11 @@ def eigenvectors() -> Figure:
     for ax in axes[1:]:
         _eigenvectors(ax, pca.loads, pca)
     first, second = pca.loads.T
-    note(axes[1], 4.0 * first + (-0.9, 0.25), f"({signed(first[0])}, {signed(first[1])})", RED, fontsize=9)
-    note(
-        axes[1],
-        second + np.array([0.85, -0.4]),
-        f"({signed(second[0])}, {signed(second[1])})",
-        RED,
-        fontsize=9,
-    )
+    for i, (load, place) in enumerate(((first, (1.6, 3.15)), (second, (1.8, -1.15)))):
+        note(axes[1], place, f"$a_{i + 1}$ = ({signed(load[0])}, {signed(load[1])})", RED, fontsize=9)
+    note(axes[1], (0, -3.15), "Lengths in proportion to the standard deviations", GREY, fontsize=9)
     feet = np.stack([points, pca.component(0)], axis=1)
-    axes[2].add_collection(LineCollection(list(feet), colors=GREEN, linewidths=0.9), autolim=False)
+    axes[2].add_collection(LineCollection(list(feet), colors=GREY, linewidths=0.8), autolim=False)
     along, variance = np.linspace(-4, 4, 201), pca.explained_variance[0]
     density = np.exp(-(along**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
     curve = np.outer(along, first) - np.outer(STRETCH * density, second)
@@ -115,23 +110,25 @@ def vectors() -> Figure:
 def ten_variables() -> Figure:
     """Draw the table of ten variables' loads, from data simulated with the tutorial's three groups.
 
-    Plain PCA blurs the groups. Varimax keeps the scores uncorrelated, so it cannot quite part causes that
-    are correlated; promax can. Sparse PCA sets the other loads to exactly zero.
+    The causes are correlated, which varimax cannot follow and promax can. Sparse PCA gives exact zeros.
     """
     table = synth.ten_variables()
     pca = decompose(table, 3)
     models = {
-        "PCA": pca,
-        "Varimax": pca.rotate("varimax"),
-        "Promax": pca.rotate("promax"),
-        "Sparse PCA": decompose(table, 3, sparsity=SPARSITY),
+        ("PCA", "Loads at right angles,\nscores uncorrelated"): pca,
+        ("Varimax", "Scores stay uncorrelated, so the\ncauses' correlation enters the loads"): pca.rotate(
+            "varimax"
+        ),
+        ("Promax", "Scores may correlate,\nas the three causes do"): pca.rotate("promax"),
+        ("Sparse PCA", "Two thirds of the entries\nare exactly zero"): decompose(table, 3, sparsity=SPARSITY),
     }
-    figure, axes = subplots(1, 4, size=(10.5, 4.5))
-    for ax, (heading, model) in zip(axes, models.items(), strict=True):
+    figure, axes = subplots(1, 4, size=(10.5, 4.9))
+    for ax, ((heading, remark), model) in zip(axes, models.items(), strict=True):
         plot.loads(model, kind="heatmap", ax=ax)
         ax.images[0].set_clim(-1, 1)
         ax.set_xticks(range(3), [f"PC{i + 1}\n{share:.0%}" for i, share in enumerate(model.explained_ratio)])
         ax.tick_params(labelleft=ax is axes[0])
+        ax.set_xlabel(remark, fontsize=9, color=GREY)
         title(ax, heading)
     return figure
 
@@ -170,7 +167,7 @@ def change_of_basis(point: Sequence[float] = (2, 3)) -> Figure:
             turn = np.degrees(np.arctan2(basis[1, i], basis[0, i])) if letter == "a" else 0
             note(
                 ax,
-                (tail + 3 * tip) / 4 + 0.8 * aside,
+                (tail + 3 * tip) / 4 + aside,
                 f"{amount} ${letter}_{i + 1}$",
                 colour,
                 rotation=turn,
