@@ -38,11 +38,11 @@ class Pieces:
 class Body:
     """The numbers, times and text of all rows."""
 
-    def __init__(self, parser: Parser, pieces: Pieces) -> None:
+    def __init__(self, parser: Parser, pieces: Pieces, expected_rows: int) -> None:
         self.parser = parser
         self.stamps = Timestamps({column: parser.samples[column] for column in parser.text})
         parser.wanted = self.stamps.columns
-        self.numbers, self.text = RowStore(len(parser.numeric)), TextStore()
+        self.numbers, self.text = RowStore(len(parser.numeric), expected_rows), TextStore()
         self.ends = np.array([[np.nan], [np.nan], [0]]).repeat(len(parser.numeric), axis=1)
         self.starts = [0]
         self.comments: list[tuple[int, str]] = []

@@ -36,7 +36,7 @@ def given_codes(missing: Any) -> tuple[float, ...] | None:
 
 def extremes(columns: Iterable[np.ndarray]) -> np.ndarray:
     """Return each column's least value, greatest value and count of numbers, as three rows."""
-    found = []
+    found: list[tuple[Any, Any, Any]] = []
     for values in columns:
         if (low := values.min()) == low:
             found.append((low, values.max(), len(values)))

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -74,7 +74,12 @@ class TextOrigin:
         for index in range(bisect_right(self.starts, start) - 1, bisect_right(self.starts, stop - 1)):
             first, end = self.starts[index : index + 2]
             rows = slice(max(start, first) - first, min(stop, end) - first)
-            options = {"dtype": object, "usecols": columns, "na_filter": False, "nrows": rows.stop}
+            options: dict[str, Any] = {
+                "dtype": object,
+                "usecols": columns,
+                "na_filter": False,
+                "nrows": rows.stop,
+            }
             parts.append(read_cells(self.text[index], self.layout.separator, **options).to_numpy()[rows])
         return dict(zip(columns, np.concatenate(parts).T, strict=True))
 

@@ -68,7 +68,9 @@ def read_rows(
         raise _no_channels({})
     step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
     pieces = filter(None, chain([head], text.pieces(step)))
-    body = Body(parser, Pieces(pieces, 1 + len(range(HEAD_BYTES, size, step))))
+    # With a little to spare, the rows go straight into their final array.
+    expected_rows = int(1.05 * (head.count(b"\n") + 1) * size / max(len(head), 1))
+    body = Body(parser, Pieces(pieces, 1 + len(range(HEAD_BYTES, size, step))), expected_rows)
     dialect = Dialect(layout.separator, parser.decimal, text.newline, text.encoding, suffix)
     return _assemble(body, dialect, sfreq, codes)
 

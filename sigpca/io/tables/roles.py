@@ -82,6 +82,7 @@ def _time_name(heading: Heading) -> int:
     if unit in _SECONDS or words == ("x", "value"):  # LabVIEW's name for time.
         return 1
     spelt = any(word in _SECONDS and len(word) > 2 and word != "min" for word in words)
+    spelt = spelt or heading.name.lower().startswith(("seconds", "minutes", "hours"))
     return int(spelt or (bool(words) and all(word in _HINTS or word in ("s", "ms", "us") for word in words)))
 
 

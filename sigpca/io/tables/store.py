@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.threads import parallel
+from ...core.spans import chop
 from ...recording import ArraySource, Source
 from ...recording import source as limits
 
@@ -90,40 +90,38 @@ class SpilledRows(Source):
 class RowStore:
     """Collects rows, a stretch of each column at a time, and then serves them as a source."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, expected_rows: int = 0) -> None:
         self.width, self.rows = width, 0
-        self._parts: list[tuple[int, Sequence[np.ndarray]]] = []
-        self._whole: np.ndarray | None = None
+        # A single column of times spills at the length at which a table of eight channels does.
+        self._most = limits.IN_MEMORY_VALUES // (width if width > 1 else 8)
+        self._held = np.empty((min(expected_rows, self._most), width), order="F")
         self._spill: Spill | None = None
 
     def append(self, columns: Sequence[np.ndarray]) -> None:
-        self._parts.append((self.rows, columns))
-        self.rows += len(columns[0])
-        # A single column of times spills at the length at which a table of eight channels does.
-        if self.rows * max(self.width, 8 * (self.width == 1)) > limits.IN_MEMORY_VALUES:
-            self._spill = self._spill or Spill()
-            while self._parts:
-                self._spill.append(np.ascontiguousarray(np.array(self._parts.pop(0)[1]).T).data)
-
-    def _gather(self) -> np.ndarray:
-        whole = np.empty((self.rows, self.width), order="F")
-
-        def place(part: tuple[int, Sequence[np.ndarray]]) -> None:
-            start, columns = part
-            np.stack(columns, axis=1, out=whole[start : start + len(columns[0])])
-
-        list(parallel(place, self._parts))
-        self._parts = []
-        return whole
+        start, stop = self.rows, self.rows + len(columns[0])
+        if stop > self._most and not self._spill:
+            self._spill = Spill()
+            for low, high in chop([(0, start)], max(limits.BLOCK_VALUES // self.width, 1)):
+                self._spill.append(np.ascontiguousarray(self._held[low:high]).data)
+            self._held = np.empty((0, self.width))
+        if self._spill:
+            self._spill.append(np.ascontiguousarray(np.array(columns).T).data)
+        else:
+            if stop > len(self._held):
+                held, self._held = (
+                    self._held,
+                    np.empty((min(stop + start, self._most), self.width), order="F"),
+                )
+                self._held[:start] = held[:start]
+            np.stack(columns, axis=1, out=self._held[start:stop])
+        self.rows = stop
 
     def source(self, columns: np.ndarray | None = None, codes: Sequence[float] = ()) -> Source:
         """Return these columns, with NaN in place of the codes. In memory, the codes are lost for good."""
         columns = np.arange(self.width) if columns is None else columns
         if self._spill:
             return SpilledRows(self._spill, self.width, columns, codes)
-        if self._whole is None:
-            self._whole = self._gather()
-        data = self._whole[:, limits.as_slice(columns)]
+        data = self._held[: self.rows, limits.as_slice(columns)]
         for code in codes:
             data[data == code] = np.nan
         return ArraySource(data)

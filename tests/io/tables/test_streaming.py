@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_limits
 
 import sigpca
 from sigpca.io.tables import read_table
@@ -76,3 +77,13 @@ def test_spaces_after_the_separator_may_begin_late(read, small_pieces):
     recording = read(["time,a,note", *rows[:250], *late])
     assert_array_equal(recording.data[:, 0], np.arange(300) % 7 + 0.5)
     assert (recording.sfreq, recording.to_pandas()["note"].iloc[-1]) == (1, "x,y")
+
+
+def test_threads_give_the_same_rows_and_line_numbers(saved, rng, small_pieces):
+    text = log(rng, 400)
+    with threadpool_limits(1):
+        alone = sigpca.read(saved(text), missing=-9999)
+    with threadpool_limits(2):
+        assert_array_equal(sigpca.read(saved(text), missing=-9999).data, alone.data)
+        with pytest.raises(sigpca.InputError, match="Line 802 has 2 cells"):
+            sigpca.read(saved(text + "1,2\n"), missing=-9999)
