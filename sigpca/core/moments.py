@@ -12,7 +12,8 @@ import numpy as np
 # Rows are centred in pieces of 1/24 of a block, within these sizes: that stays in the L2 cache and
 # keeps a fit's scratch memory well under a tenth of its input.
 PIECE_BYTES = (2**17, 2**19)
-# With fewer rows than this, or than four per channel, adding up the products costs more than making them.
+# With fewer rows than this, adding up the products costs more than making them. Products too large
+# for the cache, from 512 channels on, need more still.
 LEAST_PIECE_ROWS = 512
 # A mean this many standard deviations from the shift costs one digit; past it, the block is redone.
 MOST_OFFSET = 3.0
@@ -81,7 +82,7 @@ class Moments:
 def piece_rows(block: np.ndarray, width: int, itemsize: int) -> int:
     """Return how many rows of a block to work on at a time."""
     size = min(max(block.nbytes // 24, PIECE_BYTES[0]), PIECE_BYTES[1])
-    return min(len(block), max(size // (width * itemsize), LEAST_PIECE_ROWS, 4 * width))
+    return min(len(block), max(size // (width * itemsize), LEAST_PIECE_ROWS, width * width // 512))
 
 
 def scratch_like(block: np.ndarray, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.basis import Basis
 from ..core.errors import InputError
-from ..core.moments import Moments
+from ..core.moments import Moments, piece_rows
 from ..core.projection import Projection
 from ..core.spans import chop
 from ..core.threads import parallel
@@ -64,9 +64,15 @@ class Measured(ABC):
 
 
 def _projected(block: np.ndarray, columns: Columns, projection: Projection) -> Moments:
-    scores = np.empty((len(block), projection.filters.shape[1]))
-    projection(block[:, columns], scores)
-    return Moments.of(scores)
+    rows = piece_rows(block, block.shape[1], 8)
+    scores = np.empty((rows, projection.filters.shape[1]))
+
+    def measured(start: int) -> Moments:
+        piece = block[start : start + rows, columns]
+        projection(piece, scores[: len(piece)])
+        return Moments.of(scores[: len(piece)])
+
+    return reduce(Moments.merge, map(measured, range(0, len(block), rows)))
 
 
 def gram_along(
@@ -122,7 +128,7 @@ class Tall(FromProducts):
             self.precision = 1e-7
         work = partial(Moments.of, columns=picked, single=single)
         moments, runs = recording.source.survey(work, Moments.merge, recording.good_spans, spans)
-        self.fitted = Fitted(recording, spans, np.concatenate(runs))
+        self.fitted = Fitted(recording, spans, np.concatenate(runs), recording.source.strided())
         self.products = moments.products(center)
         mean = moments.mean if center else np.zeros(len(columns))
         if not _in_range(self.products.diagonal(), mean, lambda: self.fitted.rows[:, picked]):

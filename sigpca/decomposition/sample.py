@@ -35,11 +35,13 @@ class Fitted:
     recording: Recording
     spans: list[Span]
     rows: np.ndarray
+    strided: bytes = b""
 
     @classmethod
     def of(cls, recording: Recording) -> Fitted:
         spans = sample_spans(recording)
-        return cls(recording, spans, np.concatenate(recording.source.read_spans(spans)))
+        rows = np.concatenate(recording.source.read_spans(spans))
+        return cls(recording, spans, rows, recording.source.strided())
 
     def runs(self, columns: np.ndarray) -> list[np.ndarray]:
         return np.split(self.rows[:, columns], np.cumsum([stop - start for start, stop in self.spans])[:-1])
@@ -47,10 +49,8 @@ class Fitted:
     def unchanged(self) -> Recording:
         """Return the recording, unless its samples were changed in place. Files notice that themselves."""
         source = self.recording.source
-        if (
-            source.in_memory
-            and np.concatenate(source.read_spans(self.spans)).tobytes() != self.rows.tobytes()
-        ):
+        rows = np.concatenate(source.read_spans(self.spans)) if source.in_memory else self.rows
+        if rows.tobytes() != self.rows.tobytes() or source.strided() != self.strided:
             raise InputError(
                 "The data was changed in place after the fit, as raw.filter() does. The model is still "
                 "valid: pass the data as x, as in reconstruct(x) or project(x), or fit again."

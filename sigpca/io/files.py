@@ -14,7 +14,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..recording import Recording
 from .atomic import atomic, check_target
-from .containers import as_recording, is_path
+from .containers import as_recording, check_time_axis, is_path
 from .formats import options
 from .formats.disk import is_small
 
@@ -93,8 +93,7 @@ def read(
     """
     if sfreq is not None and not 0 < sfreq < math.inf:
         raise InputError(f"sfreq (--sfreq) must be a positive number of samples per second, not {sfreq}.")
-    if time_axis not in (None, 0, 1):
-        raise InputError(f"time_axis must be 0 (rows are time) or 1 (columns are time), not {time_axis!r}.")
+    check_time_axis(time_axis)
     if not is_path(path):
         recording = as_recording(path, time_axis).replace(wrapped=False)
         return options.apply(recording, channels, sfreq, missing, kinds)

@@ -31,7 +31,7 @@ def as_slice(columns: Columns | None) -> Columns:
     if isinstance(columns, slice) or not len(columns):
         return columns
     first, last = int(columns[0]), int(columns[-1])
-    consecutive = last - first + 1 == len(columns) and (columns[1:] > columns[:-1]).all()
+    consecutive = last - first + 1 == len(columns) and columns.tolist() == list(range(first, last + 1))
     return slice(first, last + 1) if consecutive else columns
 
 
@@ -66,6 +66,10 @@ class Source(ABC):
     def read_spans(self, spans: Sequence[Span]) -> list[np.ndarray]:
         """Read several spans, together where that is cheaper."""
         return [self.read(start, stop) for start, stop in spans]
+
+    def strided(self) -> bytes:
+        """Return a few values from all along the samples, where their owner could change them in place."""
+        return b""
 
     @property
     def block_rows(self) -> int:
@@ -123,6 +127,9 @@ class ArraySource(Source):
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return self.array[start:stop]
+
+    def strided(self) -> bytes:
+        return self.array[:: self.shape[0] // 128 + 1, :: self.shape[1] // 33 + 1].tobytes()
 
     def load(self) -> np.ndarray:
         return self.array

@@ -136,10 +136,10 @@ def test_standardised_iris_has_the_published_eigenvalues():
     assert variances[0] == pytest.approx(2.9185, abs=5e-5)
 
 
-@pytest.mark.parametrize("layout", ["C", "F", "int16", "average reference"])
+@pytest.mark.parametrize("layout", ["C", "F", "int16", "graded", "average reference"])
 def test_a_tall_fit_does_not_copy_its_input(rng, layout):
     x = rng.standard_normal((200_000, 32)) * 100 + 1000
-    x = {"C": x, "F": x.T.copy().T, "int16": x.astype(np.int16)}.get(
+    x = {"C": x, "graded": x * np.geomspace(1, 1e-8, 32), "F": x.T.copy().T, "int16": x.astype(np.int16)}.get(
         layout, x - x.mean(axis=1, keepdims=True)
     )
     sigpca.decompose(x[:100])

@@ -174,6 +174,14 @@ def test_a_change_in_place_is_noticed_and_the_model_stays_valid(planted, make_ra
     assert pca.suggested_rank == 3
 
 
+def test_a_short_stretch_changed_in_place_is_noticed(rng):
+    x = rng.standard_normal((5000, 4))
+    pca = sigpca.decompose(x)
+    x[100:200, 1] = 0
+    with pytest.raises(InputError, match="changed in place"):
+        pca.residual()
+
+
 def test_the_model_is_immutable(planted):
     pca = sigpca.decompose(planted)
     with pytest.raises(dataclasses.FrozenInstanceError):
