@@ -131,7 +131,7 @@ def describe_cleaning(cleaning: Cleaning) -> Summary:
     if cleaning.removed[most]:
         unit, factor = display_unit(recording.units[recording.channels.index(most)], kinds[most])
         usual = f"{np.median(list(cleaning.removed.values())) * factor:.3g} {unit}".strip()
-        lines.append(f"Channel {most} changed most. The median channel changed by {usual} RMS.")
+        lines.append(f"The median channel changed by {usual} RMS, and the most changed is {most}.")
 
     rows = [
         [label, f"{counts[label]:,}", duration(time), f"{time / length:.1%}"]

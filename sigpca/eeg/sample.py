@@ -89,7 +89,7 @@ def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> Glan
     sizes = np.abs(steps).mean(axis=0)
     size = float(np.median(sizes[sizes > 0]))
     average = len(columns) > 2 and bool(np.abs(steps.mean(axis=1)).mean() < AVERAGE_SIZE * size)
-    return Glance(size, flat & (len(steps) >= second // 2), average)
+    return Glance(size, np.logical_and(flat, len(steps) >= second // 2), average)
 
 
 @dataclass
