@@ -1,6 +1,7 @@
 """Independent component analysis of scores, by Picard-O (Ablin, Cardoso and Gramfort)."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,8 @@ ABSENT = 1e-8
 MOST_STEPS = 500
 # The gradient at which to stop: well under its sampling error, which is 0.2 / √rows.
 FLAT = 1e-4
+# From this many rows, it saves time to take the first steps on an eighth of them.
+LONG, ROUGH_STEPS = 20_000, 30
 # Standard errors of a fourth moment. Gaussian noise stays under this even if only one sample in four is new.
 NOT_GAUSSIAN = 8
 # Standard errors of a correlation with rounding error, which is white. Chance passes this once in 16,000.
@@ -84,7 +87,6 @@ def mixing(scores: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
 
     The scores, time × k, should be of about equal size.
     """
-    picard = require("picard", "ica").picard
     centred = scores - scores.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
     present = variances > ABSENT * variances[-1]
@@ -96,18 +98,21 @@ def mixing(scores: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
     if present.all():
         spread = spread @ axes.T
     white = np.linalg.pinv(spread) @ centred.T
+    unmixing, steps = _unmixing(white, seed)
+    return np.hstack([spread @ np.linalg.inv(unmixing), axes[:, ~present]]), steps < MOST_STEPS - 1
+
+
+def _unmixing(white: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
+    """Return the rotation that makes these white rows independent, and the steps that it took."""
+    picard = require("picard", "ica").picard
+    solve = partial(picard, fun=_LogCosh(), check_fun=False, whiten=False, centering=False, random_state=seed)
     # Each step alternates between NumPy's BLAS and SciPy's, whose threads would spin against each other.
     with single_blas(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Picard did not converge")
-        _, unmixing, _, steps = picard(
-            white,
-            _LogCosh(),
-            check_fun=False,
-            whiten=False,
-            centering=False,
-            max_iter=MOST_STEPS,
-            tol=FLAT,
-            random_state=seed,
-            return_n_iter=True,
-        )
-    return np.hstack([spread @ np.linalg.inv(unmixing), axes[:, ~present]]), steps < MOST_STEPS - 1
+        start, rows = None, white.shape[1]
+        if rows >= LONG:
+            # Drawn at random, as a stride could fall in step with the mains.
+            few = white.take(np.random.default_rng(seed).integers(rows, size=rows // 8), axis=1)
+            start = solve(few, max_iter=ROUGH_STEPS, tol=10 * FLAT)[1]
+        _, unmixing, _, steps = solve(white, w_init=start, max_iter=MOST_STEPS, tol=FLAT, return_n_iter=True)
+    return unmixing, steps
