@@ -10,12 +10,12 @@ import numpy as np
 from .bands import BandFilter
 from .frames import analyse, band_covariances, band_samples, mirrored
 from .noise import quiet_variances, spectral_noise, wide_bands
-from .shrinkage import alignment, optimal_gains, shrinkage_risk
+from .shrinkage import alignment, noise_reach, optimal_gains, shrinkage_risk
 
 # Shorter frames than this resolve no frequencies. The longest is bounded by the memory that margins take.
 SHORTEST_FRAME = 8
 LONGEST_FRAME = 2048
-FRAME_VALUES = 2**16
+FRAME_VALUES = 2**15
 # With under this many frames' worth of rows, those at the ends cannot be spared.
 FEW_FRAMES = 32
 # A signal that fills fewer bins than this per component is slower or narrower than the frames resolve.
@@ -54,7 +54,7 @@ def _subspace(
     """
     width = covariances.shape[1]
     values, vectors = np.linalg.eigh(covariances)
-    quality = alignment(values, width / samples[:, None])
+    quality = alignment(values, width / samples[:, None]) * (values > noise_reach(width, samples[:, None]))
     # A bound keeps a noise-free component from drowning the others in rounding error.
     weights = np.sqrt(width * (1 + np.minimum(quality, 1e9)))
     components = (vectors * weights[:, None]).transpose(0, 2, 1)[quality > 0]

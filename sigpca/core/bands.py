@@ -15,6 +15,8 @@ from .guard import LEAST_BRIEF, haar_spreads, spare
 BASELINE_WEIGHTS = np.array([1, 4, 6, 4, 1]) / 16
 # The half-frames needed on each side: two for those weights, one to interpolate and one for the overlap.
 SIDE_HOPS = 4
+# A block is filtered in pieces of about this many values (4 MB), which bounds the scratch memory.
+PIECE_VALUES = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +54,35 @@ class BandFilter:
     def _spreads(self) -> np.ndarray:
         return haar_spreads(self.colour, 2 * self.length)
 
-    def bands(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield the bins, loads, powers and gains of each band that keeps anything."""
-        for band, count in enumerate(np.count_nonzero(self.gains, axis=1)):
-            if count:
-                bins = slice(self.edges[band], self.edges[band + 1])
-                yield bins, self.loads[band, :, :count], self.powers[band, :count], self.gains[band, :count]
+    @cached_property
+    def _inward(self) -> np.ndarray:
+        return self.subspace / self.noise[:, None]
+
+    @cached_property
+    def _outward(self) -> np.ndarray:
+        return np.ascontiguousarray((self.subspace * self.trust).T)
+
+    @cached_property
+    def bands(self) -> list[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+        """The bins, loads, powers and gains of each band that keeps anything."""
+        counts = np.count_nonzero(self.gains, axis=1)
+        return [
+            (
+                slice(*self.edges[i : i + 2]),
+                self.loads[i, :, :k].copy(),
+                self.powers[i, :k],
+                self.gains[i, :k],
+            )
+            for i, k in enumerate(counts)
+            if k
+        ]
 
     def scores(self, spectra: np.ndarray) -> list[np.ndarray]:
         """Return each band's scores, bin × frame × component, from spectra divided by the colour."""
-        return [_product(spectra[bins], loads) for bins, loads, _, _ in self.bands()]
+        return [
+            (spectra[bins].reshape(-1, len(loads)) @ loads).reshape(-1, spectra.shape[1], len(gains))
+            for bins, loads, _, gains in self.bands
+        ]
 
     @cached_property
     def evidence(self) -> np.ndarray:
@@ -71,24 +92,33 @@ class BandFilter:
     def activity(self, scores: list[np.ndarray]) -> np.ndarray:
         """Estimate each component's signal power in each frame, as a multiple of its mean."""
         total = np.zeros((scores[0].shape[1], len(self.evidence)))
-        for score, (_, _, powers, gains) in zip(scores, self.bands(), strict=True):
-            power = (score.real**2 + score.imag**2).sum(axis=0)
+        for score, (_, _, powers, gains) in zip(scores, self.bands, strict=True):
+            parts = score.view(float)
+            squares = np.einsum("bfk,bfk->fk", parts, parts)
+            power = squares[:, ::2] + squares[:, 1::2]
             total[:, : len(gains)] += gains * (power / powers - len(score) * (1 - gains))
         return total / self.evidence
 
     def _shrunk(self, spectra: np.ndarray) -> np.ndarray:
-        colour = self.colour[:, None, None]
-        scores = self.scores(spectra / colour)
-        bursty = self.burstiness.any()
+        """Return the filtered spectra, in the same array."""
+        coloured, bursty = np.ptp(self.colour), self.burstiness.any()
+        if coloured:
+            spectra /= self.colour[:, None, None]
+        scores = self.scores(spectra)
         if bursty:
             activity = 1 + self.burstiness * (np.maximum(self.activity(scores), 0) - 1)
-        out = np.zeros_like(spectra)
-        for score, (bins, loads, _, gains) in zip(scores, self.bands(), strict=True):
+        spectra[np.repeat(self.gains[:, 0] == 0, np.diff(self.edges))] = 0
+        for score, (bins, loads, _, gains) in zip(scores, self.bands, strict=True):
             if bursty:
                 signal = gains * activity[:, : len(gains)]
                 gains = signal / (signal + (1 - gains))
-            out[bins] = _product(score * gains, loads.conj().T) * colour[bins]
-        return out
+            score *= gains
+            np.matmul(
+                score.reshape(-1, len(loads.T)), loads.conj().T, out=spectra[bins].reshape(-1, len(loads))
+            )
+        if coloured:
+            spectra *= self.colour[:, None, None]
+        return spectra
 
     def _filtered(self, signal: np.ndarray) -> np.ndarray:
         """Filter the subspace's coordinates, less ``SIDE_HOPS`` half-frames at each end."""
@@ -102,35 +132,44 @@ class BandFilter:
         out += _interpolated(knots[1:-1] @ slowest, hop)
         return out
 
-    def removed(self, block: np.ndarray, core: slice, place: int, rows: int) -> np.ndarray:
-        """Return the noise in ``block[core]``. The block starts at row ``place`` of ``rows`` unbroken rows.
-
-        Frames and tiles are counted from the first of those rows, so where blocks are cut does not matter.
-        """
+    def _signal(self, block: np.ndarray, start: int, stop: int, tile: int) -> np.ndarray:
+        """Return the signal in these rows, as coordinates in the subspace. ``start`` is on the grid."""
         hop = self.length // 2
+        side, end = SIDE_HOPS * hop, start - (start - stop) // hop * hop
+        inner = mirrored(block, start - side, end + side) @ self._inward
+        kept = inner[side:][: stop - start]
+        lost = kept - self._filtered(inner)[: stop - start]
+        # A transient that the sensors share stands out more here than in any one of them.
+        spare(lost, tile, self._spreads)
+        return np.subtract(kept, lost, out=lost)
+
+    def removed(
+        self, block: np.ndarray, core: slice, place: int, rows: int
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield the noise in ``block[core]`` in pieces: their rows in the block, and values over ``noise``.
+
+        The block starts at row ``place`` of ``rows`` unbroken rows. Frames and tiles are counted from the
+        first of those, so where blocks are cut does not matter.
+        """
         tile = min(2 * self.length, 1 << rows.bit_length() - 1)
-        grid = max(tile, hop)
-        start = (core.start + place) // grid * grid - place
-        end = -(-(core.stop + place) // grid) * grid - place
-        stop = min(end, len(block))
-        removed = block[start:stop] / self.noise
-        if self.gains.size:
-            side = SIDE_HOPS * hop
-            inner = block @ (self.subspace / self.noise[:, None])
-            lost = (
-                inner[start:stop] - self._filtered(mirrored(inner, start - side, end + side))[: stop - start]
-            )
-            # A transient that the sensors share stands out more here than in any one of them.
-            spare(lost, tile, self._spreads)
-            removed -= (inner[start:stop] - lost) @ (self.subspace * self.trust).T
-        spare(removed, tile, self._spreads, LEAST_BRIEF)
-        removed = removed[core.start - start : core.stop - start]
-        removed *= self.noise
-        return removed
-
-
-def _product(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:2], -1)
+        grid = max(tile, self.length // 2)
+        first = (core.start + place) // grid * grid - place
+        last = min(-(-(core.stop + place) // grid) * grid - place, len(block))
+        # The subspace is narrower than the data, so it is taken in longer pieces, at fewer calls.
+        inner, outer = (
+            max(PIECE_VALUES // max(width, 1) // grid, 2) * grid for width in self.subspace.shape[::-1]
+        )
+        for start in range(first, last, inner):
+            stop = min(start + inner, last)
+            signal = self._signal(block, start, stop, tile) if self.gains.size else None
+            for low in range(start, stop, outer):
+                high = min(low + outer, stop)
+                removed = block[low:high] / self.noise
+                if signal is not None:
+                    removed -= signal[low - start : high - start] @ self._outward
+                spare(removed, tile, self._spreads, LEAST_BRIEF)
+                wanted = slice(max(low, core.start), min(high, core.stop))
+                yield wanted, removed[wanted.start - low : wanted.stop - low]
 
 
 def _interpolated(knots: np.ndarray, hop: int) -> np.ndarray:

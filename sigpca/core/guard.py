@@ -42,7 +42,7 @@ def _shared(values: np.ndarray, spread: float) -> np.ndarray:
 
 
 def _sustained(levels: list[np.ndarray], spreads: np.ndarray) -> list[np.ndarray]:
-    """Per level, mark the tiles and columns with far more power there than noise, white or not, would have."""
+    """Per level, mark the tiles and columns with far more power there than noise would have."""
     tiles, width = levels[-1].shape
     parts = [values.reshape(tiles, -1, width) for values in levels]
     powers = [

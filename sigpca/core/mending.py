@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +19,12 @@ from .spikes import SPIKE_MARGIN, SPREAD_ROWS, SpikeTest
 STUCK_ROWS = 32
 # Gaps are first filled by a model of about this many rows per channel.
 GUESS_ROWS = 32
-# The first model is fitted with values clipped this many interdecile ranges beyond the deciles: 11 sigma.
-CLIP_RANGES = 4
+# If any value lies this many interdecile ranges beyond the deciles (9 sigma), the first model is fitted
+# with all clipped to this many (3 sigma). In a short recording, a larger spike would become a factor.
+WILD = 3
+TAME = 0.67
+# A value this many times the noise, such as a fill code of 1e37, would leave no digits if subtracted.
+ABSURD = 1e11
 # Mending and fitting alternate until no noise level moves by this share.
 SETTLED = 0.05
 MOST_ROUNDS = 6
@@ -102,22 +108,32 @@ class Mender:
             # These rows stay missing, and only have to leave their neighbours undisturbed.
             _join(white, empty)
 
-    def mend(self, block: np.ndarray) -> Mended:
-        """Whiten a block that holds no inf, and mend it."""
-        white = self.shared.whitened(block)
-        missing = np.isnan(white) if np.isnan(white.max()) else None
+    def mend(self, block: np.ndarray, check: Callable[[np.ndarray], None] | None = None) -> Mended:
+        """Whiten a block and mend it. ``check`` is given a block that may hold inf, to refuse it."""
+        missing = absurd = None
+        with np.errstate(over="ignore", invalid="ignore"):
+            white = self.shared.whitened(block)
+            plain = np.vdot(white, white) < ABSURD**2
+        if not plain:
+            if check is not None:
+                check(block)
+            missing = np.isnan(white)
+            absurd = np.abs(white) > ABSURD if self.spikes else None
         stuck = stuck_cells(block) if self.persistence is not None else None
         if stuck is not None:
             stuck &= self.lively
-        holes = missing if stuck is None else stuck if missing is None else missing | stuck
-        if holes is not None:
+        masks = [mask for mask in (missing, stuck, absurd) if mask is not None and mask.any()]
+        if masks:
+            holes = reduce(np.logical_or, masks)
             self._complete(white, holes)
-        rows, columns = self.spikes.repair(self.shared, white) if self.spikes else (np.empty(0, int),) * 2
-        if holes is not None and holes[rows].any():
+        rows, columns = self.spikes.repair(self.shared, white) if self.spikes else np.empty((2, 0), int)
+        if masks and holes[rows].any():
             # A spike has spoilt what was filled in from its row.
             self._complete(white, holes)
             real = ~holes[rows, columns]
             rows, columns = rows[real], columns[real]
+        if absurd is not None and absurd.any():
+            rows, columns = np.c_[[rows, columns], np.nonzero(absurd)]
         return Mended(white, (rows, columns), missing, stuck)
 
 
@@ -145,8 +161,10 @@ def _first_guess(sample: np.ndarray, holes: np.ndarray) -> tuple[np.ndarray, np.
     places = np.stack([counts // 10, counts - 1 - counts // 10])
     low, high = np.nan_to_num(ranked[np.arange(len(ranked)), places])
     least = np.maximum(LEAST_STEPS * _quantum(sample), LEAST_SHARE * (high - low))
-    reach = np.where(high > low, CLIP_RANGES * (high - low), np.inf)
-    guess = np.clip(sample, low - reach, high + reach)
+    reach = np.where(high > low, high - low, np.inf)
+    guess = sample.copy()
+    if ((sample < low - WILD * reach) | (sample > high + WILD * reach)).any():
+        np.clip(guess, low - TAME * reach, high + TAME * reach, out=guess)
     if holes.any():
         guess[holes] = np.nan
         some = guess[:: max(len(guess) // (GUESS_ROWS * guess.shape[1] + SPREAD_ROWS), 1)]
@@ -160,7 +178,7 @@ def fit_mender(
 ) -> tuple[Mender, Mended]:
     """Fit a model that the sample's own gaps and spikes do not bend, and return the mended sample too.
 
-    Every channel must vary, and have values of at most 1 in size.
+    Every channel must vary, and have usual values near 1 in size.
     """
     holes = np.isnan(sample)
     stuck = stuck_cells(sample) if ordered else None

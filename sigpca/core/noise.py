@@ -35,8 +35,10 @@ LEAST_SHARED = 0.04
 SLOWEST_SAMPLES = 16
 # ... so its components there stray up to this many times its mean power.
 SLOWEST_SLACK = 4
-# Under this bin, what rises faster than 1/f is a wander or a trend, and not noise.
-TREND_BIN = 8
+# Sensor noise rises no faster than 1/f. What passes this multiple of this power of it, from an eighth of the
+# sampling rate down, is each sensor's own slow signal.
+STEEP = 3
+STEEPEST = 1.2
 
 
 class Noise(NamedTuple):
@@ -133,7 +135,7 @@ def _bulk_level(values: np.ndarray, samples: float) -> tuple[float, float]:
 
 
 def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarray | None:
-    """Return the level of the sensors' noise in each bin, or None if they share too little to tell."""
+    """Return the level of the sensors' noise in each bin, or None if it may be their own signals."""
     bins, frames, width = spectra.shape
     cuts = [0]
     while cuts[-1] < bins:
@@ -148,10 +150,11 @@ def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarra
     colour = np.repeat(levels, widths)
     if np.repeat(shared, widths)[2:].sum() < LEAST_SHARED * width * colour[2:].sum():
         return None
-    slow = min(TREND_BIN, bins - 1)
+    anchor = bins // 4
     # The lowest bin holds all the slower octaves too.
-    most = 2 * colour[slow] * slow / np.maximum(np.arange(slow), 1 / 8)
-    colour[:slow] = np.minimum(colour[:slow], most)
+    most = STEEP * colour[anchor] * (anchor / np.maximum(np.arange(anchor), 1 / 6)) ** STEEPEST
+    if (colour[:anchor] > most).any():
+        return None
     return np.maximum(colour, ROUNDING * colour.max())
 
 

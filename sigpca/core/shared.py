@@ -58,5 +58,7 @@ class Shared:
 
     def surprise(self, white: np.ndarray) -> np.ndarray:
         """Return ``white @ precision``: in proportion to what the other channels fail to predict of each."""
+        if 2 * len(self.powers) > len(self.noise):
+            return white @ self.precision
         out = (white @ self.loads) @ self._back
         return np.subtract(white, out, out=out)

@@ -14,6 +14,12 @@ def noise_edge(ratio: Number) -> Number:
     return (1 + np.sqrt(ratio)) ** 2
 
 
+def noise_reach(width: int, samples: Number) -> Number:
+    """Return what the largest eigenvalue of noise passes one time in twenty (Tracy and Widom; Johnstone)."""
+    scale = (np.sqrt(samples) + np.sqrt(width)) * (samples**-0.5 + width**-0.5) ** (1 / 3)
+    return noise_edge(width / samples) + scale / samples
+
+
 def optimal_gains(values: np.ndarray, ratio: Number) -> np.ndarray:
     """Return the gains with the least squared error (Gavish and Donoho): 0 up to the edge, then towards 1."""
     above = np.maximum(values, noise_edge(ratio))

@@ -27,17 +27,29 @@ NEAR_TIE = 0.8
 ORDINARY = 1.6
 # The rows that a spread is measured on.
 SPREAD_ROWS = 1024
+# The medians take a dozen arrays of this many values, which stay in the cache.
+CACHED_VALUES = 2**13
+
+
+def _neighbours(rows: np.ndarray, length: int) -> np.ndarray:
+    near = rows + NEIGHBOURS[:, None]
+    # Beyond an end, the next rows on the other side stand in.
+    mirror = rows - (NEIGHBOURS + 2 * np.sign(NEIGHBOURS))[:, None]
+    return np.where((near < 0) | (near >= length), mirror, near).clip(0, length - 1)
 
 
 def _jumps(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return these rows less the median of their four neighbours, and how far the middle two are from it."""
-    near = rows + NEIGHBOURS[:, None]
-    # Beyond an end, the next rows on the other side stand in.
-    mirror = rows - (NEIGHBOURS + 2 * np.sign(NEIGHBOURS))[:, None]
-    near = np.where((near < 0) | (near >= len(values)), mirror, near)
-    a, b, c, d = values[near.clip(0, len(values) - 1)]
-    low, high = np.maximum(np.minimum(a, b), np.minimum(c, d)), np.minimum(np.maximum(a, b), np.maximum(c, d))
-    return values[rows] - (low + high) / 2, np.abs(high - low) / 2
+    near = _neighbours(rows, len(values))
+    jumps, slack = np.empty((2, len(rows), values.shape[1]))
+    step = max(CACHED_VALUES // values.shape[1], 1)
+    for start in range(0, len(rows), step):
+        own = slice(start, start + step)
+        a, b, c, d = values.take(near[:, own], axis=0)
+        low = np.maximum(np.minimum(a, b), np.minimum(c, d))
+        high = np.minimum(np.maximum(a, b), np.maximum(c, d))
+        jumps[own], slack[own] = values[rows[own]] - (low + high) / 2, np.abs(high - low) / 2
+    return jumps, slack
 
 
 def _roughness(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -98,8 +110,10 @@ class SpikeTest:
             return np.flatnonzero((np.abs(surprise) > self.limits).any(axis=1))
         # A spike stands clear of three of its four neighbours, so of one that is two rows away.
         steps = surprise[2:] - surprise[:-2]
-        far = (np.abs(steps, out=steps) > self.limits).any(axis=1)
-        return np.flatnonzero(np.r_[far, False, False] | np.r_[False, False, far])
+        rows, columns = np.divmod(np.flatnonzero(np.abs(steps, out=steps) > self.limits), len(self.limits))
+        rows, columns = np.r_[rows, rows + 2], np.r_[columns, columns]
+        apart = np.abs(surprise[_neighbours(rows, len(surprise)), columns] - surprise[rows, columns])
+        return np.unique(rows[(apart > self.limits[columns]).sum(axis=0) >= 3])
 
     def _drop_echoes(self, shared: Shared, surprise: np.ndarray, rows: np.ndarray, gross: np.ndarray) -> None:
         """Take the effect of plain outliers on the other channels out of the surprise, in place.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -61,13 +61,10 @@ class Engine:
         return np.full(len(noise), np.finfo(float).max) if spikes is None else SCREEN * spikes.limits * noise
 
     def _mend(self, block: np.ndarray) -> Mended:
-        if block.dtype.kind == "f":
-            refuse_infinite(block, list(self.names))
-        return self.mender.mend(block)
+        return self.mender.mend(block, partial(refuse_infinite, names=list(self.names)))
 
-    def _restore(self, white: np.ndarray, out: np.ndarray) -> None:
-        white *= self.mender.shared.noise
-        np.add(white, self.mender.shared.mean, out=out, casting="same_kind")
+    def _restored(self, white: np.ndarray) -> np.ndarray:
+        return white * self.mender.shared.noise + self.mender.shared.mean
 
     def _keep_gaps(self, missing: np.ndarray | None, out: np.ndarray) -> None:
         if missing is not None:
@@ -78,17 +75,25 @@ class Engine:
         white, _, missing, _ = self._mend(block)
         spikes = self.mender.spikes
         events = spikes.events(self.mender.shared, white) if spikes else np.empty(0, int)
-        self._restore(white, white)
-        out = self.rows(white)
-        out[events] = white[events]
+        mended = self._restored(white)
+        out = self.rows(mended)
+        out[events] = mended[events]
         self._keep_gaps(missing, out)
         return out
 
     def _by_bands(self, bands: BandFilter, block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        white, _, missing, stuck = self._mend(block)
+        white, spikes, missing, stuck = self._mend(block)
         core, (start, stop) = window.core, window.segment
-        white[core] -= bands.removed(white, core, window.start - start, stop - start)
-        self._restore(white[core], out)
+        intact = missing is None and stuck is None and not len(spikes[0])
+        for rows, removed in bands.removed(white, core, window.start - start, stop - start):
+            removed *= self.noise
+            target = out[rows.start - core.start : rows.stop - core.start]
+            np.subtract(
+                block[rows] if intact else self._restored(white[rows]),
+                removed,
+                out=target,
+                casting="same_kind",
+            )
         if stuck is not None:
             np.copyto(out, block[core], where=stuck[core], casting="same_kind")
         self._keep_gaps(None if missing is None else missing[core], out)

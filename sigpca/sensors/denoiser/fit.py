@@ -116,7 +116,7 @@ def _fit(recording: Recording, method: str, n_components: int | str | None, meas
     width = len(columns)
     values = min(max(SAMPLE_VALUES[ordered], ROWS_PER_CHANNEL * width**2), MOST_SAMPLE_VALUES)
     length = min(8 * longest_frame(width), values // width // LEAST_PIECES) if ordered else 128
-    seen = survey(recording, columns, length, values, ordered)
+    seen = survey(recording, columns, length, values, method)
     layout = Channels.of(recording, columns)
     noise = np.where(seen.reasons == "dead", 0, np.nan)
     removed, spikes = np.zeros((2, width))

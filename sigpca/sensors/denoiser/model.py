@@ -7,15 +7,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...core.errors import InputError
 from ...core.summary import Summary
 from ...decomposition.robust import mark_cells
 from ...io.containers import restore
 from ...io.matching import Channels
 from ...io.model import Model
-from ...recording import Window
+from ...recording import Recording, Window
 from ...recording.source import as_slice
 from .describe import describe
 from .engine import Engine
+
+# A rate read from a log's time stamps wanders by about this share.
+SAME_RATE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +83,7 @@ class Denoiser(Model):
 
         Channels are matched by name. Files and Dask arrays are processed block by block.
         """
-        recording, columns = self.layout.match(x)
+        recording, columns = self._open(x)
         if self.engine is None:
             return restore(recording.transform(_copy, columns))
         return restore(
@@ -88,7 +92,7 @@ class Denoiser(Model):
 
     def residual(self, x: Any) -> Any:
         """Return what ``apply`` removes: ``x - apply(x)``. It is NaN in the gaps of ``x``."""
-        recording, columns = self.layout.match(x)
+        recording, columns = self._open(x)
         margin = self.engine.margin if self.engine else None
         return restore(recording.transform(self._removed, columns, margin=margin, fill=0))
 
@@ -98,6 +102,16 @@ class Denoiser(Model):
 
     def summary(self) -> Summary:
         return describe(self)
+
+    def _open(self, x: Any) -> tuple[Recording, np.ndarray]:
+        recording, columns = self.layout.match(x)
+        rate = recording.sfreq
+        if self.method == "bands" and rate and self.sfreq and abs(rate / self.sfreq - 1) > SAME_RATE:
+            raise InputError(
+                f"The model's bands were fitted at {self.sfreq:g} Hz, but the data is at {rate:g} Hz. "
+                "Resample the data, or fit the model again."
+            )
+        return recording, columns
 
     def _removed(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
         out[...] = np.where(np.isnan(block[window.core]), np.nan, 0)

@@ -16,6 +16,8 @@ from ..gaps import MOST_MISSING
 RESTING = 0.8
 # An angle that wraps round covers this much of a turn.
 WRAP = 0.95
+# Values beyond this many times a channel's usual size are clipped for the fit, to keep squares in range.
+LARGEST = 1e50
 # The rows on which a channel's habits are judged.
 HABIT_ROWS = 512
 
@@ -63,7 +65,14 @@ def _angles(sample: np.ndarray, census: Census) -> np.ndarray:
     return angles
 
 
-def survey(recording: Recording, columns: np.ndarray, length: int, values: int, ordered: bool) -> Survey:
+def _unit(sample: np.ndarray, peak: np.ndarray) -> np.ndarray:
+    """Return a power of two near each channel's usual size, which a few huge values do not move."""
+    sizes = np.sort(np.nan_to_num(np.abs(sample[:: len(sample) // HABIT_ROWS + 1].T)))
+    usual = sizes[:, int(RESTING * sizes.shape[1])] if sizes.size else peak
+    return np.where(usual > 0, np.ldexp(0.5, np.frexp(usual)[1]), peak)
+
+
+def survey(recording: Recording, columns: np.ndarray, length: int, values: int, method: str) -> Survey:
     """Sample about this many values, in pieces of ``length`` rows, without the rows that hold nothing."""
     pieces = [piece for _, piece in recording.excerpts(columns, length, values)]
     sample = np.concatenate(pieces, out=np.empty((sum(map(len, pieces)), len(columns))))
@@ -74,8 +83,11 @@ def survey(recording: Recording, columns: np.ndarray, length: int, values: int, 
     if unseen.any() or (flat.any() and len(sample) < recording.n_good):
         whole = take_census(recording, columns[flat | unseen])
         dead[flat | unseen] = whole.low == whole.high
-    stuck = stuck_cells(sample) if ordered else None
+    stuck = stuck_cells(sample) if method == "bands" else None
     lively, switch = _habits(sample, stuck)
+    # Plain PCA takes every channel that varies.
+    careful = method != "truncate"
+    switch &= careful
     gap_share, stuck_share, absent = np.zeros((3, len(columns)))
     cuts = np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int)
     if stuck is not None or census.gaps.any():
@@ -94,15 +106,18 @@ def survey(recording: Recording, columns: np.ndarray, length: int, values: int, 
             (absent > MOST_MISSING) & (stuck_share > gap_share) | switch & lively & (stuck_share > 0),
             (absent > MOST_MISSING) | unseen,
             flat | switch | (len(sample) < 3),
-            _angles(sample, census),
+            _angles(sample, census) & careful,
         ],
         ["dead", "mostly stuck", "mostly missing", "takes too few values", "an angle that wraps round"],
         "",
     )
     active = np.flatnonzero(reasons == "")
-    unit = census.unit[active]
     sample = np.ascontiguousarray(sample[:, as_slice(active)])
-    sample /= unit
+    unit = _unit(sample, census.unit[active])
+    with np.errstate(over="ignore"):
+        sample /= unit
+    if (census.peak[active] / LARGEST > unit).any():
+        np.clip(sample, -LARGEST, LARGEST, out=sample)
     return Survey(
         sample, cuts, unit, lively[active], active, gap_share, np.where(dead, 1, stuck_share), reasons
     )

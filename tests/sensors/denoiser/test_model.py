@@ -52,6 +52,12 @@ def test_a_saved_model_gives_the_same_and_matches_channels_by_name(method, x, tm
         loaded.apply(frame.iloc[:, :-1])
 
 
+def test_bands_are_not_applied_at_another_rate(x):
+    model = sigpca.fit_denoiser(sigpca.read(x, sfreq=100))
+    with pytest.raises(sigpca.InputError, match="100 Hz, but the data is at 250 Hz"):
+        model.apply(sigpca.read(x, sfreq=250))
+
+
 def test_a_model_does_as_well_on_other_data_of_the_same_sensors():
     array = simulate_sensors(20_000)
     first, second = np.split(array.data, 2)
@@ -83,6 +89,7 @@ def test_the_residual_is_what_apply_removes_and_the_shares_measure_it(method, x)
 
 def test_truncation_is_plain_pca(rng):
     x = simulate_sensors(500, 8, spikes=0.01).data + 5
+    x[:, 0] = x[:, 0] > 5
     left, values, right = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
     expected = x.mean(axis=0) + (left[:, :2] * values[:2]) @ right[:2]
     np.testing.assert_allclose(sigpca.denoise(x, "truncate", 2), expected, atol=1e-9)

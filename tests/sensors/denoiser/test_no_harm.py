@@ -50,9 +50,10 @@ def test_a_lone_slow_signal_survives_among_sensors_with_pink_noise(snr):
     assert snr(sigpca.denoise(x)[:, 0], own) > snr(x[:, 0], own)
 
 
-@pytest.mark.parametrize("pole", [0.9, 0.99, 1])
-def test_sensors_that_each_have_their_own_slow_signal_keep_it(pole, rng, snr):
+@pytest.mark.parametrize(("pole", "shared"), [(0.9, 0), (0.99, 0), (1, 0), (0.99, 5), (1, 5)])
+def test_sensors_that_each_have_their_own_slow_signal_keep_it(pole, shared, rng, snr):
     truth = signal.lfilter([1], [1, -pole], rng.normal(size=(len(ROWS), 12)), axis=0)
+    truth += np.outer(np.sin(ROWS / 5), shared * rng.normal(size=12))
     x = truth + rng.normal(size=truth.shape)
     assert snr(sigpca.denoise(x), truth) > snr(x, truth)
 

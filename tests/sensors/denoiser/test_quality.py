@@ -78,7 +78,9 @@ def test_noise_added_to_real_recordings(name, lead, real_data, rng, snr, tuned_p
 
 
 @pytest.mark.parametrize("method", ["bands", "broadband"])
-@pytest.mark.parametrize(("share", "size"), [(0.005, 1), (0.02, 1), (0.005, 1e6)])
+@pytest.mark.parametrize(
+    ("share", "size"), [(0.005, 1), (0.02, 1), (0.005, 1e6), (0.001, 1e37), (0.001, 1e300)]
+)
 def test_spikes_cost_under_a_decibel(method, share, size):
     clean, spiky = (simulate_sensors(6000, 24, snr=10, spikes=spikes) for spikes in (0, share))
     x = clean.data + size * (spiky.data - clean.data)
