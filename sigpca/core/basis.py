@@ -24,7 +24,7 @@ class Basis:
 
     def select(self, components: np.ndarray | slice) -> Basis:
         """Return the basis of these components alone."""
-        return replace(self, filters=self.filters[:, components], loads=self.loads[:, components])
+        return Basis(self.mean, self.scale, self.filters[:, components], self.loads[:, components])
 
     def normalised(self) -> Basis:
         """Return the same components with unit loads, signed by the rule."""

@@ -92,10 +92,11 @@ def scratch_like(block: np.ndarray, shape: tuple[int, int], dtype: np.dtype) -> 
 
 def _about(block: np.ndarray, columns: slice | np.ndarray, shift: np.ndarray) -> Moments:
     count, width = len(block), len(shift)
-    rows = piece_rows(block, width, shift.itemsize)
     packed = block.flags.c_contiguous and width == block.shape[1]
     as_is = block.dtype == shift.dtype and (packed or width >= _UNLOCKED_WIDTH) and not shift.any()
-    as_is = as_is and block.itemsize in block.strides
+    as_is = as_is and block.itemsize in block.strides and isinstance(columns, slice)
+    # Without a copy to make, long pieces cost no memory, and wide data needs them to reach full speed.
+    rows = max(piece_rows(block, width, shift.itemsize), min(count, 16 * width) if as_is else 0)
     scratch = block if as_is else scratch_like(block, (rows, width), shift.dtype)
     product = np.matmul if as_is and not packed else np.dot
     ones = np.ones(rows, shift.dtype)
@@ -104,8 +105,8 @@ def _about(block: np.ndarray, columns: slice | np.ndarray, shift: np.ndarray) ->
         piece = block[start : start + rows, columns]
         if not as_is:
             piece = np.subtract(piece, shift, out=scratch[: len(piece)])
-        cross += product(piece.T, piece)
         sums += product(ones[: len(piece)], piece)
+        cross += product(piece.T, piece)
     offset = sums / count
     cross -= offset[:, None] * sums
     return Moments(count, shift.astype(np.float64, copy=False), offset, cross)

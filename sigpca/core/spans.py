@@ -40,7 +40,10 @@ def chop(spans: Iterable[Span], most: int) -> list[Span]:
     pieces: list[Span] = []
     for start, stop in spans:
         count = -((start - stop) // most)
-        pieces.extend(pairwise(start + (stop - start) * i // max(count, 1) for i in range(count + 1)))
+        if count == 1:
+            pieces.append((start, stop))
+        elif count:
+            pieces.extend(pairwise(start + (stop - start) * i // count for i in range(count + 1)))
     return pieces
 
 

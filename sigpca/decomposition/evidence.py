@@ -56,5 +56,5 @@ class Evidence:
         return estimate_rank(self.gram, self.shape, runs, self.precision, self.divisor)
 
     @cached_property
-    def ranks(self) -> Ranks:
-        return Ranks(data_rank(self.gram, self.precision), self.suggestion)
+    def independent(self) -> int:
+        return data_rank(self.gram, self.precision)

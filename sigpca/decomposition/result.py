@@ -139,8 +139,8 @@ class Decomposition(Model):
         return float(self.explained_per_channel @ weights / weights.sum())
 
     @property
-    def ranks(self) -> Ranks:
-        ranks = self.saved_ranks if self._evidence is None else self._evidence.ranks
+    def ranks(self) -> Ranks | Evidence:
+        ranks = self._evidence or self.saved_ranks
         assert ranks is not None
         return ranks
 
@@ -235,7 +235,7 @@ class Decomposition(Model):
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Save the model for :func:`sigpca.load`. The file holds no samples and no pickle."""
-        Model.save(replace(self, saved_ranks=self.ranks), path, overwrite)
+        Model.save(self._detached(), path, overwrite)
 
     def fitted_data(self) -> Any:
         """Return the fitted data as a Recording, or a joint decomposition's list, if it is still there."""
@@ -248,7 +248,11 @@ class Decomposition(Model):
 
     def __getstate__(self) -> dict[str, Any]:
         # A model sent to another process, as Dask does, must not drag the fitted data along.
-        return vars(replace(self, saved_ranks=self.ranks, _evidence=None, _fitted=None))
+        return vars(self._detached())
+
+    def _detached(self) -> Decomposition:
+        ranks = Ranks(self.rank, self.ranks.suggestion)
+        return replace(self, saved_ranks=ranks, _evidence=None, _fitted=None)
 
     def _kept(self, keep: Components | None) -> np.ndarray | slice:
         if keep is None:

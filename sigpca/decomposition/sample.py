@@ -49,8 +49,10 @@ class Fitted:
     def unchanged(self) -> Recording:
         """Return the recording, unless its samples were changed in place. Files notice that themselves."""
         source = self.recording.source
-        rows = np.concatenate(source.read_spans(self.spans)) if source.in_memory else self.rows
-        if rows.tobytes() != self.rows.tobytes() or source.strided() != self.strided:
+        if not source.in_memory:
+            return self.recording
+        now = source.strided() or np.concatenate(source.read_spans(self.spans)).tobytes()
+        if now != (self.strided or self.rows.tobytes()):
             raise InputError(
                 "The data was changed in place after the fit, as raw.filter() does. The model is still "
                 "valid: pass the data as x, as in reconstruct(x) or project(x), or fit again."

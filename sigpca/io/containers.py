@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core.errors import InputError
 from ..recording import Recording, Source
 from .arrays import from_array
@@ -52,7 +54,7 @@ def as_recording(x: Any, time_axis: int | None = None, fallback_axis: int | None
     to an array in memory that the user gave no axis for, and other input ignores it.
     """
     check_time_axis(time_axis)
-    if is_path(x):
+    if not isinstance(x, np.ndarray | Recording) and is_path(x):
         from .files import read
 
         file = FileToRead.of(x, time_axis=time_axis)

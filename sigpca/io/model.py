@@ -65,10 +65,10 @@ def _saved_fields(value: Any) -> list[str]:
 
 def _freeze(value: Any) -> None:
     for name, item in vars(value).items():
-        if isinstance(item, np.ndarray):
-            item.flags.writeable = False
-        elif name[0] != "_":
-            for part in item if isinstance(item, tuple) and item and is_dataclass(item[0]) else [item]:
+        if type(item) is np.ndarray:
+            item.setflags(write=False)
+        elif item is not None and name[0] != "_":
+            for part in item if type(item) is tuple and item and is_dataclass(item[0]) else (item,):
                 if hasattr(part, "__dataclass_fields__"):
                     _freeze(part)
 

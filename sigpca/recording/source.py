@@ -68,7 +68,7 @@ class Source(ABC):
         return [self.read(start, stop) for start, stop in spans]
 
     def strided(self) -> bytes:
-        """Return a few values from all along the samples, where their owner could change them in place."""
+        """Return a few values from every channel and all along the time, if that is cheap."""
         return b""
 
     @property
@@ -129,7 +129,9 @@ class ArraySource(Source):
         return self.array[start:stop]
 
     def strided(self) -> bytes:
-        return self.array[:: self.shape[0] // 128 + 1, :: self.shape[1] // 33 + 1].tobytes()
+        rows, width = self.shape
+        spread = self.array[:: rows // 64 + 1, :: width // 33 + 1]
+        return spread.tobytes() + self.array[rows // 3 :: rows // 3 + 1].tobytes()
 
     def load(self) -> np.ndarray:
         return self.array

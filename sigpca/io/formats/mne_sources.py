@@ -36,7 +36,7 @@ class EpochsSource(Source):
         return trials.transpose(1, 0, 2).reshape(self.shape[1], -1)[:, skip : skip + stop - start].T
 
     def strided(self) -> bytes:
-        return self.trials[:, :: self.shape[1] // 9 + 1, self.trials.shape[2] // 2].tobytes()
+        return self.trials[:: len(self.trials) // 64 + 1, :, self.trials.shape[2] // 2].tobytes()
 
 
 def as_trials(source: Source, count: int) -> np.ndarray:
