@@ -21,16 +21,17 @@ RIDGE_SAMPLES = 10
 MOST_CONSTRAINTS = 1 / 7
 # Noise is called coloured if its power varies this many times over frequency, ...
 LEAST_COLOUR = 1.4
-# ... the sensors' log spectra agree, beyond sampling error, to within this share of their rise, counted up
-# to a limit (1/f noise comes to 0.03, and EEG, ECG and mixed logs to over 0.1), ...
-SAME_SHAPE = 0.06
-MOST_RISE = 6
+# ... the sensors' log spectra agree, beyond sampling error, to within the second row where they rise by the
+# first (simulated 1/f noise usually comes to a third of that; real EEG, ECG and logs to well over it), ...
+SAME_SHAPE = ((0, 2.5, 4.5), (0, 0.15, 0.55))
 # ... in all bands within this factor of the loudest, since a filter's stopband holds only leakage, ...
 LOUD = 10
 # ... there are this many sensors to agree, ...
 LEAST_SENSORS = 4
 # ... and what they share has this much of the noise's power. Otherwise each has a signal of its own.
 LEAST_SHARED = 0.04
+# The common colour fits each sensor's log spectrum to about this.
+SHAPE_ERROR = 0.12
 # Slow noise has about this many independent samples in the lowest bin, however many frames there are, ...
 SLOWEST_SAMPLES = 16
 # ... so its components there stray up to this many times its mean power.
@@ -107,7 +108,11 @@ def own_variances(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> t
         before, variances = variances, np.clip(variances * level * np.clip(1 + step, 0.4, 2), least, bound)
         if np.abs(variances / before - 1).max() < 0.03:
             break
-    return variances, np.sqrt(2 / np.maximum(samples - factors, 1)) / np.maximum(seen, 0.05)
+    information = projector**2 * np.maximum(samples - factors, 1)[..., None] / 2 + np.eye(width)
+    # How far a level lies under its bound rests on the count of factors, which may be wrong.
+    return variances, np.hypot(
+        np.einsum("bii->bi", np.linalg.inv(information)) ** 0.5, np.log(bound / variances) / 2
+    )
 
 
 def wide_bands(spectra: np.ndarray) -> np.ndarray:
@@ -172,12 +177,12 @@ def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarr
     logs = np.log(np.maximum(variances, ROUNDING * total.diagonal()))
     shapes = logs - np.median(logs, axis=0)
     common = np.median(shapes, axis=1, keepdims=True)
-    error, rise = np.median(errors), np.ptp(common)
+    error, rise = np.sqrt(2 / max(samples.min() - width / 2, samples.min() / 2)), np.ptp(common)
     varies = rise > np.log(LEAST_COLOUR) + 4 * error / np.sqrt(width)
-    agree = np.median(np.abs(shapes - common), axis=1) < error + SAME_SHAPE * min(rise, MOST_RISE)
+    agree = np.median(np.abs(shapes - common), axis=1) < error + np.interp(rise, *SAME_SHAPE)
     loud = common[:, 0] > common.max() - np.log(LOUD)
     if width >= LEAST_SENSORS and varies and agree[loud].all():
-        floor = _floor((logs - common)[agree], np.hypot(errors[agree], 2 * SAME_SHAPE))
+        floor = _floor((logs - common)[agree], np.hypot(errors[agree], SHAPE_ERROR))
         colour = _colour(spectra, floor, nulls)
         if colour is not None:
             mean = np.average(colour, weights=np.r_[0.5, np.ones(bins - 2), 0.5])

@@ -44,6 +44,12 @@ def test_each_sensors_noise_level_is_found(method):
     np.testing.assert_allclose(sigpca.fit_denoiser(array.data, method).noise, array.noise_levels, rtol=0.1)
 
 
+def test_with_few_sensors_a_band_full_of_signal_does_not_drag_a_noise_level_down():
+    for seed in range(40):
+        array = simulate_sensors(3000, 4, 2, seed=seed)
+        np.testing.assert_allclose(sigpca.fit_denoiser(array.data).noise, array.noise_levels, rtol=0.1)
+
+
 def test_coloured_noise_is_measured_in_full():
     array = simulate_sensors(colour=1, uneven=5, seed=2)
     np.testing.assert_allclose(sigpca.fit_denoiser(array.data).noise, array.noise_levels, rtol=0.25)
