@@ -23,11 +23,11 @@ def is_small(source: Source) -> bool:
     return source.shape[0] * source.shape[1] <= sources.IN_MEMORY_VALUES
 
 
-def check_whole(path: Path, size: int) -> None:
+def check_whole(path: Path, size: int, subject: str = "This format") -> None:
     """Refuse to load more than ``WHOLE_BYTES`` from a file that cannot be read in blocks."""
     if size > WHOLE_BYTES:
         raise InputError(
-            f"{path.name} holds, or claims to hold, {size / 1e9:,.1f} GB of samples. This format is read "
+            f"{path.name} holds, or claims to hold, {size / 1e9:,.1f} GB of samples. {subject} is read "
             f"whole, up to {WHOLE_BYTES / 1e9:.1f} GB. Save the data as NPY, HDF5, EDF or raw FIF."
         )
 

@@ -5,17 +5,22 @@ channels with a lower rate than the rest.
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ...recording import Source
-from .disk import Stamp, is_small
+from .disk import Stamp
 from .edf_header import MASK, Header
 
 # Calibrating this many values at a time keeps its three passes inside the processor's cache.
 _CACHED_VALUES = 2**16
+# Stored samples on each side of an interpolated one, and the taper over them: the error is under 0.1% up
+# to 0.4 of the channel's own rate.
+_REACH, _KAISER_BETA = 12, 7.0
 
 
 class Channel(NamedTuple):
@@ -50,6 +55,8 @@ class EdfSource(Source):
         if header.sample_bytes == 3:
             self.calibration[self.masked] = 1, 0, 1
         self.other_rate = [column for column, signal in enumerate(signals) if signal.samples != per_record]
+        #: The records that interpolation needs on each side.
+        self.margin = max((-(-_REACH // signals[column].samples) for column in self.other_rate), default=0)
 
     def _records(self, first: int, last: int) -> np.ndarray:
         """Return these records' digital values, record × sample."""
@@ -68,8 +75,7 @@ class EdfSource(Source):
     def read(self, start: int, stop: int) -> np.ndarray:
         start, stop = start + self.first_row, stop + self.first_row
         first, last = start // self.per_record, -(-stop // self.per_record)
-        # Interpolation needs the sample after the last.
-        last = min(last + bool(self.other_rate), self.header.records)
+        first, last = max(first - self.margin, 0), min(last + self.margin, self.header.records)
         records = self._records(first, last)
         out = np.empty((self.shape[1], last - first, self.per_record))
         rows = out.reshape(self.shape[1], (last - first) * self.per_record)
@@ -91,13 +97,19 @@ class EdfSource(Source):
         return rows[:, skip : skip + stop - start].T
 
     def _resampled(self, records: np.ndarray, codes: bool) -> np.ndarray:
-        """Bring a channel to the common rate: by MNE's FFT if it is small and all here, else by lines."""
+        """Bring a channel to the common rate with a short filter, so that blocks join without a seam."""
         values, rows = records.ravel().astype(float), len(records) * self.per_record
-        positions = np.arange(rows) * records.shape[1] / self.per_record
         if codes or not rows:
-            return values[positions.astype(int)]
-        if len(records) == self.header.records and is_small(self):
-            from mne.filter import resample
+            return values[np.arange(rows) * records.shape[1] // self.per_record]
+        from scipy.signal import resample_poly
 
-            return resample(values, rows, len(values), npad=0)
-        return np.interp(positions, np.arange(len(values)), values)
+        up, down = Fraction(self.per_record, records.shape[1]).as_integer_ratio()
+        return resample_poly(values, up, down, window=_interpolator(up), padtype="edge")
+
+
+@cache
+def _interpolator(up: int) -> np.ndarray:
+    """Return a windowed sinc that keeps the stored samples, and a constant, as they are."""
+    offsets = np.arange(-_REACH * up, _REACH * up + 1)
+    taps = np.sinc(offsets / up) * np.kaiser(len(offsets), _KAISER_BETA)
+    return taps / np.bincount(offsets % up, taps)[offsets % up] / up

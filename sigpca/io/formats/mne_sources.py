@@ -10,8 +10,8 @@ import numpy as np
 
 from ...core.spans import Span, chop
 from ...core.threads import parallel
-from ...recording import Source
-from .disk import Stamp
+from ...recording import ArraySource, Source
+from .disk import Stamp, check_whole
 from .edf_header import read_header
 from .edf_source import Channel, EdfSource
 
@@ -72,17 +72,21 @@ class RawSource(Source):
 
 def on_disk(raw: Any) -> Source:
     """Return the source of a Raw that is not preloaded."""
-    extras = raw._raw_extras[0]
-    if len(raw._raw_extras) == 1 and extras.get("subtype") in ("edf", "bdf") and raw._projector is None:
-        picks = raw._read_picks[0]
-        indices = extras["sel"][picks]
-        # Read in blocks, MNE misplaces the samples of channels that have a lower rate.
-        if raw.filenames[0] and (extras["n_samps"][indices] != extras["max_samp"]).any():
-            path, codes = Path(raw.filenames[0]), np.isin(picks, extras["stim_channel_idxs"])
-            channels = list(map(Channel, indices, extras["units"][picks], codes, codes))
-            rows = range(raw.first_samp, raw.last_samp + 1)
-            return EdfSource(path, read_header(path), channels, rows, int(extras["max_samp"]))
-    return RawSource(raw)
+    # Read in blocks, MNE misplaces the samples of the EDF, BDF and GDF channels that have a lower rate.
+    if not any(map(_has_mixed_rates, raw._raw_extras, raw._read_picks)):
+        return RawSource(raw)
+    extras, picks, path = raw._raw_extras[0], raw._read_picks[0], Path(raw.filenames[0] or "")
+    if len(raw.filenames) > 1 or path.suffix.lower() not in (".edf", ".bdf") or raw._projector is not None:
+        check_whole(path, 8 * int(raw.n_times) * len(picks), "With channels at different rates, it")
+        return ArraySource(RawSource(raw).read(0, raw.n_times))
+    codes = np.isin(picks, extras["stim_channel_idxs"])
+    channels = list(map(Channel, extras["sel"][picks], extras["units"][picks], codes, codes))
+    rows = range(raw.first_samp, raw.last_samp + 1)
+    return EdfSource(path, read_header(path), channels, rows, int(extras["max_samp"]))
+
+
+def _has_mixed_rates(extras: dict[str, Any], picks: np.ndarray) -> bool:
+    return "max_samp" in extras and (extras["n_samps"][extras["sel"][picks]] != extras["max_samp"]).any()
 
 
 class _Feed:

@@ -147,10 +147,20 @@ def test_units_are_read_from_the_file(foreign):
     assert recording.units == ["V", "V", "V", "", "%"] and list(recording.unused) == ["belt"]
 
 
-def test_slower_channels_are_resampled_as_in_mne(foreign):
-    recording = sigpca.read(path := foreign(("Cz", "uV", 100), ("Resp", "uV", 10)))
-    np.testing.assert_allclose(recording.data.T, by_mne(path, preload=True).get_data(), atol=1e-18)
-    assert recording.notes == ("Resampled to 100 Hz: Resp.",)
+@pytest.mark.parametrize("rate", [10, 32, 75])
+def test_slower_channels_are_interpolated_alike_in_memory_and_streamed(rate, tmp_path, request):
+    def wave(sfreq):
+        return 5000 + 100 * np.sin(2 * np.pi * 0.39 * rate * np.arange(20 * sfreq) / sfreq)
+
+    signals = [
+        edfio.EdfSignal(wave(own), own, label=f"E{own}", physical_dimension="V") for own in (100, rate)
+    ]
+    edfio.Edf(signals).write(path := tmp_path / "mixed.edf")
+    held = sigpca.read(path)
+    assert held.notes == (f"Resampled to 100 Hz: E{rate}.",)
+    np.testing.assert_allclose(held.data[200:-200, 1], wave(100)[200:-200], atol=0.1, rtol=0)
+    request.getfixturevalue("on_disk")
+    np.testing.assert_allclose(sigpca.read(path).data, held.data, rtol=1e-13)
 
 
 def test_slower_channels_of_a_large_file_do_not_depend_on_the_blocks(foreign, on_disk):
