@@ -1,8 +1,10 @@
 """BrainVision, EEGLAB, Neuroscan CNT, EGI and GDF, through MNE."""
 
 import re
+import struct
 from collections.abc import Callable
 from importlib.util import find_spec
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,11 @@ from .options import Request
 _HEADERS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 _SAMPLE_BYTES = {"short": 2, "int": 4, "single": 4}
 # Neuroscan's layout: a header, 75 bytes for each channel, then the samples.
-_CNT_HEADER, _CNT_CHANNEL, _CNT_CHANNEL_COUNT = 900, 75, 370
+_CNT_HEADER, _CNT_CHANNEL = 900, 75
+# The header's counts of channels and of samples, and the byte at which the samples end.
+_CNT_SIZES = struct.Struct("<370xH492xi18xi")
+# From this size on, that byte's number has overflowed, and MNE goes by the count of samples.
+_CNT_LARGEST = 2e9
 
 
 def read(path: Path, request: Request) -> Recording:
@@ -68,6 +74,10 @@ def _eeglab(path: Path) -> Any:
         if "trials" not in str(error):
             raise
         return mne.read_epochs_eeglab(path)
+    except OSError as error:
+        if "Unknown annotation file format" not in str(error):
+            raise
+        raise _old_mne(path, "has an upper-case extension") from error
     if (samples := Path(raw.filenames[0])).suffix == ".fdt":
         check_length(samples, 4 * len(raw.ch_names) * int(raw.n_times))
     return raw
@@ -75,21 +85,32 @@ def _eeglab(path: Path) -> Any:
 
 def _cnt(path: Path) -> Any:
     with path.open("rb") as file:
-        if file.read(4) in (b"RIFF", b"RF64"):
+        header = file.read(_CNT_HEADER)
+        if header[:4] in (b"RIFF", b"RF64"):
             _need(path, "antio")
             return mne.io.read_raw_ant(path)
-        file.seek(_CNT_CHANNEL_COUNT)
-        file.seek(_CNT_HEADER + _CNT_CHANNEL * int.from_bytes(file.read(2), "little"))
+        channels, rows, end = _CNT_SIZES.unpack_from(header)
+        start = file.seek(_CNT_HEADER + _CNT_CHANNEL * channels)
         head = np.fromfile(file, "<i4", 2**14)
-    try:
+    if end - start in (2 * rows * channels, 4 * rows * channels):
         return mne.io.read_raw_cnt(path)
-    except RuntimeError as error:
-        if "bytes per sample" not in str(error):
-            raise
     # Many headers have a wrong length, which leaves the samples' width open. Converters have at most
     # 24 bits, and two 16-bit samples read as one nearly always make a larger number than that.
     wide = np.mean(np.abs(head.astype(float)) <= 2**23) > 0.99
-    return mne.io.read_raw_cnt(path, data_format="int32" if wide else "int16", recompute_n_samples=True)
+    if "recompute_n_samples" in signature(mne.io.read_raw_cnt).parameters:
+        recompute = path.stat().st_size < _CNT_LARGEST
+        return mne.io.read_raw_cnt(
+            path, data_format="int32" if wide else "int16", recompute_n_samples=recompute
+        )
+    if wide:
+        raise _old_mne(path, "has 32-bit samples and a wrong length in its header")
+    return mne.io.read_raw_cnt(path)
+
+
+def _old_mne(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{path.name} {cause}, which MNE {mne.__version__} cannot read. Run: pip install -U mne"
+    )
 
 
 def _mff(path: Path) -> Any:

@@ -1,7 +1,9 @@
 """Each file here is put together byte by byte, from the layout that MNE's reader for it documents."""
 
 import struct
+from contextlib import contextmanager
 
+import mne
 import numpy as np
 import pytest
 import scipy.io
@@ -9,9 +11,18 @@ import scipy.io
 import sigpca
 from sigpca import InputError
 
+OLD_MNE = not mne.utils.check_version("mne", "1.13")
 NAMES = ["Fz", "Cz", "VEOG"]
 #: Microvolts, time × channel, at 100 Hz. Each file has one event, at two seconds.
 SAMPLES = np.random.default_rng(0).integers(-3000, 3000, (500, 3))
+
+
+@contextmanager
+def or_refused_by_old_mne(message="pip install -U mne"):
+    try:
+        yield
+    except InputError as error:
+        assert OLD_MNE and message in str(error)
 
 
 def cnt(folder, width="<i2", stated=500):
@@ -37,11 +48,14 @@ def egi(folder):
     return path, path
 
 
-def gdf(folder):
+def gdf(folder, last_rate=100):
     header = struct.pack("<8s160s16sq44xq3I", b"GDF 1.25", b"X X", b"2020010203040500", 1024, 5, 1, 1, 3)
     header += b"".join(name.encode().ljust(16) for name in NAMES) + bytes(240) + b"uV      " * 3
-    header += struct.pack("<6d6q240x6i96x", *np.repeat([-32768, 32767] * 2 + [100, 3], 3).tolist())
-    records = SAMPLES.reshape(5, 100, 3).swapaxes(1, 2).astype("<i2").tobytes()
+    header += struct.pack(
+        "<6d6q240x6i96x", *np.repeat([-32768, 32767] * 2, 3).tolist(), 100, 100, last_rate, 3, 3, 3
+    )
+    records = SAMPLES.reshape(5, 100, 3).swapaxes(1, 2).reshape(5, 300)[:, : 200 + last_rate]
+    records = records.astype("<i2").tobytes()
     (path := folder / "x.gdf").write_bytes(header + records + struct.pack("<4BIIH", 1, 100, 0, 0, 1, 201, 7))
     return path, path
 
@@ -102,7 +116,8 @@ def test_samples_rate_and_events_are_read(make, large, tmp_path, request, capfd)
 @pytest.mark.parametrize("make", [cnt, egi, gdf, eeglab])
 def test_an_upper_case_extension_is_read(make, tmp_path):
     path = make(tmp_path)[0]
-    assert sigpca.read(path.rename(path.with_suffix(path.suffix.upper()))).shape[0] == 500
+    with or_refused_by_old_mne():
+        assert sigpca.read(path.rename(path.with_suffix(path.suffix.upper()))).shape[0] == 500
 
 
 @pytest.mark.parametrize("make", MAKERS)
@@ -136,13 +151,16 @@ def test_either_of_two_files_opens_the_pair_and_a_missing_one_is_named(make, tmp
 def test_brainvision_without_its_markers_says_so(tmp_path):
     path, _ = brainvision(tmp_path)
     path.with_suffix(".vmrk").unlink()
-    assert "x.vmrk is missing" in sigpca.read(path).notes[0]
+    with or_refused_by_old_mne("companion file x.vmrk"):
+        assert "x.vmrk is missing" in sigpca.read(path).notes[0]
 
 
 @pytest.mark.parametrize("width", ["<i2", "<i4"])
 @pytest.mark.parametrize("stated", [500, 0, 123])
 def test_cnt_is_read_at_either_width_whatever_length_its_header_states(width, stated, tmp_path):
-    np.testing.assert_allclose(sigpca.read(cnt(tmp_path, width, stated)[0]).data, 1e-6 * SAMPLES, rtol=1e-6)
+    with or_refused_by_old_mne():
+        recording = sigpca.read(cnt(tmp_path, width, stated)[0])
+        np.testing.assert_allclose(recording.data, 1e-6 * SAMPLES, rtol=1e-6)
 
 
 def test_epoched_eeglab_is_read_as_epochs(tmp_path):
@@ -152,4 +170,13 @@ def test_epoched_eeglab_is_read_as_epochs(tmp_path):
     assert len(recording.to_mne()) == 5
     samples.write_bytes(samples.read_bytes()[:-1200])
     with pytest.raises(InputError, match="cut short"):
+        sigpca.read(path)
+
+
+def test_a_large_gdf_with_mixed_rates_has_the_samples_of_a_small_one(tmp_path, on_disk, monkeypatch):
+    path = gdf(tmp_path, last_rate=25)[0]
+    whole = mne.io.read_raw_gdf(path, preload=True, verbose="error").get_data()
+    np.testing.assert_array_equal(sigpca.read(path).data.T, whole)
+    monkeypatch.setattr("sigpca.io.formats.disk.WHOLE_BYTES", 100)
+    with pytest.raises(InputError, match="different rates"):
         sigpca.read(path)
