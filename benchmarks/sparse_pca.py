@@ -1,6 +1,6 @@
 """Sparse PCA beside scikit-learn's SparsePCA, at the same number of zeros.
 
-    python benchmarks/sparse.py [--seed N] [--method lars|cd]
+    python benchmarks/sparse_pca.py [--seed N] [--method lars|cd]
 
 scikit-learn runs first, at three penalties, and sigpca is then asked for the share of zeros that it gave.
 The residual is what is left after a least-squares fit of each one's loads, as a share of the variance.
