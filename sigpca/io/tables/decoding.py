@@ -1,7 +1,6 @@
 """A text file as pieces of whole lines in UTF-8."""
 
 import io
-import re
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -10,7 +9,10 @@ from charset_normalizer import from_bytes
 from ...core.errors import InputError
 
 # A table has too little prose to tell code pages apart: offered all, the detector takes "°C" for Chinese.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Latin-1 takes the bytes that Windows-1252 lacks, so that any other code page keeps its numbers and bytes.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# The detector's measure of disorder stays under this for names in another code page, and not for binary data.
+MOST_CHAOS = 3
 #: Bytes that do not decode are carried through to the output as they are.
 ERRORS = "surrogateescape"
 SNIFF_BYTES = 2**16
@@ -28,27 +30,24 @@ class Text:
         # Cut between characters, in any of the encodings.
         while len(sample) > SNIFF_BYTES - 64 and (sample[-1] > 127 or len(sample) % 4):
             sample = sample[:-1]
-        match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
         # A logger that loses power leaves a run of zeros, which is no sign of binary data.
-        opening = re.sub(r"\0{16,}", "", str(match or "")[:4096])
-        if not match or sum(char < "\t" or "\r" < char < "\x1a" for char in opening) > len(opening) / 50 + 2:
+        sample = sample.replace(bytes(16), b"")
+        matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=MOST_CHAOS, preemptive_behaviour=False)
+        # Valid UTF-8 is no accident, though the detector finds "âˆ’" more likely than a minus sign.
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None:
             raise InputError(
-                "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, save it as UTF-8; "
+                "It is not text. If it is a table, save it as UTF-8; "
                 "if it is in another format, give it that format's extension."
             )
-        self.encoding = {"ascii": "utf_8", "utf_8": "utf_8_sig" if match.bom else "utf_8"}.get(
-            match.encoding, match.encoding
-        )
+        self.encoding = "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
         self.newline = "\r\n" if "\r\n" in str(match) else "\n"
         stream.seek(3 * (self.encoding == "utf_8_sig"))
+        # pandas takes UTF-8 as it is, a tenth faster, unless lines end in a bare carriage return.
+        as_is = self.encoding.startswith("utf_8") and sample.count(b"\r") <= sample.count(b"\r\n") + 1
         self._stream: IO[Any] = stream
-        if (
-            not self.encoding.startswith("utf_8")
-            or opening.count("\r") > opening.count("\r\n") + 1
-            or b"\n" not in sample
-        ):
-            errors = "replace" if self.encoding.startswith(("utf_16", "utf_32")) else ERRORS
-            self._stream = io.TextIOWrapper(stream, self.encoding, errors)
+        if not as_is or b"\n" not in sample:
+            self._stream = io.TextIOWrapper(stream, self.encoding, error_handler(self.encoding))
 
     def close(self) -> None:
         self._stream.close()
@@ -85,6 +84,11 @@ class Text:
     def pieces(self, size: int) -> Iterator[bytes]:
         while piece := self.read(size):
             yield piece
+
+
+def error_handler(encoding: str) -> str:
+    """Return how to treat what does not decode. UTF-16 and UTF-32 cannot carry a stray byte through."""
+    return "replace" if encoding.startswith(("utf_16", "utf_32")) else ERRORS
 
 
 def printable(text: str) -> str:

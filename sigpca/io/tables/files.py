@@ -13,10 +13,6 @@ _SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "an old Excel workbook. Save it as .xlsx or .csv",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"PAR1\x15": "a Parquet file. Name it .parquet",
-    b"\x89HDF": "an HDF5 file. Name it .h5",
-    b"\x93NUMPY": "a NumPy array. Name it .npy",
-    b"MATLAB 5.0 MAT": "a MATLAB file. Name it .mat",
-    b"\xffBIOSEMI": "a BDF file. Name it .bdf",
 }
 
 
@@ -74,8 +70,9 @@ def check_table(recording: Recording, path: Path) -> None:
 def _write_lines(
     path: Path, blocks: Iterable[list[str]], encoding: str = "utf_8", newline: str = "\n"
 ) -> None:
-    errors = "replace" if encoding.startswith(("utf_16", "utf_32")) else "surrogateescape"
-    with path.open("w", encoding=encoding, errors=errors, newline="") as file:
+    from .decoding import error_handler
+
+    with path.open("w", encoding=encoding, errors=error_handler(encoding), newline="") as file:
         for lines in filter(None, blocks):
             file.write(newline.join(lines))
             file.write(newline)
