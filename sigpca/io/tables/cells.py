@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -93,6 +94,8 @@ class _Marks(NamedTuple):
     sure: Counter[str]
     unsure: Counter[str]
     unit: str = ""
+    #: The mark that groups thousands, going by the column's numbers that have none.
+    grouping: str = ""
 
     def decimal(self) -> str:
         """Return the mark that the cells settle on, if any. A stray cell does not outvote a column."""
@@ -116,7 +119,7 @@ def _marks(cells: Sequence[str]) -> _Marks:
         )
         if any(telling):
             return _Marks(Counter({mark: sum(mark in cell for cell in cells)}), unsure)
-    bare = 0
+    bare, marked = set[int](), set[int]()
     for cell in cells:
         if not (found := _dressed(cell)) or _undress(found, ".") is _undress(found, ",") is None:
             continue
@@ -124,16 +127,28 @@ def _marks(cells: Sequence[str]) -> _Marks:
         digits = found["digits"]
         last = max(".,", key=digits.rfind)
         if last not in digits:
-            bare += len(digits) < 4
+            bare.update(
+                [int(f"{found['sign'] or ''}{digits}")] if len(digits) < 4 and digits.isdigit() else []
+            )
         elif digits.count(last) > 1:
             sure[_OTHER_MARK[last]] += 1
+        elif _GROUPED[last].fullmatch(digits) and not found["power"]:
+            unsure[last] += 1
+            marked.add(int(digits.replace(last, "")))
         else:
-            (unsure if _GROUPED[last].fullmatch(digits) and not found["power"] else sure)[last] += 1
-    # Among enough cells like 987 and 1,234, a decimal comma would also have left some 12,5.
-    if not sure and set(unsure) == {","} and bare and units.total() >= 10:
-        sure["."] = unsure.pop(",")
+            sure[last] += 1
+    # 987 beside 1,234 shows thousands. A code such as 0, 999 or -200 among three decimals does not.
+    hundreds = max((value for value in bare if value < 999), default=0)
+    grouped = (
+        not sure and len(unsure) == 1 and (min(marked) < 10 * hundreds or (len(bare) > 2 and unsure[","]))
+    )
     unit = max(units, key=units.__getitem__, default="")
-    return _Marks(sure, unsure, unit if is_unit(unit) else "")
+    return _Marks(sure, unsure, unit if is_unit(unit) else "", next(iter(unsure)) if grouped else "")
+
+
+def _unsettled(cells: Iterable[str]) -> BadCell:
+    example = next(cell for cell in cells if "," in cell and is_number(cell))
+    return BadCell(0, f'"{example}" could have a decimal comma or a thousands comma')
 
 
 def find_spellings(columns: Sequence[Sequence[str]], separator: str) -> list[Spelling]:
@@ -143,12 +158,17 @@ def find_spellings(columns: Sequence[Sequence[str]], separator: str) -> list[Spe
     for own in marks:
         table.sure.update(own.sure)
         table.unsure.update(own.unsure)
-    usual = table.decimal()
-    if not usual and separator == "," and set(table.unsure) == {","}:
-        example = next(cell for cells in columns for cell in cells if "," in cell and is_number(cell))
-        raise BadCell(0, f'"{example}" could have a decimal comma or a thousands comma')
-    if not usual:
-        usual = "," if table.unsure[","] and (separator == ";" or not table.unsure["."]) else "."
+    usual, groupings = table.decimal(), [own.grouping for own in marks]
+    if "," in groupings:
+        if usual == ",":
+            raise _unsettled(columns[groupings.index(",")])
+        usual = "."
+    elif not usual and separator == "," and set(table.unsure) == {","}:
+        raise _unsettled(chain.from_iterable(columns))
+    elif not usual and separator == ";":
+        usual = "," if table.unsure[","] or "." in groupings else "."
+    elif not usual:
+        usual = "," if set(table.unsure) == {","} else "."
     return [Spelling(own.decimal() or (usual if own.unsure else ""), own.unit) for own in marks]
 
 

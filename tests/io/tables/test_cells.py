@@ -20,7 +20,11 @@ def column(read, cells, other="0.5", separator=";", **options):
         (["1\u00a0234,5", "1 234", "1'234,5"], [1234.5, 1234, 1234.5]),
         (["1.5D+03", "2.5d-01"], [1500, 0.25]),
         (["1,234", "5,678"], [1.234, 5.678]),
-        (["1,234", "987"] * 5, [1234, 987] * 5),
+        (["1,234", "987"], [1234, 987]),
+        (["1.234", "987"], [1234, 987]),
+        (["21,234", "5", "17", "40"], [21234, 5, 17, 40]),
+        (["21,234", "20,987", "0"] * 5, [21.234, 20.987, 0] * 5),
+        (["1,234", "1,987", "-200"] * 5, [1.234, 1.987, -200] * 5),
     ],
 )
 def test_spellings_of_numbers(read, cells, values):
@@ -41,6 +45,11 @@ def test_a_unit_beside_each_number_becomes_the_channels(read):
 def test_commas_that_could_be_either_kind_are_refused(read):
     with pytest.raises(InputError, match='"1,234" could have a decimal comma or a thousands comma'):
         column(read, ['"1,234"', '"5,678"'], other="1", separator=",")
+
+
+def test_thousands_commas_beside_decimal_commas_are_refused(read):
+    with pytest.raises(InputError, match='"1,360" could have a decimal comma or a thousands comma'):
+        column(read, ["1,360", "955", "1,402"], other="2,6")
 
 
 def test_figures_that_make_no_number_are_refused_by_their_line(read):
