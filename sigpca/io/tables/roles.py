@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, lru_cache
-from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -35,24 +34,18 @@ _SECONDS = {
     }.items()
     for unit in units.split()
 }
-_CLOCKS = {
-    "time",
-    "times",
-    "timestamp",
-    "timestamps",
-    "datetime",
-    "date",
-    "zeit",
-    "tiempo",
-    "datum",
-    "elapsed",
-}
+_CLOCKS = {"time", "times", "timestamp", "timestamps", "datetime", "date", "yyyymmdd", "elapsed"}
+_CLOCKS |= {"zeit", "tiempo", "datum"}
 _HINTS = {"t", "ts", "temps", "tempo", "unix", "epoch", "utc", "uptime", "clock", "stamp"}
 _COUNTS = {"index", "idx", "record", "row", "counter", "seq", "sequence", "frame", "packet", "scan", "sample"}
 _COUNTS |= {"samples", "no", "nr", "num", "number", "n", "i", "id", "count", "step", "obs", "line", "unnamed"}
-_GROUPS = {"epoch", "trial", "id"}
+_GROUPS = {"epoch", "trial", "id", "frame"}
 _LABELS = {"condition", "label", "class", "subject", "category"}
-_DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
+# The second "mm" is the minute, as in NOAA's YY MM DD hh mm.
+_DATE_PARTS = [
+    names.split() for names in ("year yy yyyy", "month mm", "day dd", "hour hh", "minute mm", "second ss")
+]
+_TELLING_NAMES = _LABELS.union(*_DATE_PARTS)
 _UNIX, _SHEET_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30)
 # Loggers' usual intervals in seconds. As fractions of a day, they mark a spreadsheet's date numbers.
 _INTERVALS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])
@@ -95,9 +88,7 @@ def _counter_name(heading: Heading, column: int) -> bool:
 def may_have_role(heading: Heading, column: int) -> bool:
     """Whether the name alone leaves it open that a column is time or a counter."""
     return (
-        bool(_time_name(heading))
-        or _counter_name(heading, column)
-        or heading.name.lower() in {*_DATE_PARTS, *_LABELS}
+        bool(_time_name(heading)) or _counter_name(heading, column) or heading.name.lower() in _TELLING_NAMES
     )
 
 
@@ -120,6 +111,8 @@ def _track(heading: Heading, source: Source, column: int, values: np.ndarray, st
     if since:
         zero = pd.to_datetime(since, format="ISO8601", errors="coerce")
         return replace(track, epoch=None if zero is pd.NaT else zero.to_pydatetime(warn=False))
+    if scale is None and (count := _packed_parts(values)):
+        return _composed(track, lambda block: _calendar(*_unpack(block[:, column], count)))
     first = values[0] if len(values) else 0
     for guess in [scale] if scale else [1.0, 1e-3, 1e-6, 1e-9]:
         if UNIX_TIMES[0] < first * guess < UNIX_TIMES[1]:
@@ -128,11 +121,21 @@ def _track(heading: Heading, source: Source, column: int, values: np.ndarray, st
         logged = np.isclose(np.median(steps) * DAY, _INTERVALS, rtol=1e-3).any()
         if logged or {"date", "datetime", "datum"}.intersection(words):
             return _composed(track, lambda block: np.round(block[:, column] * DAY, 3), _SHEET_EPOCH)
-    if scale is None and {"date", "datum"}.intersection(words) and 19000101 <= first <= 21001231:
-        return _composed(
-            track, lambda b: _calendar(b[:, column] // 1e4, b[:, column] // 100 % 100, b[:, column] % 100)
-        )
     return track
+
+
+def _unpack(stamps: np.ndarray, count: int) -> list[np.ndarray]:
+    """Split numbers such as 202403141800 into this many parts: year, month, day, hour and so on."""
+    return [stamps // 100.0 ** (count - 1), *(stamps // 100.0**i % 100 for i in reversed(range(count - 1)))]
+
+
+def _packed_parts(stamps: np.ndarray) -> int:
+    """Return how many parts of a date and time these numbers spell, or 0 if any of them is no date."""
+    if not len(stamps) or not 19e6 < stamps[0] < 21e12 or (stamps % 1).any():
+        return 0
+    count = len(f"{stamps[0]:.0f}") // 2 - 1
+    limits = zip(_unpack(stamps, count), (1900, 1, 1, 0, 0, 0), (2100, 12, 31, 24, 59, 59), strict=False)
+    return count * all(low <= part.min() and part.max() <= high for part, low, high in limits)
 
 
 def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray, *clock: np.ndarray) -> np.ndarray:
@@ -195,11 +198,10 @@ def find_roles(
         track = _track(Heading(f"Column {leading}"), source, leading - 1, *sample(leading - 1))
         return {0: COUNTER, places[leading - 1]: TIME}, [track]
     roles, ranked = {}, []
-    named = {headings[place].name.lower(): column for column, place in enumerate(places)}
-    if all(part in named for part in _DATE_PARTS[:3]):
-        parts = [named[part] for part in takewhile(named.__contains__, _DATE_PARTS)]
-        roles = {places[column]: TIME for column in parts}
-        ranked.append((2, _composed(Track("The date", source), lambda block: _calendar(*block[:, parts].T))))
+    if spread_date := _spread_date([headings[place] for place in places], sample):
+        columns, seconds = spread_date
+        roles = {places[column]: TIME for column in columns}
+        ranked.append((2, _composed(Track("The date", source), seconds)))
     for column, place in enumerate(places):
         heading = headings[place]
         if (
@@ -216,6 +218,31 @@ def find_roles(
         counts = len(values) >= 2 * FEWEST_ROWS and values[0] in (0, 1) and (steps == 1).all()
         roles = {0: COUNTER} if counts and _leading_clocks(sample, len(places)) else {}
     return roles, [track for _, track in sorted(ranked, key=lambda pair: -pair[0])]
+
+
+def _spread_date(
+    headings: Sequence[Heading], sample: Sampler
+) -> tuple[list[int], Callable[[np.ndarray], np.ndarray]] | None:
+    """Return the columns of a date that takes several, and the function that gives a block's seconds."""
+    names, parts = [heading.name.lower() for heading in headings], list[int]()
+    for spellings in _DATE_PARTS:
+        if not (found := [i for i, name in enumerate(names) if name in spellings and i not in parts]):
+            break
+        parts.append(found[0])
+    if len(parts) >= 3:
+        return parts, lambda block: _calendar(*block[:, parts].T)
+    if "date" in names and "time" in names and not headings[time := names.index("time")].unit:
+        # 20240314 beside 1830 or 183000.
+        days, clocks = sample(date := names.index("date"))[0], sample(time)[0]
+        shift = 1e4 if clocks.max(initial=0) <= 2400 else 1e6
+        if (
+            _packed_parts(days) == 3
+            and clocks.any()
+            and clocks.max() >= 100
+            and (count := _packed_parts(days[0] * shift + clocks))
+        ):
+            return [date, time], lambda b: _calendar(*_unpack(b[:, date] * shift + b[:, time], count))
+    return None
 
 
 def _role(heading: Heading, place: int, values: np.ndarray, steps: np.ndarray) -> str:

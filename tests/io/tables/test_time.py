@@ -197,3 +197,22 @@ def test_a_date_beside_the_hour_of_the_day(timed):
 def test_a_counter_and_then_time_without_a_header(read):
     recording = read([f"{i + 1},{i / 10},{i * 7 % 11},{i * 5 % 13}" for i in range(20)])
     assert (list(recording.left_out.values()), recording.sfreq) == (["row counter", "time"], 10)
+
+
+@pytest.mark.parametrize(
+    ("label", "form", "step"),
+    [
+        ("TIMESTAMP", "%Y%m%d", "1D"),
+        ("MESS_DATUM", "%Y%m%d%H", "1h"),
+        ("TIMESTAMP_START", "%Y%m%d%H%M", "30min"),
+        ("time", "%Y%m%d%H%M%S", "10s"),
+        ("date,time", "%Y%m%d,%H%M%S", "10s"),
+        ("date,time", "%Y%m%d,%H%M", "10min"),
+        ("YY,MM,DD,hh,mm", "%Y,%m,%d,%H,%M", "10min"),
+    ],
+)
+def test_dates_written_as_plain_numbers(timed, label, form, step):
+    times = pd.date_range(pd.Timestamp("2024-02-29 23:58").floor(step), periods=40, freq=step)
+    recording = timed(label, times.strftime(form))
+    assert (recording.channels, recording.start, recording.breaks) == (["a", "b"], times[0], ())
+    assert recording.sfreq == pytest.approx(1 / pd.Timedelta(step).total_seconds())
