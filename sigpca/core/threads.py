@@ -8,17 +8,26 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Items(Protocol[T_co]):
+    """A list, or items that are made as they are asked for and know about how many they are."""
+
+    def __iter__(self) -> Iterator[T_co]: ...
+    def __len__(self) -> int: ...
+
 
 # Each thread holds a few blocks, so this bounds memory; beyond it the memory bus is the limit anyway.
 MOST_THREADS = 8
@@ -81,7 +90,7 @@ def on_one_core(work: Callable[[], R]) -> R:
         _in_worker.active = before
 
 
-def parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def parallel(work: Callable[[T], R], items: Items[T]) -> Iterator[R]:
     """Yield ``work(item)`` in order, computed on all cores and only a few items ahead.
 
     A single item, or a call from inside another ``parallel``, runs on the calling thread.
@@ -91,7 +100,7 @@ def parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     return _threaded(work, items)
 
 
-def _threaded(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def _threaded(work: Callable[[T], R], items: Items[T]) -> Iterator[R]:
     with single_blas() as threads:
         if threads == 1:
             yield from map(work, items)

@@ -12,7 +12,7 @@ _PATTERNS = {
     "misc": (
         r"\b(acc|accel\w*|acc[xyz]|gyro?[xyz]?|gyroscope|resp|respiration|airflow|flow|thorax|thor|chest"
         r"|abdomen|abdo?|snore|s[ap]o 2|pleth|ppg|pulse|hr|gsr|eda|temp|temperature|photic|position"
-        r"|battery|counter|timestamp|misc|aux|erg)\b|^[xyz] dir$"
+        r"|battery|counter|rawcq|interpolated|timestamp|misc|aux|erg)\b|^[xyz] dir$"
         # Nihon Kohden's reference-state, DC, extra-input and earth channels.
         r"|^pol (\$.*|(dc|x) \d+|e)$"
     ),

@@ -1,9 +1,8 @@
 """Parse a text table's rows, piece by piece and on all cores."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
@@ -51,9 +50,7 @@ class Body:
         self.date_fault = ""
         self._line = parser.layout.start
         try:
-            for piece in track(
-                parallel(parser.parse, cast("Sequence[bytes]", pieces)), len(pieces), "Parsing"
-            ):
+            for piece in track(parallel(parser.parse, pieces), len(pieces), "Parsing"):
                 self._add(piece)
         except BadLine as error:
             line, fault = self._line + error.args[0], error.args[1]

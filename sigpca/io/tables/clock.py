@@ -171,7 +171,7 @@ def measure(track: Track) -> Pace:
         backward = f", {back:,} of them backward" if back else ""
         notes.append(
             f"{track.name} jumps in {counted(len(rows_after), 'place')}{backward}, first at row "
-            f"{rows_after[0] + 1:,}. Filters do not run across these breaks."
+            f"{rows_after[0] + 1:,}."
         )
     if unknown:
         notes.append(f"Some rows have no {track.name}; their times are interpolated.")

@@ -67,6 +67,8 @@ def is_numbering(row: Row, below: Sequence[Row]) -> bool:
 
 def _fit(row: Row, width: int, needed: int, separator: str) -> list[str] | None:
     """Return a row's cells if it has one for each column."""
+    if row.cells and row.cells[0].endswith("="):  # A setting with a value for each channel, as in LabChart.
+        return None
     forms = [row.cells]
     if row.marker and row.cells and is_unit((row.marker + row.cells[0]).strip()) and row.cells[0]:
         forms = [[row.marker + row.cells[0], *row.cells[1:]]]

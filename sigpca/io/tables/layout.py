@@ -23,7 +23,7 @@ MOST_COLUMNS = 100_000
 MOST_CELLS = 1_000_000
 # What a cut at the wrong separator leaves of "1, 2" or of "1,5 123,5".
 _MISCUT = re.compile(r".*,|\d+ \d+")
-_REMARKS = re.compile("comments?|remarks?|notes?", re.IGNORECASE)
+_REMARKS = re.compile("comments?|remarks?|notes?|elements", re.IGNORECASE)
 _RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bs(?:rate|freq)|\bfs)"
     r"\W{0,3}(?P<before>k?hz)?[\s\"\]):=,;]+"
@@ -194,7 +194,7 @@ def _arrange(
     needed = used = max(_filled_width(row.cells) for row in [*sample, *probe])
     above = rows[:first]
     if any(len(row.cells) == width + 1 and _REMARKS.fullmatch(row.cells[-1]) for row in above):
-        # LabVIEW names a column for comments, and gives it a cell only in rows that have one.
+        # LabVIEW and Mind Monitor name a column for remarks, and give it a cell only in rows that have one.
         width = used = width + 1
         sample = [row._replace(cells=[*row.cells, ""]) for row in sample]
     elif (

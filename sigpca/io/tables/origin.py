@@ -115,4 +115,6 @@ class TextOrigin:
         try:
             return cells.astype(np.int64)
         except (ValueError, OverflowError):
-            return to_numbers(cells, self.numbers[column], strict=False)[0]
+            values = to_numbers(cells, self.numbers[column], strict=False)[0]
+        # A DataFrame's column of NaN is a channel without values, which no fit takes.
+        return np.full(len(values), None) if np.isnan(values).all() else values

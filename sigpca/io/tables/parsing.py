@@ -195,7 +195,9 @@ class Parser:
         labels = self.samples[0][:1] if 0 in self.wordy else []
         if last and _TOTALS.fullmatch(first.rstrip(":")) and first not in labels and self.layout.width > 1:
             return "totals row"
-        lone = len(row.cells) == 1 < self.layout.needed or (
+        # A spreadsheet pads a note with separators, so that it stands where a time or a reading would.
+        padded = filled == row.cells[:1] and is_value(self.samples[0][0])
+        lone = ((len(row.cells) == 1 or padded) and self.layout.needed > 1) or (
             self.layout.separator == SPACES and len(filled) != self.layout.width
         )
         return "comment" if lone and not any(is_value(cell) or is_gap(cell) for cell in filled) else ""
@@ -216,7 +218,7 @@ class Parser:
                     raise BadLine(row.line, len(row.cells))
                 if len(row.cells) != layout.width or "\0" in row.text or row.marker or '"' in row.text:
                     cells = [row.marker + row.cells[0], *row.cells[1:], *[""] * layout.width][: layout.width]
-                    cells = [cell.replace("\0", "\ufffd") for cell in cells]
+                    cells = [cell.replace("\0", "?") for cell in cells]
                     row = Row(row.line, join_cells(cells, layout.separator, layout.width == 1), cells)
                 rows.append(row)
         except BadCell as error:

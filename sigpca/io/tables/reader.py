@@ -19,7 +19,7 @@ from .kinds import find_kinds
 from .layout import HEAD_LINES, MOST_COLUMNS, PROBE_ROWS, Layout, find_layout
 from .origin import Dialect, TextOrigin
 from .parsing import Parser
-from .roles import EMPTY, TEXT, TIME, find_roles, with_hours
+from .roles import COUNTER, EMPTY, TEXT, TIME, find_roles, with_hours
 from .store import TextStore
 
 # Text parsed by one thread at a time: its tokens stay in the cache, and pandas' set-up is a few percent.
@@ -159,7 +159,7 @@ def _assemble(
     # A bare array is written under the names 1, 2, 3, and comes back bare.
     named = parser.layout.header and names != tuple(map(str, range(1, len(names) + 1)))
     words = set().union(*(parser.words[place] for place in places))
-    time["notes"] = (*_layout_notes(body), *time["notes"], *_gap_notes(rows - ends[2], words, codes))
+    time["notes"] = (*_layout_notes(body, dialect), *time["notes"], *_gap_notes(rows - ends[2], words, codes))
     recording = Recording(
         body.numbers.source(live, codes),
         names if named else None,
@@ -174,6 +174,10 @@ def _assemble(
     worded = frozenset(place for place in gappy if codes or parser.words[place])
     for place, name in zip(places, recording.channels, strict=True):
         headings[place] = headings[place]._replace(name=name)
+    if not parser.layout.header:
+        # In a DataFrame or a workbook, only its name keeps such a column from becoming a channel.
+        for place in (place for place, role in roles.items() if role in (TIME, COUNTER)):
+            headings[place] = Heading("time" if roles[place] == TIME else "index")
     origin = TextOrigin(
         dialect=dialect,
         layout=parser.layout,
@@ -194,8 +198,10 @@ def _assemble(
     return recording.replace(origin=origin)
 
 
-def _layout_notes(body: Body) -> Iterator[str]:
+def _layout_notes(body: Body, dialect: Dialect) -> Iterator[str]:
     layout = body.parser.layout
+    if not dialect.encoding.startswith("utf"):
+        yield "The text is read as Western European. If names look wrong, save the file as UTF-8."
     above = sum(bool(row.filled) for row in layout.head) - (len(layout.header.rows) if layout.header else 0)
     if above:
         yield f"{counted(above, 'line')} of titles or comments above the table."

@@ -87,9 +87,12 @@ def _sheet_text(sheet: Any) -> tuple[bytes, int]:
         (next(i for i, value in enumerate(row) if value is not None) for row in rows if row), default=0
     )
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        (row + [None] * (width - len(row)))[margin:] for row in rows
-    )
+    rows = [(row + [None] * (width - len(row)))[margin:] for row in rows]
+    # Quotes keep what the cells' types tell: text such as "1" or "#" above a row of numbers is a name.
+    named = len(rows) > 1 and all(isinstance(value, str) for value in rows[0])
+    named = named and any(isinstance(value, int | float) for value in rows[1])
+    csv.writer(text, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows[:named])
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows[named:])
     return text.getvalue().encode(), numeric
 
 

@@ -211,3 +211,36 @@ def test_labview_gives_its_comment_column_a_cell_only_where_there_is_one(read):
 def test_one_name_for_a_date_and_its_time_between_spaces(read):
     recording = read(["when a b", *("2024-03-04 10:00:0" + row.replace(",", " ") for row in ROWS)])
     assert (recording.channels, recording.sfreq) == (["a", "b"], 1)
+
+
+def test_a_note_padded_with_separators_is_no_row(read):
+    recording = read(["time,a,b", "0,1.5,2", "1,2.5,4", "2,0.5,3", "Exported by Logger,,"])
+    assert recording.shape == (3, 2) and recording.notes == ("Not read as data: 1 comment.",)
+
+
+def test_settings_for_each_channel_are_no_header(read):
+    rows = (f"{i / 1000}\t{i * 7 % 11}.5\t{i * 5 % 13}.5" for i in range(20))
+    recording = read(["Interval=\t0.001 s", "ChannelTitle=\tECG\tBP", "Range=\t10 V\t10 V", *rows])
+    assert (recording.shape, recording.sfreq) == ((20, 2), 1000)
+
+
+def test_a_column_of_remarks_needs_a_cell_only_where_there_is_one(read):
+    recording = read(["time,RAW_TP9,RAW_AF7,Elements", "0,1.5,2", "1,2.5,4", "2,,,/muse/blink", "3,0.5,3"])
+    assert recording.shape == (4, 2) and recording.left_out["Elements"] == "text"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1251", "Давление"), ("cp932", "センサー"), ("gbk", "温度")]
+)
+def test_another_code_page_keeps_its_numbers_and_its_bytes(saved, tmp_path, encoding, name):
+    path = saved(
+        [f"time,{name},b", *(f"{i},{i * 7 % 11}.5,{i * 5 % 13}.5" for i in range(60))], encoding=encoding
+    )
+    recording = sigpca.read(path)
+    assert recording.data[1].tolist() == [7.5, 5.5] and "save the file as UTF-8" in recording.notes[0]
+    sigpca.write(recording, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == path.read_bytes()
+
+
+def test_minus_signs_in_utf_8_are_not_taken_for_another_code_page(read):
+    assert (read(["time,a", *(f"{i},−0.7{i}" for i in range(40))]).data < 0).all()

@@ -87,3 +87,16 @@ def test_a_missing_code_in_parquet(tmp_path, rng):
         sigpca.read(tmp_path / "x.parquet")
     recording = sigpca.read(tmp_path / "x.parquet", missing=-9999)
     assert (recording.sfreq, np.isnan(recording.data).sum()) == (5, 2)
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet"])
+@pytest.mark.parametrize(
+    ("header", "row"), [("", "{t},{a},{b}"), ("", "north,{a},{b}"), ('"#","a: 1",b,spare', "{i},{a},{b},")]
+)
+def test_columns_that_are_no_channels_stay_so_in_another_format(read, tmp_path, suffix, header, row):
+    rows = (row.format(i=i, t=i / 4, a=i * 7 % 11 + 0.5, b=i * 5 % 13 + 0.5) for i in range(20))
+    recording = read([header, *rows])
+    sigpca.write(recording, path := tmp_path / f"out{suffix}")
+    for again in (sigpca.read(path), sigpca.read(recording.to_pandas())):
+        assert (again.channels, again.sfreq) == (recording.channels, recording.sfreq)
+        assert again.data.tolist() == recording.data.tolist()
