@@ -30,8 +30,9 @@ def describe(recording: Recording) -> str:
 
 
 def is_bare(recording: Recording) -> bool:
-    """Say whether the samples are all there is to keep."""
-    return describe(recording) == describe(Recording(recording.source, time_axis=recording.time_axis))
+    """Say whether the samples alone read back as this recording, the right way round."""
+    rows, width = recording.shape
+    return rows >= width and describe(recording) == describe(Recording(recording.source))
 
 
 def own_times(recording: Recording) -> np.ndarray | None:

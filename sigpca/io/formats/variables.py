@@ -4,14 +4,13 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.errors import InputError, listing
-from ...recording import Recording, Source
+from ...recording import ArraySource, Recording, Source
 from ..arrays import check_array
 from ..labels import kind_from_label
 from . import metadata
@@ -23,8 +22,6 @@ _NAMES = re.compile(r"channels|labels|names|(ch|chan|channel)(names|labels)")
 _TIMES = re.compile(r"(coord)?(t|times?|timestamps?|(time)?sec(onds)?)")
 _IN_SECONDS = re.compile(r"(_s|\(s\)|sec|seconds)$")
 _DIMENSIONS = re.compile(r"dims|dimensions|dimensionlabels")
-# A step this many times the usual one means that a row is missing.
-_BREAK_STEPS = 1.5
 # Times without a unit are seconds if their step is under this. As milliseconds they would be over 10 kHz.
 _SECONDS_STEP = 0.1
 
@@ -165,24 +162,18 @@ class _Neighbours:
             if variable.dtype.kind == "M" or (flag and flag.load()):
                 stamps = times.astype("M8[ns]").astype(np.int64)
                 start = datetime.fromtimestamp(stamps[0] / 1e9, UTC)
-                return _with_times(recording.replace(start=start), (stamps - stamps[0]) / 1e9)
+                return _with_times(recording.replace(start=start), name, (stamps - stamps[0]) / 1e9)
             unit = f"_{_texts(self.all[key].load())[0]}" if (key := f"{name}@units") in self.all else ""
             plain = guess and not unit and 0 < times[1] - times[0] < _SECONDS_STEP
             if plain or _IN_SECONDS.search((unit or name).lower()):
                 notes = (*recording.notes, f"The variable {name} is the time in seconds.")
-                return _with_times(recording.replace(notes=notes), times.astype(float))
+                return _with_times(recording.replace(notes=notes), name, times.astype(float))
         return recording
 
 
-def _with_times(recording: Recording, times: np.ndarray) -> Recording:
-    steps = np.diff(times)
-    step = float(np.median(steps))
-    if not step > 0:
-        return recording
-    jumps = np.flatnonzero((steps > _BREAK_STEPS * step) | (steps <= 0)) + 1
-    even = times[0] == 0 and np.allclose(steps, step, rtol=1e-6, atol=0)
-    return recording.replace(
-        sfreq=recording.sfreq or float(f"{1 / np.mean(np.delete(steps, jumps - 1)):.7g}"),
-        clock=None if even else partial(np.array, times),
-        breaks=tuple(jumps.tolist()),
-    )
+def _with_times(recording: Recording, name: str, times: np.ndarray) -> Recording:
+    # The rules for a table's time column. They bring pandas, which other array files can do without.
+    from ..tables.clock import Track, timing
+
+    time = timing([Track(name, ArraySource(times[:, None]))], recording.sfreq)
+    return recording.replace(**time | {"start": recording.start, "notes": recording.notes + time["notes"]})

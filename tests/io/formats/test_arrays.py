@@ -178,3 +178,18 @@ def test_whole_number_wav_is_read_as_a_share_of_full_scale(width, tmp_path):
         file.writeframes(counts.view("u1").reshape(-1, 4)[:, :width].tobytes())
     recording = sigpca.read(tmp_path / "x.wav")
     assert recording.sfreq == 8000 and recording.data.tolist() == shares.tolist()
+
+
+@pytest.mark.parametrize("time_axis", [0, 1])
+def test_a_wide_array_needs_no_time_axis_once_it_is_written(time_axis, rng, tmp_path):
+    recording = sigpca.read(array := rng.normal(size=(3, 50)), time_axis=time_axis)
+    sigpca.write(recording, path := tmp_path / "x.npy")
+    np.testing.assert_array_equal(sigpca.read(path).data, recording.data)
+    np.testing.assert_array_equal(np.load(path), array)
+
+
+def test_jitter_in_a_vector_of_times_makes_no_breaks(saved):
+    seconds = np.arange(200) / 100
+    seconds[10::20] += 0.007
+    recording = sigpca.read(saved(x=np.ones((200, 2)), time_s=seconds))
+    assert (recording.sfreq, recording.breaks) == (100, ())
