@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .completion import fit_gaussian
 from .gaps import Gaussian
+from .gaps.completion import fit_gaussian
 
 # Gaussian noise passes this many standard deviations in one cell of 1.7 million.
 THRESHOLD = 5.0

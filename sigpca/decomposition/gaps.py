@@ -8,9 +8,9 @@ from operator import add
 
 import numpy as np
 
-from ..core.completion import ROWS_PER_CHANNEL, fit_gaussian
 from ..core.errors import InputError, counted
-from ..core.gaps import DENSE_CHANNELS, LEAST_NOISE, Gaussian, group_gaps
+from ..core.gaps.completion import ROWS_PER_CHANNEL, fit_gaussian
+from ..core.gaps.gaussian import DENSE_CHANNELS, LEAST_NOISE, Gaussian, group_gaps
 from ..core.spans import runs
 from ..io.matching import Channels
 from ..recording import Recording, Window

@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..core.bridge import REACH, bridged, fit_persistence
-from ..core.completion import fit_gaussian
 from ..core.errors import counted, listing
 from ..core.gaps import Gaussian
+from ..core.gaps.completion import fit_gaussian
+from ..core.gaps.kriging import REACH, bridged, fit_persistence
 from ..core.summary import Summary, Table
 from ..core.units import display_unit
 from ..decomposition.describe import unused_findings

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sigpca.core.completion import fit_gaussian
-from sigpca.core.gaps import Gaussian, fill, group_gaps
+from sigpca.core.gaps.completion import fit_gaussian
+from sigpca.core.gaps.gaussian import Gaussian, group_gaps
 
 
 def model_and_rows(rng, rows, width, count, share):
@@ -36,7 +36,7 @@ def test_fill_is_the_textbook_conditional_mean(seed, size, share):
         if not lost.all():
             weights = np.linalg.solve(whole[~lost][:, ~lost], (row - model.mean)[~lost])
             row[lost] = model.mean[lost] + whole[lost][:, ~lost] @ weights
-    np.testing.assert_allclose(fill(x, model.mean, model.factors, model.noise), expected, rtol=1e-7)
+    np.testing.assert_allclose(model.fill(x), expected, rtol=1e-7)
 
 
 def test_doubt_is_the_summed_conditional_covariance(rng):

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from sigpca.core.frames import analyse, band_covariances, mirrored, synthesise
-from sigpca.core.guard import haar_spreads, spare
-from sigpca.core.noise import own_variances
-from sigpca.core.shrinkage import alignment, optimal_gains, shrinkage_risk
+from sigpca.core.denoising.noise_levels import own_variances
+from sigpca.core.denoising.shrinkage import alignment, optimal_gains, shrinkage_risk
+from sigpca.core.denoising.stft import analyse, band_covariances, mirrored, synthesise
+from sigpca.core.denoising.transients import haar_spreads, spare
 
 
 def test_gains_for_a_square_matrix_are_gavish_and_donohos():

@@ -7,9 +7,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ...core.bands import BandFilter
-from ...core.mending import Mended, Mender
-from ...core.rows import RowFilter
+from ...core.denoising.band_filter import BandFilter
+from ...core.denoising.mending import Mended, Mender
+from ...core.denoising.row_filter import RowFilter
 from ...recording import Window
 from ...recording.census import refuse_infinite
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.band_fit import fit_bands, longest_frame
+from ...core.denoising.band_fit import fit_bands, longest_frame
+from ...core.denoising.mending import Mended, Mender, fit_mender
+from ...core.denoising.row_filter import RowFilter
 from ...core.errors import InputError
-from ...core.mending import Mended, Mender, fit_mender
-from ...core.rows import RowFilter
 from ...core.threads import single_blas
 from ...decomposition.solve import Request
 from ...io.containers import as_recording, is_many

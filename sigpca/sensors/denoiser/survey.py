@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.mending import REPEATS, stuck_cells
+from ...core.denoising.mending import REPEATS, stuck_cells
 from ...recording import Recording
 from ...recording.census import Census, refuse_infinite, take_census
 from ...recording.source import as_slice

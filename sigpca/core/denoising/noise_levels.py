@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .frames import band_covariances, band_samples
+from ..whiten import ROUNDING, data_rank
 from .shrinkage import noise_edge
-from .whiten import ROUNDING, data_rank
+from .stft import band_covariances, band_samples
 
 # The levels settle within this many steps of Fisher scoring. More only drive a good sensor's to zero.
 STEPS = 5

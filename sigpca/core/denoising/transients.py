@@ -5,7 +5,7 @@ This is hard thresholding of Haar wavelet coefficients (Donoho and Johnstone), a
 
 import numpy as np
 
-from .frames import mirrored
+from .stft import mirrored
 
 # Noise passes this many standard deviations once in two million coefficients.
 THRESHOLD = 5.0

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .bulk import falling
+from ..bulk import falling
 from .factors import MOST_FACTORS, fit_factors, is_noise_free, polish
-from .gaps import Gaussian, group_gaps
+from .gaussian import Gaussian, group_gaps
 
 # A whole covariance predicts within 5% of the best with this many rows per channel. With fewer, a few factors
 # do better if they fit ...

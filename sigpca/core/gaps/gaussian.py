@@ -198,8 +198,3 @@ class Gaussian:
             np.copyto(part, self.whiten(part, gaps) * self.unit + self.mean, where=gaps)
             out[own] = part
         return out
-
-
-def fill(block: np.ndarray, mean: np.ndarray, factors: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Return ``Gaussian(mean, factors, noise).fill(block)``, for a single block."""
-    return Gaussian(mean, factors, noise).fill(block)

@@ -5,8 +5,8 @@ The steps are Rubin and Thayer's EM for factor analysis, with each sum taken ove
 
 import numpy as np
 
-from .bulk import above_bulk, edge, falling
-from .gaps import BATCH_VALUES, LEAST_NOISE, Gaussian
+from ..bulk import above_bulk, edge, falling
+from .gaussian import BATCH_VALUES, LEAST_NOISE, Gaussian
 
 # A step costs the square of the number of factors per cell; real recordings gain little past this.
 MOST_FACTORS = 40

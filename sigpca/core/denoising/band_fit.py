@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .bands import BandFilter
-from .frames import analyse, band_covariances, band_samples, mirrored
-from .noise import quiet_variances, spectral_noise, wide_bands
+from .band_filter import BandFilter
+from .noise_levels import quiet_variances, spectral_noise, wide_bands
 from .shrinkage import alignment, noise_reach, optimal_gains, shrinkage_risk
+from .stft import analyse, band_covariances, band_samples, mirrored
 
 # Shorter frames than this resolve no frequencies. The longest is bounded by the memory that margins take.
 SHORTEST_FRAME = 8

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .frames import analyse, mirrored, synthesise
-from .guard import LEAST_BRIEF, haar_spreads, spare
+from .stft import analyse, mirrored, synthesise
+from .transients import LEAST_BRIEF, haar_spreads, spare
 
 # Smooths the means of half-frames into a baseline. It passes nothing at the frequencies where they alias.
 BASELINE_WEIGHTS = np.array([1, 4, 6, 4, 1]) / 16

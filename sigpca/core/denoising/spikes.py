@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .shared import Shared
+from .factor_model import FactorModel
 
 # In standard deviations. Gaussian noise never gets this far, and the filter removes what is smaller.
 THRESHOLD = 6.0
@@ -65,7 +65,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class SpikeTest:
-    """Limits on ``Shared.surprise``, and how many cells of a row may pass them by chance."""
+    """Limits on ``FactorModel.surprise``, and how many cells of a row may pass them by chance."""
 
     limits: np.ndarray
     #: A row with more outliers than this holds an event that the sensors share, and is left alone.
@@ -78,7 +78,9 @@ class SpikeTest:
     crowded: bool = False
 
     @classmethod
-    def of(cls, shared: Shared, white: np.ndarray, least: np.ndarray, memory: np.ndarray | None) -> SpikeTest:
+    def of(
+        cls, shared: FactorModel, white: np.ndarray, least: np.ndarray, memory: np.ndarray | None
+    ) -> SpikeTest:
         """Measure the limits on whitened rows. ``least`` is the smallest spike; ``memory`` is a Mender's."""
         rows = np.arange(0, len(white), -(-len(white) // SPREAD_ROWS))
         floor = least * shared.precision.diagonal()
@@ -101,7 +103,7 @@ class SpikeTest:
         most = min(most, max(len(self.limits) // 3, 1), MOST_PER_ROW)
         return replace(self, most=most, crowded=self.usual is not None and rate > LEAST_RATE / 2)
 
-    def events(self, shared: Shared, white: np.ndarray) -> np.ndarray:
+    def events(self, shared: FactorModel, white: np.ndarray) -> np.ndarray:
         """Return the repaired rows that still hold many outliers: something that the model has not seen."""
         return np.flatnonzero((np.abs(shared.surprise(white)) > self.limits).sum(axis=1) > self.most)
 
@@ -115,7 +117,9 @@ class SpikeTest:
         apart = np.abs(surprise[_neighbours(rows, len(surprise)), columns] - surprise[rows, columns])
         return np.unique(rows[(apart > self.limits[columns]).sum(axis=0) >= 3])
 
-    def _drop_echoes(self, shared: Shared, surprise: np.ndarray, rows: np.ndarray, gross: np.ndarray) -> None:
+    def _drop_echoes(
+        self, shared: FactorModel, surprise: np.ndarray, rows: np.ndarray, gross: np.ndarray
+    ) -> None:
         """Take the effect of plain outliers on the other channels out of the surprise, in place.
 
         Left in, a spike would hide those in the rows around it.
@@ -124,7 +128,7 @@ class SpikeTest:
         sparse = (counts > 0) & (counts <= self.most)
         surprise[rows[sparse]] -= shared.surprise(gross[sparse]) - gross[sparse] * shared.precision.diagonal()
 
-    def repair(self, shared: Shared, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def repair(self, shared: FactorModel, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Replace the spikes in whitened rows, in place, and return their rows and columns."""
         found = np.empty((2, 0), int)
         if self.usual is None or len(white) >= 2 * REACH:
@@ -133,7 +137,7 @@ class SpikeTest:
             found = np.unique(np.c_[found, self._pass(shared, white)], axis=1)
         return found[0], found[1]
 
-    def _pass(self, shared: Shared, white: np.ndarray) -> np.ndarray:
+    def _pass(self, shared: FactorModel, white: np.ndarray) -> np.ndarray:
         """Take each row's outliers one at a time, and solve for them together, until none is left."""
         surprise = shared.surprise(white)
         rows = self._suspects(surprise)
@@ -176,7 +180,7 @@ class SpikeTest:
 
     def _settle(
         self,
-        shared: Shared,
+        shared: FactorModel,
         white: np.ndarray,
         rows: np.ndarray,
         cells: np.ndarray,

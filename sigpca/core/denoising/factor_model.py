@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .gaps import Gaussian
-from .noise import constraints, own_variances
+from ..gaps import Gaussian
+from .noise_levels import constraints, own_variances
 from .shrinkage import noise_edge
 
 
 @dataclass(frozen=True, eq=False)
-class Shared:
+class FactorModel:
     """Rows less ``mean`` and over ``noise`` have variance 1, but variances ``powers`` along ``loads``."""
 
     mean: np.ndarray
@@ -23,7 +23,7 @@ class Shared:
     powers: np.ndarray
 
     @classmethod
-    def of(cls, mean: np.ndarray, covariance: np.ndarray, samples: int) -> Shared:
+    def of(cls, mean: np.ndarray, covariance: np.ndarray, samples: int) -> FactorModel:
         variances, _ = own_variances(covariance[None], np.array([samples]), constraints(covariance, samples))
         noise = np.sqrt(variances[0])
         values, vectors = np.linalg.eigh(covariance / np.outer(noise, noise))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .moments import piece_rows, scratch_like
-from .shared import Shared
+from ..moments import piece_rows, scratch_like
+from .factor_model import FactorModel
 from .shrinkage import optimal_gains
 
 
@@ -21,7 +21,7 @@ class RowFilter:
     loads: np.ndarray
 
     @classmethod
-    def shrinking(cls, shared: Shared, samples: int, most: int | None) -> RowFilter:
+    def shrinking(cls, shared: FactorModel, samples: int, most: int | None) -> RowFilter:
         """Return the filter with the optimal gains for this factor model."""
         gains = optimal_gains(shared.powers[:most], len(shared.noise) / samples)
         loads, noise = shared.loads[:, :most], shared.noise[:, None]

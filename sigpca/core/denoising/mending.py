@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import bridge
-from .completion import fit_gaussian
-from .shared import Shared
-from .spans import spread
+from ..gaps import kriging
+from ..gaps.completion import fit_gaussian
+from ..spans import spread
+from .factor_model import FactorModel
 from .spikes import SPIKE_MARGIN, SPREAD_ROWS, SpikeTest
 
 # A sensor that changes in most rows repeats one value this many times only if it is stuck or saturated.
@@ -55,12 +55,12 @@ def stuck_cells(block: np.ndarray) -> np.ndarray | None:
 
 def _join(values: np.ndarray, empty: np.ndarray) -> None:
     """Draw straight lines, in place, across the empty rows that lie within reach of others."""
-    rows, far = np.flatnonzero(empty), len(values) + 2 * bridge.REACH
+    rows, far = np.flatnonzero(empty), len(values) + 2 * kriging.REACH
     known = np.r_[-far, np.flatnonzero(~empty), far]
     ends = known[np.searchsorted(known, rows) - np.array([[1], [0]])]
     distances = np.abs(ends - rows)
-    weights = (distances <= bridge.REACH) / distances
-    weights /= np.maximum(weights.sum(axis=0), 1 / bridge.REACH)
+    weights = (distances <= kriging.REACH) / distances
+    weights /= np.maximum(weights.sum(axis=0), 1 / kriging.REACH)
     values[rows] = 0
     values[rows] = np.einsum("er,erc->rc", weights, values[ends.clip(0, len(values) - 1)])
 
@@ -79,7 +79,7 @@ class Mended(NamedTuple):
 class Mender:
     """A factor model of the rows, and how to use it on gaps and spikes."""
 
-    shared: Shared
+    shared: FactorModel
     spikes: SpikeTest | None
     #: Lag × channel: the autocorrelation of what the other channels do not predict. None for unordered rows.
     persistence: np.ndarray | None
@@ -89,7 +89,7 @@ class Mender:
     @property
     def margin(self) -> int:
         """The rows that ``mend`` needs on each side, if rows are ordered."""
-        return STUCK_ROWS + 4 * bridge.REACH + SPIKE_MARGIN
+        return STUCK_ROWS + 4 * kriging.REACH + SPIKE_MARGIN
 
     @property
     def memory(self) -> np.ndarray:
@@ -103,7 +103,7 @@ class Mender:
         if self.persistence is None:
             white[...] = np.nan_to_num(self.shared.gaussian.fill(white), copy=False)
             return
-        white[...] = bridge.bridged(white, holes & ~empty[:, None], self.shared.gaussian, self.persistence)
+        white[...] = kriging.bridged(white, holes & ~empty[:, None], self.shared.gaussian, self.persistence)
         if empty.any():
             # These rows stay missing, and only have to leave their neighbours undisturbed.
             _join(white, empty)
@@ -137,10 +137,10 @@ class Mender:
         return Mended(white, (rows, columns), missing, stuck)
 
 
-def _persistence(shared: Shared, white: np.ndarray, holes: np.ndarray) -> np.ndarray:
+def _persistence(shared: FactorModel, white: np.ndarray, holes: np.ndarray) -> np.ndarray:
     spans = spread([(0, len(white))], 4 * SPREAD_ROWS, SPREAD_ROWS // 2)
     stretches = [np.where(holes[start:stop], np.nan, white[start:stop]) for start, stop in spans]
-    return bridge.fit_persistence(stretches, shared.gaussian)
+    return kriging.fit_persistence(stretches, shared.gaussian)
 
 
 def _quantum(sample: np.ndarray) -> np.ndarray:
@@ -193,7 +193,7 @@ def fit_mender(
         covariance = guess.T @ guess / (len(guess) - 1)
         # Filled cells hold no noise; expectation-maximisation puts it back.
         covariance[np.diag_indices_from(covariance)] += unseen * noise**2
-        shared = Shared.of(mean, covariance, len(guess) - 1)
+        shared = FactorModel.of(mean, covariance, len(guess) - 1)
         guess /= shared.noise
         mender = Mender(shared, None, _persistence(shared, guess, holes) if ordered else None, lively)
         if repair:

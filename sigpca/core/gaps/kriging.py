@@ -5,7 +5,7 @@ What the other channels miss, such as a sensor's drift, often lasts. This is kri
 
 import numpy as np
 
-from .gaps import BATCH_VALUES, Gaussian, pattern_ids
+from .gaussian import BATCH_VALUES, Gaussian, pattern_ids
 
 # The rows on each side of a cell that may inform it.
 REACH = 96
