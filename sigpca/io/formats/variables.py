@@ -12,7 +12,8 @@ import numpy as np
 from ...core.errors import InputError, listing
 from ...recording import ArraySource, Recording, Source
 from ..arrays import check_array
-from ..labels import kind_from_label
+from ..tables.headings import Heading
+from ..tables.kinds import find_kinds
 from . import metadata
 from .options import Request
 
@@ -71,16 +72,12 @@ def assemble(path: Path, variables: Mapping[str, Variable], request: Request, op
     stated = near.time_axis(shape) if request.time_axis is None else request.time_axis
     source = opener(name, check_array((*shape, 1, 1)[:2], dtype, stated if len(shape) == 2 else 0))
     names = near.names(source.shape[1])
-    kinds = names and tuple(kind_from_label(label) or "sensor" for label in names)
-    recording = Recording(source, names, sfreq=near.rate(), time_axis=request.time_axis or 0)
-    kinds = kinds if kinds and _is_eeg(kinds) else None
-    recording = recording.replace(given_kinds=kinds, notes=(f"The signal is the variable {name}.",))
+    kinds = names and find_kinds(list(map(Heading, names)))
+    notes = (f"The signal is the variable {name}.",)
+    recording = Recording(
+        source, names, kinds, sfreq=near.rate(), time_axis=request.time_axis or 0, notes=notes
+    )
     return near.timed(recording, guess=not (recording.sfreq or request.sfreq))
-
-
-def _is_eeg(kinds: tuple[str, ...]) -> bool:
-    """Say whether labels may be read as in EEG. Elsewhere "temp" and "acc x" are the signal itself."""
-    return "eog" in kinds
 
 
 def _size(shape: tuple[int, ...]) -> str:

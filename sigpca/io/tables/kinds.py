@@ -13,6 +13,7 @@ _ELECTRODE = re.compile(
 # P1, T3 and C2 also name pressures, temperatures and concentrations; these name nothing else.
 _TELLING = re.compile(r"fp[12z]|af[3478z]|(f|fc|c|cp|p|po|o)z|tp(9|10)|po[3478]")
 _SAYS_EEG = re.compile(r"(?<![a-z])(eeg|exg)(?![a-z])")
+_SAYS_EOG = re.compile(r"[hvlr]?eog")
 _SAYS_MEG = re.compile(r"meg ?\d+")
 _TRIGGER = re.compile(r"(sti|stim|trig|trigger|marker)( ?(channel|\d+))?")
 
@@ -50,5 +51,8 @@ def find_kinds(headings: Sequence[Heading]) -> tuple[str, ...] | None:
             }
             pairs = zip(headings, kinds, strict=True)
             return tuple(kind or ("eeg" if heading.unit in units else "misc") for heading, kind in pairs)
+    # Beside an EOG, labels mean what they do in EEG. Elsewhere "temp" and "acc x" are the signal itself.
+    if any(_SAYS_EOG.match(name) for name in names):
+        return tuple(kind_from_label(name) or SENSOR for name in names)
     triggers = tuple("stim" if _TRIGGER.fullmatch(name) else SENSOR for name in names)
     return triggers if "stim" in triggers and SENSOR in triggers else None

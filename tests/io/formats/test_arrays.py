@@ -193,3 +193,11 @@ def test_jitter_in_a_vector_of_times_makes_no_breaks(saved):
     seconds[10::20] += 0.007
     recording = sigpca.read(saved(x=np.ones((200, 2)), time_s=seconds))
     assert (recording.sfreq, recording.breaks) == (100, ())
+
+
+@pytest.mark.parametrize(
+    ("labels", "kinds"),
+    [(["Fp1", "Cz", "ECG"], ["eeg", "eeg", "ecg"]), (["E1", "E2", "EOG"], ["sensor", "sensor", "eog"])],
+)
+def test_names_give_the_kinds_that_they_give_in_a_table(saved, labels, kinds):
+    assert sigpca.read(saved(x=np.ones((50, 3)), labels=labels)).kinds == kinds
