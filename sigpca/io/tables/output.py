@@ -68,6 +68,8 @@ def as_frame(recording: Recording) -> pd.DataFrame:
     if origin := text_origin(recording):
         return origin.restore(recording)
     columns, data, rows = columns_of(recording), recording.source.load(), recording.shape[0]
+    # Arrow refuses swapped bytes, and true or false would not read back as a channel.
+    data = np.asarray(data, np.uint8 if data.dtype.kind == "b" else data.dtype.name)
     values = [
         data[:, column.content] if isinstance(column.content, int) else column.content(0, rows).array
         for column in columns

@@ -100,3 +100,11 @@ def test_columns_that_are_no_channels_stay_so_in_another_format(read, tmp_path, 
     for again in (sigpca.read(path), sigpca.read(recording.to_pandas())):
         assert (again.channels, again.sfreq) == (recording.channels, recording.sfreq)
         assert again.data.tolist() == recording.data.tolist()
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet"])
+@pytest.mark.parametrize("dtype", [">f8", bool])
+def test_swapped_bytes_and_flags_are_written_as_numbers(tmp_path, rng, suffix, dtype):
+    values = rng.integers(2, size=(20, 3))
+    sigpca.write(values.astype(dtype), path := tmp_path / f"out{suffix}")
+    assert sigpca.read(path).data.tolist() == values.tolist()
