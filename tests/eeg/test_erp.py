@@ -52,7 +52,7 @@ def study():
 def test_planted_waveforms_are_counted_and_recovered(colour):
     for seed in range(5):
         model = sigpca.decompose_erp(nested(simulate(seed, colour)[0]))
-        assert model.n_components == 3
+        assert (model.n_components, model.rotation) == (3, "promax")
         assert np.corrcoef(SHAPES, model.waveforms.T)[:3, 3:].max(axis=1).min() >= 0.95
 
 
@@ -63,6 +63,19 @@ def test_noise_has_no_components(rng, colour, corrected):
     model = sigpca.decompose_erp(nested(noise - corrected * noise[..., :20].mean(axis=-1, keepdims=True)))
     assert (model.suggested_rank, model.n_components) == (0, 1)
     assert "none above the background" in repr(model)
+
+
+def test_waveforms_with_overlapping_scalp_maps_are_parted(rng):
+    shapes = np.exp(-0.5 * ((TIMES - [[0.25], [0.42]]) / [[0.05], [0.07]]) ** 2)
+    maps = np.exp(-(((np.linspace(0, 1, len(NAMES))[:, None] - [0.2, 0.8]) / 0.3) ** 2))
+    data = maps * rng.normal(5e-6, 1e-6, (12, 2, 1, 2)) @ shapes
+    study = nested(data + background(rng, data.shape[:3], "white") / 2)
+    model, plain = sigpca.decompose_erp(study), sigpca.decompose_erp(study, rotation="promax")
+    found, missed = (np.corrcoef(shapes, m.loads.T)[:2, 2:].max(axis=1).min() for m in (model, plain))
+    assert found >= 0.95 > missed
+    assert (model.rotation, plain.rotation) == ("balanced promax", "promax")
+    assert "Plain promax" in repr(model)
+    assert_allclose(model.scores @ model.loads.T, plain.scores @ plain.loads.T, atol=1e-17)
 
 
 def test_data_without_noise_gives_its_rank():
@@ -83,7 +96,8 @@ def test_the_model_is_the_truncated_svd(rotation):
     assert (np.diff(model.explained_ratio) <= 0).all()
     if rotation == "promax":
         factors = right[:3].T * values[:3] / np.sqrt(len(rows) - 1) * 1e6
-        expected = np.abs(factors @ promax(factors, 3))
+        sizes = rows.std(axis=0)
+        expected = np.abs(factors @ promax(factors / np.maximum(sizes, sizes.max() / 3)[:, None], 3))
         assert_allclose(np.sort(np.abs(model.waveforms)), np.sort(expected), atol=1e-7)
 
 

@@ -17,13 +17,18 @@ from .study import Study
 
 # The power that Dien's ERP PCA Toolkit uses.
 PROMAX_POWER = 3
-ROTATIONS = ("promax", "varimax", None)
+ROTATIONS = ("auto", "promax", "varimax", None)
+# Promax counts no latency as quieter than this share of the largest, which would magnify rounding and tails.
+QUIETEST = 1 / 3
+# Promax has failed to part two waveforms if their squares have a cosine over the first figure (planted ones
+# that it recovers seldom pass 0.1), and the balanced solution brings that under the second figure times it.
+UNPARTED, CLEARLY_SIMPLER = 0.1, 0.5
 # Four seconds at 1 kHz. Time grows with the cube of this number, and is then about a minute.
 MOST_LATENCIES = 4200
 
 
 def decompose_erp(
-    evokeds: Any, n_components: int | str | None = None, *, rotation: str | None = "promax"
+    evokeds: Any, n_components: int | str | None = None, *, rotation: str | None = "auto"
 ) -> ERPDecomposition:
     """Split event-related potentials into overlapping waveforms, by temporal PCA.
 
@@ -37,7 +42,9 @@ def decompose_erp(
         Evoked, or of each single epoch, is one waveform.
     n_components : int, optional
         By default, the number that parallel analysis finds.
-    rotation : "promax", "varimax" or None
+    rotation : "auto", "promax", "varimax" or None
+        "auto" is promax, unless that leaves waveforms on top of each other which a start from more even
+        variances parts. The result's ``rotation`` is then "balanced promax".
 
     Returns
     -------
@@ -57,7 +64,7 @@ def decompose_erp(
     if not auto and not (whole and int(n_components or 0) > 0):
         raise InputError(f"n_components (-k) must be a whole number from 1, or None, not {n_components!r}.")
     if not isinstance(rotation, str | None) or rotation not in ROTATIONS:
-        raise InputError(f"rotation must be 'promax', 'varimax' or None, not {rotation!r}.")
+        raise InputError(f"rotation must be 'auto', 'promax', 'varimax' or None, not {rotation!r}.")
     study = Study.of(evokeds)
     if not 2 <= len(study.times) <= MOST_LATENCIES:
         raise InputError(
@@ -80,13 +87,7 @@ def decompose_erp(
 
     spread = np.sqrt(variances[:count])
     factors = axes[:, :count] * spread
-    turn = (
-        np.eye(count)
-        if rotation is None
-        else varimax(factors)
-        if rotation == "varimax"
-        else promax(factors, PROMAX_POWER)
-    )
+    turn, rotation = _rotation(factors, np.sqrt(covariance.diagonal()), rotation)
     filters = axes[:, :count] / spread @ np.linalg.inv(turn).T
     basis = Basis(moments.mean, np.ones(len(axes)), filters, factors @ turn).normalised()
     products = basis.filters.T @ covariance @ basis.filters
@@ -113,6 +114,29 @@ def decompose_erp(
     scores.flags.writeable = False
     subjects, conditions = (tuple(map(str, labels[name].unique())) for name in ("subject", "condition"))
     return replace(model, subjects=subjects, conditions=conditions, _fitted=(labels, scores))
+
+
+def _rotation(factors: np.ndarray, sizes: np.ndarray, name: str | None) -> tuple[np.ndarray, str | None]:
+    """Return the matrix that rotates the factors, and its name. ``sizes`` are the latencies' deviations."""
+    if name in (None, "varimax"):
+        return varimax(factors) if name else np.eye(factors.shape[1]), name
+    # The Toolkit rotates the correlations between latencies and scores.
+    standard = factors / np.maximum(sizes, QUIETEST * sizes.max())[:, None]
+    turn = promax(standard, PROMAX_POWER)
+    if name == "auto" and (overlap := _overlap(factors @ turn)) > UNPARTED:
+        # Varimax, the first step, assumes uncorrelated scores. Halfway to orthogonal loads, as in Harris and
+        # Kaiser's oblique rotations, it allows for the correlation that overlapping scalp maps bring.
+        weights = np.linalg.norm(factors, axis=0) ** -0.5
+        balanced = weights[:, None] * promax(standard * weights, PROMAX_POWER)
+        if _overlap(factors @ balanced) < CLEARLY_SIMPLER * overlap:
+            return balanced, "balanced promax"
+    return turn, "promax"
+
+
+def _overlap(waveforms: np.ndarray) -> float:
+    """Return the largest cosine between the squares of two waveforms."""
+    squares = waveforms**2 / np.linalg.norm(waveforms**2, axis=0)
+    return float(np.triu(squares.T @ squares, 1).max())
 
 
 def _measure(study: Study) -> Moments:

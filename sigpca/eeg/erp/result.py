@@ -45,6 +45,7 @@ class ERPDecomposition(Model):
         Each score's variance, and each component's share of the total variance. The shares add up.
     correlation : ndarray, k × k
         Of the scores.
+    rotation : "promax", "balanced promax", "varimax" or None
     suggested_rank : int
         The number of components that parallel analysis found.
     """
@@ -175,8 +176,10 @@ class ERPDecomposition(Model):
         ]
         if self.rotation and self.n_components > 1:
             largest = np.abs(np.triu(self.correlation, 1)).max()
-            linked = f" The scores correlate by up to {largest:.2f}." if self.rotation == "promax" else ""
+            linked = f" The scores correlate by up to {largest:.2f}." if self.rotation != "varimax" else ""
             lines.append(f"Rotation: {self.rotation}.{linked}")
+            if self.rotation == "balanced promax":
+                lines.append('Plain promax (rotation="promax") left two waveforms on top of each other.')
             if largest > TOO_OBLIQUE:
                 lines.append("Components so alike partly cancel. Pass more subjects, or lower n_components.")
         lines += [line.replace(" and carried through", "") for line in unused_findings(self.unused)]
