@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -75,8 +76,8 @@ class EEGCleaner(Model):
 
     @property
     def bad_channels(self) -> dict[str, str]:
-        names, pairs = self.channels, zip(self.repairs.channels, self.repairs.reasons, strict=True)
-        return {names[index]: reason for index, reason in pairs if "bad_channels" in self.stages}
+        pairs = compress(zip(self.repairs.channels, self.repairs.reasons, strict=True), self.repairs.faulty)
+        return {self.channels[index]: reason for index, reason in pairs if "bad_channels" in self.stages}
 
     @property
     def eye_loads(self) -> dict[str, np.ndarray]:
@@ -135,7 +136,7 @@ class EEGCleaner(Model):
         if not len(sources):
             raise InputError("The data has none of the cleaner's good channels. Fit a cleaner on it.")
         kept = np.isin(self._good, sources)
-        wanted = np.isin(repairs.channels, present) & ("bad_channels" in self.stages)
+        wanted = np.isin(repairs.channels, present) & repairs.faulty & ("bad_channels" in self.stages)
         with single_blas():
             weights, methods = repairs.weights(sources, wanted)
         places, reasons = (
@@ -220,7 +221,7 @@ def _survey(
         for nominal, bins in zip(nominals, places[1:], strict=True)
     )
     repairs = Repairs(np.array(list(reasons), int), tuple(reasons.values()), positions, covariance, samples)
-    return repairs, tuple(filter(None, lines))
+    return repairs.with_reference(), tuple(filter(None, lines))
 
 
 def _fit_events(

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # The input values being cleaned at one time (64 MB). Each takes about four times its size to clean.
 HELD_VALUES = 2**23
+# Dense, fast recordings need more, as their margins alone fill that. Past this, time is spent to save memory.
+MOST_HELD_VALUES = 14 * 10**6
 
 
 class _Wide(Derived):
@@ -31,8 +33,9 @@ class _Wide(Derived):
 
     @property
     def block_rows(self) -> int:
-        margin = self.stage.margin
-        return min(super().block_rows, max(HELD_VALUES // 2 // self.shape[1] - 2 * margin, 2 * margin))
+        margin, width = self.stage.margin, self.shape[1]
+        least = min(max(MOST_HELD_VALUES // width - 2 * margin, margin // 2), 2 * margin)
+        return min(super().block_rows, max(HELD_VALUES // 2 // width - 2 * margin, least))
 
     def blocks(self, spans: Sequence[Span], label: str = "Reading") -> Iterator[tuple[int, np.ndarray]]:
         pieces = chop(spans, self.block_rows)
@@ -72,7 +75,8 @@ class Cleaning(Summarised):
     bad_channels : dict
         Each bad channel and why: those of the fit, and any that is flat in this recording.
     repaired : dict
-        Each rebuilt channel, and whether by "splines" or "regression".
+        Each rebuilt channel, and whether by "splines", "regression" or "mean". The mean of the good channels
+        is all that is known of one that was always flat and has no position, so it is marked bad too.
     unrepaired : list of str
         Bad channels that could not be rebuilt. They are unchanged, and marked bad in ``signal``.
     removed : dict
@@ -141,12 +145,13 @@ class Cleaning(Summarised):
         marks = [event for event in self.events if event.label.startswith("BAD_")]
         spans = [span for label in {mark.label for mark in marks} for span in self._spans(label)]
         rows = recording.shape[0]
+        guessed = [name for name, method in self.repaired.items() if method == "mean"]
         return restore(
             recording.replace(
                 source=self._pass[0] or self._transform(_Local(recording.source)).source,
                 annotations=(*recording.annotations, *marks),
                 bad_spans=tuple(complement(complement([*recording.bad_spans, *spans], rows), rows)),
-                bads=(*recording.bads, *self.unrepaired),
+                bads=(*recording.bads, *self.unrepaired, *guessed),
             )
         )
 

@@ -49,6 +49,10 @@ def _shared(cleaner: EEGCleaner, unused: dict[str, str]) -> tuple[list[str], Tab
 
     off = [stage.replace("_", " ") for stage in STAGES if stage not in cleaner.stages]
     findings = [f"Switched off, and left in the data: {listing(off)}."] if off else []
+    findings += [
+        f"{cleaner.channels[index]} is flat because it is the reference, and stays so."
+        for index in cleaner.repairs.channels[~cleaner.repairs.faulty]
+    ]
     lines = cleaner.lines if cleaner.mains else ()
     rows = [
         [f"{line.nominal:g} Hz", f"{10 * np.log10(line.height):.1f} dB", str(len(line.reach))]
@@ -62,7 +66,7 @@ def _shared(cleaner: EEGCleaner, unused: dict[str, str]) -> tuple[list[str], Tab
         "bad_channels": cleaner.bad_channels,
         "unused": unused,
     }
-    table = Table("Mains", ["Mains line", "Over its neighbours", "Components"], rows)
+    table = Table("Mains", ["Mains line", "Height on the worst channel", "Components"], rows)
     return findings + unused_findings(unused), table, values
 
 
@@ -113,6 +117,8 @@ def describe_cleaning(cleaning: Cleaning) -> Summary:
     if cleaning.repaired:
         each = (f"{name} ({reasons[name]}, by {method})" for name, method in cleaning.repaired.items())
         lines.append(f"Repaired: {listing(each, len(reasons))}. Each lowers the rank by one.")
+    if "mean" in cleaning.repaired.values():
+        lines.append("The mean is only a rough guess, so those channels are marked bad. Positions do better.")
     if cleaning.unrepaired:
         each = (f"{name} ({reasons[name]})" for name in cleaning.unrepaired)
         lines.append(
@@ -131,7 +137,7 @@ def describe_cleaning(cleaning: Cleaning) -> Summary:
     if cleaning.removed[most]:
         unit, factor = display_unit(recording.units[recording.channels.index(most)], kinds[most])
         usual = f"{np.median(list(cleaning.removed.values())) * factor:.3g} {unit}".strip()
-        lines.append(f"The median channel changed by {usual} RMS, and the most changed is {most}.")
+        lines.append(f"{most} changed most. The median channel changed by {usual} RMS.")
 
     rows = [
         [label, f"{counts[label]:,}", duration(time), f"{time / length:.1%}"]

@@ -56,7 +56,7 @@ class Line:
     #: The multiple of the mains frequency, and where the peak really lies, in Hz.
     nominal: float
     frequency: float
-    #: The peak's power over its neighbours', on the mean of the channels.
+    #: The peak's power over its neighbours', on the channel where that is largest.
     height: float
     #: Channel × channel covariances of the flanks (real) and of the peak (complex).
     flanks: np.ndarray
@@ -116,7 +116,8 @@ def fit_line(spectra: np.ndarray, nominal: float, sfreq: float) -> Line | None:
     # The mean of n frames exceeds this by chance about once in 10**7 tries (Wilson and Hilferty).
     # At half the rate a bin is real, and holds half as many numbers.
     chance = (1 + 2 / np.sqrt(count if distance[-1] > 1 else count / 2)) ** 3
-    if not (mean[:, centre].max(axis=1) > max(chance, 1.5) * level).any():
+    height = (mean[:, centre].max(axis=1) / np.where(level > 0, level, np.inf)).max()
+    if not height > max(chance, 1.5):
         return None
 
     weighted = spectra * np.sqrt(weights)[:, None]
@@ -126,7 +127,7 @@ def fit_line(spectra: np.ndarray, nominal: float, sfreq: float) -> Line | None:
     near = total * (np.abs(distance) <= 2)
     frequency = near @ bins / near.sum() * sfreq / frames_for(sfreq).length
     levels = np.array([total[side].mean() for side in sides])
-    height, floor = total[centre].max() / np.mean(levels), max(min(levels) / np.mean(levels), 1e-12)
+    floor = max(min(levels) / np.mean(levels), 1e-12)
     line = Line(nominal, frequency, height, flanks, at @ at.conj().T / centre.sum(), np.zeros(0, int), floor)
 
     ratios = weights @ power(line.scores(spectra))

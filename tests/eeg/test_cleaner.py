@@ -160,14 +160,36 @@ def test_a_bad_channel_gets_mnes_splines(reason, rng):
     np.testing.assert_allclose(cleaning.signal.get_data(), expected, atol=0.02 * own.std())
 
 
-def test_a_flat_channel_without_positions_is_marked_bad_and_kept(simulated):
+def unplaced(x):
+    return mne.io.RawArray(x, mne.create_info(len(x), RATE, "eeg"), verbose="error")
+
+
+def test_a_flat_channel_without_positions_gets_the_mean_and_is_marked_bad(simulated):
     x = simulated.clean.get_data()
     x[3] = 0.1
-    raw = mne.io.RawArray(x, mne.create_info(19, RATE, "eeg"), verbose="error")
-    cleaning = sigpca.fit_eeg_cleaner(raw).run(raw)
+    cleaning = sigpca.fit_eeg_cleaner(unplaced(x)).run(unplaced(x))
+    assert (cleaning.repaired, cleaning.signal.info["bads"]) == ({"3": "mean"}, ["3"])
+    x[3] = np.delete(x, 3, axis=0).mean(axis=0)
+    np.testing.assert_allclose(cleaning.signal.get_data(), x, atol=1e-15)
+    assert "rough guess" in repr(cleaning)
+
+
+@pytest.mark.parametrize("during_the_fit", [True, False])
+def test_a_channel_that_goes_flat_without_positions_is_regressed(simulated, gain_db, during_the_fit):
+    brain, x = simulated.clean.get_data(), simulated.clean.get_data()
+    x[3, 28 * RATE * during_the_fit :] = 0
+    cleaning = sigpca.fit_eeg_cleaner(unplaced(x if during_the_fit else brain)).run(unplaced(x))
+    assert (cleaning.repaired, cleaning.signal.info["bads"]) == ({"3": "regression"}, [])
+    assert gain_db(np.delete(x, 3, axis=0).mean(axis=0), cleaning.signal.get_data()[3], brain[3]) > 2
+
+
+def test_an_often_missing_channel_without_positions_is_marked_bad_and_kept(simulated):
+    x = simulated.clean.get_data()
+    x[3, 20 * RATE :] = np.nan
+    cleaning = sigpca.fit_eeg_cleaner(unplaced(x)).run(unplaced(x))
     assert cleaning.unrepaired == cleaning.signal.info["bads"] == ["3"]
     np.testing.assert_array_equal(cleaning.signal.get_data(), x)
-    assert "electrode positions: 3 (flat)" in repr(cleaning)
+    assert "electrode positions: 3 (often missing)" in repr(cleaning)
 
 
 def test_a_burst_in_every_direction_is_marked_bad(simulated, as_raw, rng):

@@ -113,6 +113,17 @@ def test_a_noisy_channel_under_an_average_reference_leaves_the_others_too(
     assert gain_db(x, result, brain) > 19
 
 
+def test_the_reference_electrode_stays_at_zero_while_a_dead_one_is_repaired(simulated, as_raw):
+    names, x = simulated.raw.ch_names, simulated.clean.get_data()
+    x -= simulated.clean.get_data("Cz")
+    np.testing.assert_array_equal(sigpca.clean_eeg(as_raw(x)).get_data(), x)
+    x[names.index("P3")] = 0
+    cleaning = sigpca.fit_eeg_cleaner(as_raw(x)).run(as_raw(x))
+    assert cleaning.bad_channels == cleaning.cleaner.bad_channels == {"P3": "flat"}
+    assert not cleaning.signal.get_data("Cz").any()
+    assert "Cz is flat because it is the reference" in repr(cleaning)
+
+
 def test_a_duplicate_channel_breaks_nothing(simulated, gain_db):
     x, brain = (raw.get_data()[[*range(19), 2]].T for raw in (simulated.raw, simulated.clean))
     result = sigpca.clean_eeg(x, sfreq=RATE)

@@ -75,6 +75,23 @@ def test_flat_and_loose_electrodes_are_named(real_data):
     assert bad == dict.fromkeys(["M1", "M2"], "flat") | dict.fromkeys(["P7", "P8", "O1", "Oz", "O2"], "noisy")
 
 
+@pytest.mark.parametrize("count", [8, 16])
+def test_sound_channels_of_a_sparse_cap_are_kept_under_an_average_reference(real_data, rng, count):
+    x = sigpca.read(real_data / "eeg/test_raw.fif").to_mne().get_data("eeg")[:, ::3]
+    caps = (x[rng.choice(len(x), count, replace=False)] for _ in range(30))
+    fits = (sigpca.fit_eeg_cleaner((cap - cap.mean(axis=0)).T, sfreq=200, bursts=False) for cap in caps)
+    assert sum(bool(cleaner.bad_channels) for cleaner in fits) <= 2
+
+
+def test_a_channel_of_plain_noise_is_found_among_eight(real_data, rng):
+    x = sigpca.read(real_data / "eeg/eeglab_data.set").to_mne().get_data("eeg")[:, : 60 * 128]
+    for _ in range(10):
+        cap = x[rng.choice(len(x), 8, replace=False)]
+        cap[3] = rng.normal(0, 20e-6, x.shape[1])
+        cleaner = sigpca.fit_eeg_cleaner(cap.T, sfreq=128, bursts=False)
+        assert list(cleaner.bad_channels) == [cleaner.channels[3]]
+
+
 def test_padding_stays_out_and_meg_passes_through(real_data):
     padded = sigpca.read(real_data / "eeg/S001R01.edf")
     np.testing.assert_array_equal(sigpca.clean_eeg(padded).data[-128:], padded.data[-128:])
