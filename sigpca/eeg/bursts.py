@@ -36,6 +36,10 @@ QUIET = 2.5
 # A component is a burst at this many times the variance of the largest one in a usual frame, if the frame
 # is loud. If the frame is neither loud nor quiet it takes the second figure; clean EEG reaches 8.
 STANDS_OUT, STANDS_FAR_OUT = 5, 25
+# So a frame counts as loud only if its largest component passes this. A weaker one is mostly brain.
+BEYOND_BRAIN = 9
+# That is not in doubt past this many times the power of a loud frame.
+PLAINLY_LOUD = 9
 # A burst's bins, and then its moments, are subtracted in so far as they pass this times the usual power.
 NOISE_ROOM = 3
 ENVELOPE_SECONDS = 0.1
@@ -123,15 +127,22 @@ class Bursts:
         before, after = frames.padding(first, x.shape[1])
         mirror = mirrored(x.shape[1], before, after)[1]
         loudness = self._loudness(x, mirror, before, sfreq)
+
+        def spectrum_of(frame: int) -> np.ndarray:
+            return frames.spectra(x[:, mirror[frame * frames.hop :][: frames.length]])
+
+        loud = loudness > 1
+        for i, frame in np.argwhere(loud & (loudness < PLAINLY_LOUD)).tolist():
+            white = self.bands[i].whiten(spectrum_of(frame)[:, slices[i]])
+            loud[i, frame] = self.bands[i].standing_out(white, BEYOND_BRAIN).size > 0
         # The frames on either side of a loud one hold a burst's faded ends.
-        near = np.array([widened(band > 1, 1) for band in loudness])
+        near = np.array([widened(band, 1) for band in loud])
         ratios = np.select([near, loudness > (QUIET / LOUD) ** 2], [STANDS_OUT, STANDS_FAR_OUT])
         hz = np.fft.rfftfreq(frames.length, 1 / sfreq)[slices[FAST]]
         ringing = (np.abs(hz[:, None] - np.array(mains)) < MAINS_REACH).any(axis=1)
 
         for frame in np.flatnonzero(ratios.any(axis=0)).tolist():
-            start = frame * frames.hop - before
-            spectrum = frames.spectra(x[:, mirror[start + before :][: frames.length]])
+            start, spectrum = frame * frames.hop - before, spectrum_of(frame)
             artifact, brain, shares = self._in_frame(spectrum, slices, ratios[:, frame])
             waves = _while_it_lasts(artifact, brain, frames, sfreq) if shares.any() else 0
             if near[FAST, frame] and ringing.any():

@@ -34,6 +34,9 @@ def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
     assert len(peaks) > 5
     assert np.abs(after[peaks]).mean() < 0.1 * before[peaks].mean()
     quiet = ~ndimage.binary_dilation(np.abs(before) > 4 * spread, iterations=second)
+    # Slow waves count too, which a band-pass would hide.
+    slow = signal.sosfiltfilt(signal.butter(6, 45, fs=second, output="sos"), x - y)
+    assert np.linalg.norm(slow[:, quiet]) < 0.05 * np.linalg.norm((x - x.mean(axis=1)[:, None])[:, quiet])
     x, y = band(x, 1, 40, cleaning), band(y, 1, 40, cleaning)
     assert np.linalg.norm((x - y)[:, quiet]) < 0.05 * np.linalg.norm(x[:, quiet])
     assert not cleaning.bad_channels
