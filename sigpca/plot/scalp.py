@@ -29,6 +29,8 @@ SHOWN_SECONDS = 10
 HIGHEST_HZ, DEEPEST_DB = 125, 70
 # Without a map, the largest loads are drawn as bars.
 MOST_BARS = 8
+# The radius in metres of the head drawn over a MEG map. MNE's own is dwarfed by the flattened helmet.
+MEG_HEAD = 0.16
 KIND_NAMES = {"eeg": "EEG", "mag": "Magnetometers", "grad": "Gradiometers"}
 
 
@@ -97,7 +99,8 @@ def _scalp(ax: Axes, group: Sensors, values: np.ndarray, reach: float) -> None:
 
     with mne.use_log_level("error"):
         look = {"cmap": DIVERGING, "contours": 0, "res": 48, "sensors": len(values) <= 64, "show": False}
-        mne.viz.plot_topomap(values, group.info, axes=ax, vlim=(-reach, reach), **look)
+        sphere = None if group.kind == "eeg" else MEG_HEAD
+        mne.viz.plot_topomap(values, group.info, axes=ax, vlim=(-reach, reach), sphere=sphere, **look)
 
 
 def _bars(ax: Axes, pattern: np.ndarray, names: list[str]) -> None:
