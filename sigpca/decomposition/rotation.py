@@ -134,6 +134,8 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
     else:
         white = sample[:, :count] @ np.linalg.inv(axes)[:used].T / sizes[:used]
         turn, converged = ica.mixing(white, int(seed))
+        if model.complete and used > model.suggested_rank:
+            note += " ICA went past the suggested rank, where weak sources can hide."
         if not converged:
             note += " ICA did not converge: some sources may be Gaussian. Try fewer components."
     # A component's size is its load's length times its score's, and the scores were white before the turn.
