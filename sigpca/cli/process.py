@@ -34,7 +34,9 @@ def _destination(command: options.Command) -> options.Command:
     show_default=True,
     help="broadband and truncate suit rows that have no order in time.",
 )
-@options.components("With --method truncate: how many components to keep.  [default: from the data]")
+@options.components(
+    "The most components to keep; with truncate, exactly that many.  [default: from the data]"
+)
 @options.file_option("--residual", text="Write what was removed.")
 @_filled
 @_destination

@@ -27,6 +27,11 @@ MOST_LEAVES = 256
 LEAF_VALUES = 2**18
 # A component is bursty if its power varies this many times more than a steady Gaussian signal's would.
 BURSTY = 2.0
+# Flattening every sensor to its mean is drastic, so finding no signal must rest on this much data.
+LEAST_SENSORS = 4
+LEAST_ROWS = 256
+# With less, the energy kept of simulated pure noise stays under this many times the logarithm of the rows.
+CHANCE_ENERGY = 25
 
 
 class Band(NamedTuple):
@@ -122,9 +127,10 @@ def _fit(
     del parts
     frames, edges = spectra.shape[1], wide_bands(spectra)
     covariances = band_covariances(spectra, edges, real=True)
-    estimate = spectral_noise(spectra, covariances, edges)
+    estimate = spectral_noise(spectra, covariances, edges, own)
     variances = estimate.variances.copy()
-    variances[own] = np.minimum(variances[own], quiet_variances(spectra[..., own], estimate.colour))
+    quiet = quiet_variances([piece[:, own] for piece in pieces], estimate.colour)
+    variances[own] = np.minimum(variances[own], quiet)
     noise, colour = np.sqrt(variances / observed), np.sqrt(estimate.ceiling)
     if estimate.coloured:
         spectra /= colour[:, None, None]
@@ -150,8 +156,9 @@ def _fit(
 def fit_bands(
     pieces: list[np.ndarray], observed: np.ndarray, own: np.ndarray, most: int | None
 ) -> BandFilter | None:
-    """Fit unbroken, centred pieces of a recording. Return None if they are too short to have a spectrum.
+    """Fit unbroken, centred pieces of a recording.
 
+    Return None if they are too short to have a spectrum, or show no signal but are too few to rule one out.
     ``observed`` is the share of each channel's cells that were not filled in, and so hold noise.
     ``own`` marks the channels with a signal of their own. ``most`` bounds the number of components.
     """
@@ -163,6 +170,10 @@ def fit_bands(
     if length < SHORTEST_FRAME:
         return None
     model = _fit(pieces, length, observed, own, most)
+    if len(observed) < LEAST_SENSORS or rows < LEAST_ROWS:
+        kept = np.diff(model.edges) @ (model.gains**2 * model.powers).sum(axis=1) / len(model.colour)
+        if rows * kept < CHANCE_ENERGY * np.log(rows):
+            return None
     longer = min(8 * length, longest, _power_of_two(typical / 4))
     if longer > length and model.gains.size and model.evidence[0] < RESOLVED_BINS:
         return _fit(pieces, longer, observed, own, most)

@@ -13,6 +13,7 @@ from ..gaps import kriging
 from ..gaps.completion import fit_gaussian
 from ..spans import spread
 from .factor_model import FactorModel
+from .noise_levels import rounding_steps
 from .spikes import SPIKE_MARGIN, SPREAD_ROWS, SpikeTest
 
 # A sensor that changes in most rows repeats one value this many times only if it is stuck or saturated.
@@ -31,8 +32,6 @@ MOST_ROUNDS = 6
 # A spike is at least this many of the sensor's rounding steps, and this share of its usual spread.
 LEAST_STEPS = 5
 LEAST_SHARE = 1e-4
-# A sensor that repeats its last value in this share of the rows is rounded more coarsely than its noise.
-REPEATS = 0.25
 
 
 def stuck_cells(block: np.ndarray) -> np.ndarray | None:
@@ -143,16 +142,6 @@ def _persistence(shared: FactorModel, white: np.ndarray, holes: np.ndarray) -> n
     return kriging.fit_persistence(stretches, shared.gaussian)
 
 
-def _quantum(sample: np.ndarray) -> np.ndarray:
-    """Return the median step of the channels that often take none, since they are coarsely rounded."""
-    rows = np.arange(1, len(sample), -(-len(sample) // SPREAD_ROWS))
-    steps = np.abs(sample[rows] - sample[rows - 1])
-    quantum = np.zeros(sample.shape[1])
-    for column in np.flatnonzero(((steps == 0).mean(axis=0) > REPEATS) & (steps > 0).any(axis=0)):
-        quantum[column] = np.median(steps[steps[:, column] > 0, column])
-    return quantum
-
-
 def _first_guess(sample: np.ndarray, holes: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
     """Return the sample clipped and filled, each channel's least spike, and whether any cell changed."""
     rows = slice(None, None, -(-len(sample) // SPREAD_ROWS))
@@ -160,7 +149,7 @@ def _first_guess(sample: np.ndarray, holes: np.ndarray) -> tuple[np.ndarray, np.
     counts = (~holes[rows]).sum(axis=0)
     places = np.stack([counts // 10, counts - 1 - counts // 10])
     low, high = np.nan_to_num(ranked[np.arange(len(ranked)), places])
-    least = np.maximum(LEAST_STEPS * _quantum(sample), LEAST_SHARE * (high - low))
+    least = np.maximum(LEAST_STEPS * rounding_steps(sample), LEAST_SHARE * (high - low))
     reach = np.where(high > low, high - low, np.inf)
     guess = sample.copy()
     if ((sample < low - WILD * reach) | (sample > high + WILD * reach)).any():

@@ -40,6 +40,15 @@ SLOWEST_SLACK = 4
 # sampling rate down, is each sensor's own slow signal.
 STEEP = 3
 STEEPEST = 1.2
+# Keeps the bound from a sensor's quiet rows clear of steady noise, also if that is short or heavy-tailed.
+QUIET_SLACK = 1.5
+# A spectrum follows a random walk's if it fits this many bands, to this many times their error variance.
+WALK_BANDS = 5
+WALK_MISFIT = 3
+# A sensor that repeats its last value in this share of the rows is rounded more coarsely than its noise.
+REPEATS = 0.25
+# The rows that this is judged on.
+STEP_ROWS = 1024
 
 
 class Noise(NamedTuple):
@@ -128,6 +137,25 @@ def _floor(logs: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.exp((weights * logs).sum(axis=0) / weights.sum(axis=0))
 
 
+def _under_walk(variances: np.ndarray, errors: np.ndarray, edges: np.ndarray) -> float:
+    """Bound one channel's noise by what is left of its bands once a random walk's spectrum is taken off.
+
+    A signal that wanders or jumps falls only as 1 / sin², so it is still there in the highest band.
+    """
+    upper = edges[:-1] >= edges[-1] // 5
+    if upper.sum() < WALK_BANDS:
+        return np.inf
+    angles = np.pi / 2 * edges[-upper.sum() - 1 :] / edges[-1]
+    walk = -np.diff(1 / np.tan(angles)) / np.diff(angles)
+    design = np.stack([np.ones(len(walk)), walk], axis=1) / (variances * errors)[upper, None]
+    solver = np.linalg.pinv(design)
+    fitted = solver @ (1 / errors[upper])
+    misfit = ((design @ fitted - 1 / errors[upper]) ** 2).sum() / (len(walk) - 2)
+    bound = float(max(fitted[0], np.linalg.norm(solver[0])))
+    # Where the walk is the lesser part of the highest band, the plain floor is the steadier estimate.
+    return bound if misfit < WALK_MISFIT and fitted[1] > bound else np.inf
+
+
 def _bulk_level(values: np.ndarray, samples: float) -> tuple[float, float]:
     """Return the level of the flat tail of falling eigenvalues, and the power that stands above it."""
     width = len(values)
@@ -163,11 +191,12 @@ def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarra
     return np.maximum(colour, ROUNDING * colour.max())
 
 
-def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarray) -> Noise:
+def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarray, own: np.ndarray) -> Noise:
     """Estimate the noise in these spectra, given their real covariances in wide bands.
 
     A sensor's noise is the floor, over frequency, of what it shares with no other sensor. What it alone
-    sees above that floor is its own signal, unless most sensors' floors rise in the same way.
+    sees above that floor is its own signal, unless most sensors' floors rise in the same way. ``own`` marks
+    the sensors known to have such a signal.
     """
     bins, frames, width = spectra.shape
     samples = 2 * band_samples(np.diff(edges), frames)
@@ -187,12 +216,31 @@ def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarr
         if colour is not None:
             mean = np.average(colour, weights=np.r_[0.5, np.ones(bins - 2), 0.5])
             return Noise(floor * mean, colour / mean)
-    return Noise(_floor(logs, errors), np.ones(bins))
+    floor = _floor(logs, errors)
+    for channel in np.flatnonzero(own):
+        floor[channel] = min(floor[channel], _under_walk(np.exp(logs[:, channel]), errors[:, channel], edges))
+    return Noise(floor, np.ones(bins))
 
 
-def quiet_variances(spectra: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    """Bound each channel's noise by its median frame: noise is always there, unlike a signal's bouts."""
-    upper = slice(len(colour) // 2, None)
-    power = (np.abs(spectra[upper]) ** 2).sum(axis=0) / colour[upper].sum()
-    # The slack keeps the bound clear of steady noise, even in the shortest frames.
-    return np.maximum(1.5 * np.median(power, axis=0), np.sqrt(ROUNDING) * power.mean(axis=0))
+def rounding_steps(sample: np.ndarray) -> np.ndarray:
+    """Return the median step of the channels that often take none, since they are coarsely rounded."""
+    rows = np.arange(1, len(sample), -(-len(sample) // STEP_ROWS))
+    steps = np.abs(sample[rows] - sample[rows - 1])
+    quantum = np.zeros(sample.shape[1])
+    for column in np.flatnonzero(((steps == 0).mean(axis=0) > REPEATS) & (steps > 0).any(axis=0)):
+        quantum[column] = np.median(steps[steps[:, column] > 0, column])
+    return quantum
+
+
+def quiet_variances(pieces: list[np.ndarray], colour: np.ndarray) -> np.ndarray:
+    """Bound each channel's noise by its median second difference.
+
+    Noise is always there, unlike a signal's bouts and edges, which raise the whole spectrum.
+    """
+    bends = np.abs(np.concatenate([np.diff(piece, 2, axis=0) for piece in pieces]))
+    gain = (colour * (2 * np.sin(np.linspace(0, np.pi / 2, len(colour)))) ** 4).mean()
+    # A Gaussian's median size is 0.6745 standard deviations.
+    middle = QUIET_SLACK * (np.median(bends, axis=0) / 0.6745) ** 2 / gain
+    # Coarse rounding hides the noise from a median, and flickers by up to half a step.
+    flicker = (rounding_steps(np.concatenate(pieces)) / 2) ** 2
+    return np.max([middle, flicker, np.sqrt(ROUNDING) * (bends**2).mean(axis=0) / gain], axis=0)

@@ -15,8 +15,10 @@ NEIGHBOURS = np.array([-3, -2, 2, 3])
 # It must also be this many times the median step within this many rows, or the signal is just lively there.
 ROUGHNESS = 5.0
 REACH = 10
+# Common spikes hide behind their neighbours until those are repaired. Each share passed adds a search.
+CROWDED = (0.0025, 0.015, 0.03, 0.04)
 #: The rows on each side that a repair depends on.
-SPIKE_MARGIN = 2 * (REACH + 6)
+SPIKE_MARGIN = (1 + len(CROWDED)) * (REACH + 6)
 # Spikes are expected in at least this share of cells, so that a model fitted on clean data copes with them.
 LEAST_RATE = 0.005
 MOST_PER_ROW = 32
@@ -74,8 +76,8 @@ class SpikeTest:
     #: more is asked of a spike because it has a signal of its own. None for unordered rows.
     usual: np.ndarray | None = None
     caution: np.ndarray | None = None
-    #: Whether spikes are so common that some hide behind their neighbours in time, until those are repaired.
-    crowded: bool = False
+    #: How many times the rows are searched, at most.
+    passes: int = 1
 
     @classmethod
     def of(
@@ -101,7 +103,8 @@ class SpikeTest:
         # Near the point that a Poisson count passes once in a million rows.
         most = int(expected + 5 * expected**0.5 + 3)
         most = min(most, max(len(self.limits) // 3, 1), MOST_PER_ROW)
-        return replace(self, most=most, crowded=self.usual is not None and rate > LEAST_RATE / 2)
+        passes = 1 if self.usual is None else 1 + sum(rate > share for share in CROWDED)
+        return replace(self, most=most, passes=passes)
 
     def events(self, shared: FactorModel, white: np.ndarray) -> np.ndarray:
         """Return the repaired rows that still hold many outliers: something that the model has not seen."""
@@ -131,11 +134,11 @@ class SpikeTest:
     def repair(self, shared: FactorModel, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Replace the spikes in whitened rows, in place, and return their rows and columns."""
         found = np.empty((2, 0), int)
-        if self.usual is None or len(white) >= 2 * REACH:
-            found = self._pass(shared, white)
-        if self.crowded and found.size:
-            found = np.unique(np.c_[found, self._pass(shared, white)], axis=1)
-        return found[0], found[1]
+        for _ in range(self.passes if self.usual is None or len(white) >= 2 * REACH else 0):
+            if not (new := self._pass(shared, white)).size:
+                break
+            found = np.c_[found, new]
+        return np.divmod(np.unique(found[0] * len(self.limits) + found[1]), len(self.limits))
 
     def _pass(self, shared: FactorModel, white: np.ndarray) -> np.ndarray:
         """Take each row's outliers one at a time, and solve for them together, until none is left."""
@@ -149,6 +152,7 @@ class SpikeTest:
             )
             around, slack = _jumps(surprise, rows)
             first, jumps = first - (surprise[rows] - around), jumps / self.usual
+        plain = np.abs(white[rows] / shared.gaussian.size if jumps is None else jumps) > THRESHOLD
         live = np.flatnonzero((np.abs(first) - slack > self.limits).any(axis=1))
         left, cells, sizes = first[live], np.empty((len(live), 0), int), np.empty((len(live), 0))
         found = [np.empty((2, 0), int)]
@@ -156,6 +160,8 @@ class SpikeTest:
             excess = np.abs(left) - slack[live]
             evidence = np.abs(left) * (excess > self.limits) / np.sqrt(shared.precision.diagonal())
             np.put_along_axis(evidence, cells, 0, axis=1)
+            # Two spikes in a row can frame an innocent cell, so those that are plain on their own go first.
+            evidence *= plain[live] | ~(evidence * plain[live]).any(axis=1, keepdims=True)
             best = evidence.max(axis=1, keepdims=True)
             pick = (
                 evidence if jumps is None else np.abs(jumps[live]) * (evidence >= NEAR_TIE * best)

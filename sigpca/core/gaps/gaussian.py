@@ -61,7 +61,7 @@ def group_gaps(gaps: np.ndarray) -> list[Group]:
     return groups
 
 
-def _solve(systems: np.ndarray, sides: np.ndarray) -> np.ndarray:
+def solve_rows(systems: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """Solve one system per row of ``sides``, or the same one for all."""
     if systems.shape[1] == 1:
         return sides / systems[:, 0]
@@ -118,9 +118,9 @@ class Whitened:
         for own, columns in groups:
             known, lines = rows[own], np.arange(len(own))[:, None]
             if columns.shape[1] <= count:
-                values = -_solve(self.among(columns), self.pull(known)[lines, columns])
+                values = -solve_rows(self.among(columns), self.pull(known)[lines, columns])
             else:
-                scores = _solve(self._informed(columns), known @ self.factors)
+                scores = solve_rows(self._informed(columns), known @ self.factors)
                 values = (scores @ self.factors.T)[lines, columns]
             rows[own[:, None], columns] = values
 

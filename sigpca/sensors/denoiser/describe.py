@@ -22,20 +22,18 @@ LEAST_ALIKE = 5
 ALL_NOISE = 0.95
 
 
-def _method(model: Denoiser) -> str:
+def _method(model: Denoiser) -> list[str]:
     bands = model.engine.bands if model.engine else None
     if bands is None:
         weights = "in full" if model.method == "truncate" else "each at its optimal gain"
-        return f"Kept {counted(model.n_components, 'component')} of each row, {weights}."
+        return [f"Kept {counted(model.n_components, 'component')} of each row, {weights}."]
     lines = [
         f"Kept {counted(model.n_components, 'component')} in {counted(len(bands.gains), 'frequency band')}, "
         f"with frames of {bands.length:,} samples."
     ]
     if np.ptp(bands.colour):
         lines.append("The noise is coloured.")
-    if bands.burstiness.any():
-        lines.append("Gains follow the signal's bursts.")
-    return " ".join(lines)
+    return lines
 
 
 def _noisy(model: Denoiser) -> list[str]:
@@ -55,33 +53,37 @@ def _noisy(model: Denoiser) -> list[str]:
 def _findings(model: Denoiser) -> list[str]:
     names = np.array(model.channels)
     stuck = [(name, share) for name, share in zip(names, model.stuck_share, strict=True) if 0 < share < 1]
-    fillable = np.zeros(len(names), bool)
+    fillable, unfilled = np.zeros((2, len(names)), bool)
     if model.engine is not None:
-        fillable[model.active] = model.engine.fillable
+        fillable[model.active], unfilled[model.active] = model.engine.fillable, ~model.engine.fillable
+    idle = model.engine is not None and model.engine.alone.all()
     groups = {
         "Dead, with one value throughout": model.dead,
         "Stuck or saturated at times, and left as they are there": [f"{n} ({_share(s)})" for n, s in stuck],
         "Noisier than most sensors of their unit": _noisy(model),
         "Almost nothing but noise": list(names[(model.removed_share > ALL_NOISE) & (model.spike_share == 0)]),
-        "Gaps are filled, except where every sensor is missing, in": list(
-            names[fillable & (model.gap_share > 0)]
-        ),
-        "Gaps stay, as the other sensors cannot predict them, in": list(
-            names[~fillable & (model.gap_share > 0)]
-        ),
-        "Returned unchanged": [f"{n} ({why})" for n, why in model.untouched.items() if why != "dead"],
+        "Gaps stay in sensors that the others cannot predict": list(names[unfilled & (model.gap_share > 0)]),
+        "Returned unchanged": [
+            f"{n} ({why})"
+            for n, why in model.untouched.items()
+            if why != "dead" and not (idle and n in names[model.active])
+        ],
     }
     shares = model.removed_share[model.active]
     if model.engine is None:
         lines = ["No channel can be denoised, so nothing is removed."]
+    elif idle:
+        lines = ["Nothing is removed: the sensors share too little to tell their signal from their noise."]
     else:
         lines = [
-            f"Removes {np.median(shares):.1%} of the median sensor's variance "
-            f"(from {shares.min():.1%} to {shares.max():.1%}).",
-            _method(model),
+            f"Removes {_share(np.median(shares))} of the median sensor's variance "
+            f"(from {_share(shares.min())} to {_share(shares.max())}).",
+            *_method(model),
         ]
-    if model.spike_share.any():
+    if model.spike_share.any() and not idle:
         lines.append(f"Spikes are repaired in {_share(model.spike_share.mean())} of the cells.")
+    if gappy := int(np.count_nonzero(model.gap_share[fillable])):
+        lines.append(f"Gaps are filled in {counted(gappy, 'sensor')}, except where every sensor is missing.")
     lines += [f"{title}: {listing(items)}." for title, items in groups.items() if items]
     return [*lines, *unused_findings(model.unused)]
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.denoising.band_fit import fit_bands, longest_frame
+from ...core.denoising.factor_model import FactorModel
 from ...core.denoising.mending import Mended, Mender, fit_mender
 from ...core.denoising.row_filter import RowFilter
 from ...core.errors import InputError
@@ -36,8 +37,10 @@ LEAST_PIECES = 16
 MEASURED_PART = 4
 # What a sensor alone sees is a signal if it is this correlated from row to row. By rows, it must also be ...
 SMOOTH = 0.5
-# ... more so, by this much, than in most sensors, unless the others explain little of that sensor.
+# ... more so, by this much, than in most sensors. This much alone is enough if the others explain little.
 SMOOTHER = 0.3
+# A rhythm of any period has a correlation of at least 0.8 in size at one of these lags.
+LAGS = (1, 2, 3, 4)
 
 
 def fit_denoiser(
@@ -161,11 +164,10 @@ def _engine(
     method: str,
     n_components: int | str | None,
 ) -> Engine | None:
-    """Return None if the rows are too few, or too broken up, to be split into bands."""
+    """Return None if the rows are too few or too broken up for bands to find a signal in."""
     most = None if n_components is None or isinstance(n_components, str) else n_components
     shared = mender.shared
     shared = replace(shared, mean=shared.mean * seen.unit, noise=shared.noise * seen.unit)
-    explained = shared.explained
     bands, rows, alone = None, None, np.zeros(len(seen.active), bool)
     if method == "bands":
         holes = [cells.mean(axis=0) for cells in (mended.missing, mended.stuck) if cells is not None]
@@ -175,7 +177,7 @@ def _engine(
             return None
     elif method == "broadband":
         rows = RowFilter.shrinking(shared, len(seen.sample) - 1, most)
-        alone = _alone(mender, mended.white, explained)
+        alone = _alone(shared, mended.white)
     else:
         rows = _truncation(recording, seen.active, n_components)
     names = tuple(np.array(layout.names)[seen.active].tolist())
@@ -184,25 +186,28 @@ def _engine(
     )
 
 
+def _related(shared: FactorModel, rows: int) -> np.ndarray:
+    """Mark the channels that the others explain better than chance does once in 100,000 times."""
+    count = len(shared.powers)
+    return -rows * np.log1p(-shared.explained.clip(max=1 - 1e-15)) > count + 4 * (2 * count) ** 0.5 + 14
+
+
 def _fillable(mender: Mender, rows: int) -> np.ndarray:
     """Mark the channels that the others predict, or predict but for white noise."""
-    explained, count = mender.shared.explained, len(mender.shared.powers)
-    # Beyond what regression on this many components explains by chance, once in 100,000 channels.
-    related = explained * rows > count + 4 * (2 * count) ** 0.5 + 14
-    return (explained >= LEAST_EXPLAINED) | (
-        related & (mender.memory == 0) & (mender.persistence is not None)
-    )
+    white = (mender.memory == 0) & (mender.persistence is not None)
+    return (mender.shared.explained >= LEAST_EXPLAINED) | (white & _related(mender.shared, rows))
 
 
-def _alone(mender: Mender, white: np.ndarray, explained: np.ndarray) -> np.ndarray:
+def _alone(shared: FactorModel, white: np.ndarray) -> np.ndarray:
     """Mark the sensors from which a filter by rows would take a signal."""
-    if not mender.shared.powers.size:
-        return np.ones(len(explained), bool)
-    own = mender.shared.surprise(white)
+    if not _related(shared, len(white)).any():
+        return np.ones(white.shape[1], bool)
+    own = shared.surprise(white)
     power = np.maximum(np.einsum("ij,ij->j", own, own), np.finfo(float).tiny)
-    smooth = np.max([np.abs(np.einsum("ij,ij->j", own[lag:], own[:-lag])) for lag in (1, 2)], axis=0) / power
-    unusual = (smooth > np.median(smooth) + SMOOTHER) | (explained < LEAST_EXPLAINED)
-    return (smooth > SMOOTH + 2 / len(own) ** 0.5) & unusual
+    smooth = np.max([np.abs(np.einsum("ij,ij->j", own[lag:], own[:-lag])) for lag in LAGS], axis=0) / power
+    smooth -= 2 / len(own) ** 0.5
+    unusual = (smooth > SMOOTH) & (smooth > np.median(smooth) + SMOOTHER)
+    return unusual | ((smooth > SMOOTHER) & (shared.explained < LEAST_EXPLAINED))
 
 
 def _truncation(recording: Recording, active: np.ndarray, n_components: int | str | None) -> RowFilter:

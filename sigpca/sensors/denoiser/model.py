@@ -10,10 +10,11 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.summary import Summary
 from ...decomposition.robust import mark_cells
+from ...decomposition.signals import widened
 from ...io.containers import restore
-from ...io.matching import Channels
+from ...io.matching import ABSENT, Channels
 from ...io.model import Model
-from ...recording import Recording, Window
+from ...recording import Window
 from ...recording.source import as_slice
 from .describe import describe
 from .engine import Engine
@@ -81,52 +82,54 @@ class Denoiser(Model):
     def apply(self, x: Any) -> Any:
         """Return ``x`` without its noise and spikes and with its gaps filled, in the container it came in.
 
-        Channels are matched by name. Files and Dask arrays are processed block by block.
+        Channels are matched by name; one that ``x`` lacks or has marked bad is left out. Files and Dask
+        arrays are processed block by block.
         """
-        recording, columns = self._open(x)
-        if self.engine is None:
-            return restore(recording.transform(_copy, columns))
-        return restore(
-            recording.transform(self.engine.denoise, columns[self.active], margin=self.engine.margin)
-        )
+        return self._transformed(x, residual=False)
 
     def residual(self, x: Any) -> Any:
         """Return what ``apply`` removes: ``x - apply(x)``. It is NaN in the gaps of ``x``."""
-        recording, columns = self._open(x)
-        margin = self.engine.margin if self.engine else None
-        return restore(recording.transform(self._removed, columns, margin=margin, fill=0))
+        return self._transformed(x, residual=True)
 
     def filled(self, x: Any) -> Any:
         """Return a signal that is 1 in the cells of ``x`` that ``apply`` fills, and 0 in the others."""
-        return mark_cells(*self.layout.match(x), self._filled)
+        return mark_cells(*self.layout.match(x, allow_absent=True), self._filled)
 
     def summary(self) -> Summary:
         return describe(self)
 
-    def _open(self, x: Any) -> tuple[Recording, np.ndarray]:
-        recording, columns = self.layout.match(x)
-        rate = recording.sfreq
+    def _check_rate(self, rate: float | None) -> None:
         if self.method == "bands" and rate and self.sfreq and abs(rate / self.sfreq - 1) > SAME_RATE:
             raise InputError(
                 f"The model's bands were fitted at {self.sfreq:g} Hz, but the data is at {rate:g} Hz. "
                 "Resample the data, or fit the model again."
             )
-        return recording, columns
 
-    def _removed(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        out[...] = np.where(np.isnan(block[window.core]), np.nan, 0)
-        if self.engine is not None:
-            active = as_slice(self.active)
-            part = out[:, active]
-            self.engine.denoise(block[:, active], window, part)
-            out[:, active] = block[window.core, active] - part
+    def _transformed(self, x: Any, residual: bool) -> Any:
+        recording, columns = self.layout.match(x, allow_absent=True)
+        self._check_rate(recording.sfreq)
+        present, engine = columns != ABSENT, self.engine
+        active = as_slice(self.active)
+
+        def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
+            whole = widened(block, present)
+            if engine is not None and len(self.active) == block.shape[1] == len(present):
+                engine.denoise(block, window, out)
+            else:
+                clean = whole[window.core].astype(out.dtype)
+                if engine is not None:
+                    part = clean[:, active]
+                    engine.denoise(whole[:, active], window, part)
+                    clean[:, active] = part
+                out[...] = clean[:, as_slice(np.flatnonzero(present))]
+            if residual:
+                np.subtract(block[window.core], out, out=out, casting="same_kind")
+
+        margin, fill = engine.margin if engine else None, 0 if residual else None
+        return restore(recording.transform(kernel, columns[present], margin=margin, fill=fill))
 
     def _filled(self, block: np.ndarray) -> np.ndarray:
         cells = np.zeros(block.shape, bool)
         if self.engine is not None:
             cells[:, self.active] = self.engine.filled(np.isnan(block[:, self.active]))
         return cells
-
-
-def _copy(block: np.ndarray, window: Window, out: np.ndarray) -> None:
-    out[...] = block

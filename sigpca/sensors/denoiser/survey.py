@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.denoising.mending import REPEATS, stuck_cells
+from ...core.denoising.mending import stuck_cells
+from ...core.denoising.noise_levels import REPEATS
 from ...recording import Recording
 from ...recording.census import Census, refuse_infinite, take_census
 from ...recording.source import as_slice

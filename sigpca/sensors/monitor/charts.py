@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ...core.gaps.gaussian import Group, group_gaps, solve_rows
+
 # Rows in the running mean. On Tennessee Eastman 8 miss twice as many faulty rows; more only delay all-clear.
 WINDOW = 20
 WEIGHTS = np.arange(1, WINDOW + 1) / (WINDOW * (WINDOW + 1) / 2)
@@ -16,8 +18,6 @@ MOST_ENERGY = 16.0
 # The running mean is a product with this banded matrix, so that BLAS does the work.
 _STEP = 32
 _BAND = np.array([np.pad(WEIGHTS, (row, _STEP - 1 - row)) for row in range(_STEP)])
-# Rows with gaps are solved in batches of at most this many matrix entries (16 MB).
-_BATCH = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +55,12 @@ def complete(z: np.ndarray, precision: np.ndarray, noise: np.ndarray | None = No
     gaps = np.isnan(z)
     z = np.where(gaps, 0, z)
     pull = -z @ precision if noise is None else noise - z @ precision
-    counts = gaps.sum(axis=1)
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        for rows in np.array_split(alike, min(len(alike) * count**2 // _BATCH + 1, len(alike))):
-            columns = gaps[rows].nonzero()[1].reshape(len(rows), count)
-            cells = rows[:, None], columns
-            if (columns == columns[0]).all():
-                z[cells] = np.linalg.solve(precision[np.ix_(columns[0], columns[0])], pull[cells].T).T
-            else:
-                systems = precision[columns[:, :, None], columns[:, None, :]]
-                z[cells] = np.linalg.solve(systems, pull[cells][..., None])[..., 0]
+    groups, empty = group_gaps(gaps), np.flatnonzero(gaps.all(axis=1))
+    if noise is not None and len(empty):
+        groups.append(Group(empty, np.arange(z.shape[1])[None]))
+    for rows, columns in groups:
+        cells = rows[:, None], columns
+        z[cells] = solve_rows(precision[columns[:, :, None], columns[:, None]], pull[cells])
     return z
 
 

@@ -48,8 +48,27 @@ def test_a_saved_model_gives_the_same_and_matches_channels_by_name(method, x, tm
     loaded = sigpca.load(tmp_path / "model.sigpca")
     pd.testing.assert_frame_equal(loaded.apply(frame.iloc[:, ::-1])[frame.columns], model.apply(frame))
     assert repr(loaded) == repr(model)
-    with pytest.raises(sigpca.InputError, match=r"lacks.*: h"):
-        loaded.apply(frame.iloc[:, :-1])
+
+
+@methods
+def test_a_channel_that_new_data_lacks_is_a_gap_throughout(method):
+    array = simulate_sensors(3000, 8, 2, snr=10, seed=1)
+    frame = pd.DataFrame(array.data, columns=list("abcdefgh")).assign(dead=1.0)
+    model, fewer, blank = sigpca.fit_denoiser(frame, method), frame.drop(columns="c"), frame.assign(c=np.nan)
+    for result in (model.apply, model.residual, model.filled):
+        pd.testing.assert_frame_equal(result(fewer), result(blank).drop(columns="c"))
+    errors = model.apply(fewer).to_numpy()[:, :7] - np.delete(array.truth, 2, axis=1)
+    assert errors.std() < 0.7 * array.noise_levels.mean()
+    with pytest.raises(sigpca.InputError, match="lacks"):
+        model.apply(frame.add_prefix("other"))
+
+
+def test_the_summary_gives_one_true_reason_for_gaps_that_stay(x):
+    x = x.copy()
+    x[200:, 3] = np.nan
+    text = repr(sigpca.fit_denoiser(x))
+    assert "4 (mostly missing)" in text
+    assert "cannot predict" not in text
 
 
 def test_bands_are_not_applied_at_another_rate(x):

@@ -35,12 +35,43 @@ def test_noise_free_input_comes_back(method, shape, snr):
 
 
 @pytest.mark.parametrize("method", ["bands", "broadband"])
-@pytest.mark.parametrize("period", [4, 30, 5000])
+@pytest.mark.parametrize("period", [4, 7, 30, 5000])
 def test_a_lone_sensor_keeps_its_slow_or_rhythmic_signal(method, period, array, rng, snr):
     own = np.sin(2 * np.pi * ROWS / period + 1)
     noisy = own + 0.07 * rng.normal(size=len(own))
     out = sigpca.denoise(np.column_stack([array[0], noisy]), method)[:, -1]
     assert snr(out, own) >= snr(noisy, own) + (6 if method == "bands" else 0)
+
+
+@pytest.mark.parametrize("shape", ["square", "sawtooth", "wandering"])
+def test_a_lone_signal_with_edges_is_not_taken_for_its_own_noise(shape, array, rng, snr):
+    own = {
+        "square": signal.square(ROWS / 9),
+        "sawtooth": signal.sawtooth(ROWS / 6),
+        "wandering": signal.lfilter([1], [1, -0.9], rng.normal(size=len(ROWS))),
+    }[shape]
+    noisy = own + 0.1 * own.std() * rng.normal(size=len(own))
+    out = sigpca.denoise(np.column_stack([array[0], noisy]))[:, -1]
+    assert snr(out, own) > snr(noisy, own) - 0.5
+
+
+def test_by_rows_a_faint_lone_rhythm_survives(array, rng):
+    noisy = np.sin(0.9 * ROWS) + 0.5 * rng.normal(size=len(ROWS))
+    assert np.array_equal(sigpca.denoise(np.column_stack([array[0], noisy]), "broadband")[:, -1], noisy)
+
+
+@pytest.mark.parametrize("shape", [(60, 3), (100, 10), (3000, 1), (3000, 3)])
+def test_a_small_table_in_which_no_signal_shows_comes_back_unchanged(shape, rng):
+    for _ in range(5):
+        x = rng.normal(20, 5, shape)
+        model = sigpca.fit_denoiser(x)
+        assert np.array_equal(model.apply(x), x)
+        assert model.summary().findings[0].startswith("Nothing is removed")
+        np.testing.assert_allclose(model.noise, 5, rtol=0.4)
+
+
+def test_a_quiet_array_loses_its_noise(rng):
+    assert sigpca.denoise(rng.normal(size=(3000, 8))).std() < 0.2
 
 
 def test_a_lone_slow_signal_survives_among_sensors_with_pink_noise(snr):

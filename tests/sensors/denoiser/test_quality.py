@@ -132,3 +132,18 @@ def test_gaps_stay_where_nothing_can_fill_them(method, rng):
     assert not model.filled(x).any()
     assert model.untouched["1"] == "mostly missing"
     assert np.nanmax(np.abs(out - whole)[:, 1:]) < 4 * array.noise_levels[0]
+
+
+@pytest.mark.parametrize(("width", "share", "most"), [(8, 0.005, 0.07), (64, 0.05, 0.03)])
+def test_spikes_that_share_a_row_or_crowd_each_other_are_all_repaired(width, share, most):
+    rng = np.random.default_rng(5)
+    truth = rng.normal(size=(3000, 3)) @ rng.normal(size=(3, width))
+    spikes = rng.random(truth.shape) < share
+    x = truth + 0.1 * rng.normal(size=truth.shape) + 100 * spikes * rng.choice([-1, 1], truth.shape)
+    assert (sigpca.denoise(x) - truth).std() < most
+
+
+def test_the_flicker_of_coarsely_rounded_sensors_is_removed(rng):
+    truth = 5 * np.sin(np.arange(8000)[:, None] / rng.uniform(100, 900, 6))
+    x = np.round(truth + 0.3 * rng.normal(size=truth.shape))
+    assert (sigpca.denoise(x) - truth).std() < 0.3 * (x - truth).std()
