@@ -13,7 +13,7 @@ from ..gaps import kriging
 from ..gaps.completion import fit_gaussian
 from ..spans import spread
 from .factor_model import FactorModel
-from .noise_levels import rounding_steps
+from .noise_levels import noise_free, rounding_steps
 from .spikes import SPIKE_MARGIN, SPREAD_ROWS, SpikeTest
 
 # A sensor that changes in most rows repeats one value this many times only if it is stuck or saturated.
@@ -152,7 +152,8 @@ def _first_guess(sample: np.ndarray, holes: np.ndarray) -> tuple[np.ndarray, np.
     least = np.maximum(LEAST_STEPS * rounding_steps(sample), LEAST_SHARE * (high - low))
     reach = np.where(high > low, high - low, np.inf)
     guess = sample.copy()
-    if ((sample < low - WILD * reach) | (sample > high + WILD * reach)).any():
+    wild = ((sample < low - WILD * reach) | (sample > high + WILD * reach)).any()
+    if wild and not noise_free(sample[~holes.any(axis=1)] if holes.any() else sample):
         np.clip(guess, low - TAME * reach, high + TAME * reach, out=guess)
     if holes.any():
         guess[holes] = np.nan

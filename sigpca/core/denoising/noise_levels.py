@@ -74,6 +74,23 @@ def constraints(covariance: np.ndarray, samples: float) -> int:
     return nulls if nulls <= MOST_CONSTRAINTS * width else 0
 
 
+def noise_free(sample: np.ndarray) -> bool:
+    """Say whether the others give every channel exactly. A single spike would break that for its own."""
+    rows, width = sample.shape
+    if rows <= 2 * width:
+        return False
+    # Large steps are scaled down, or one row of fill codes would make all the rest look like rounding.
+    steps = np.diff(sample, axis=0)
+    sizes = np.abs(steps).max(axis=1, keepdims=True)
+    steps /= np.maximum(sizes, max(np.quantile(sizes, 0.9), np.finfo(float).tiny))
+    covariance = steps.T @ steps
+    if not covariance.diagonal().all():
+        return False
+    values, vectors = np.linalg.eigh(_scaled(covariance[None], covariance.diagonal()[None])[0])
+    nulls = vectors[:, values < ROUNDING * values[-1]]
+    return nulls.shape[1] > MOST_CONSTRAINTS * width and bool((nulls**2).sum(axis=1).min() > ROUNDING**0.5)
+
+
 def _scaled(covariances: np.ndarray, variances: np.ndarray) -> np.ndarray:
     size = np.sqrt(variances)
     return covariances / size[:, :, None] / size[:, None]

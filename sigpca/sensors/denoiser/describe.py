@@ -76,8 +76,8 @@ def _findings(model: Denoiser) -> list[str]:
         lines = ["Nothing is removed: the sensors share too little to tell their signal from their noise."]
     else:
         lines = [
-            f"Removes {_share(np.median(shares))} of the median sensor's variance "
-            f"(from {_share(shares.min())} to {_share(shares.max())}).",
+            f"Removed as noise: {_share(np.median(shares))} of the median sensor's variance, "
+            f"and up to {_share(shares.max())} in channel {names[model.active[shares.argmax()]]}.",
             *_method(model),
         ]
     if model.spike_share.any() and not idle:

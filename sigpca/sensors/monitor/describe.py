@@ -105,8 +105,8 @@ def _findings(check: Check, tally: _Tally, episodes: list[Episode]) -> list[str]
             f"in {counted(tally.n_episodes, 'episode')}. "
             f"Normal operation gives up to about {100 * risk:.3g}%.",
             f"The longest starts at {_when(table, main.first)} and spans "
-            f"{counted(main.last - main.first + 1, 'row')}. "
-            f"Channels that lead its alarms: {_leading(main.leads, check.channels)}.",
+            f"{counted(main.last - main.first + 1, 'row')}.",
+            f"Its alarms are led by channel {_leading(main.leads, check.channels)}.",
         ]
     lines.append(
         f"T² is over its limit ({check.t2_limit:.4g}) in {tally.over_t2 / checked:.1%} of the rows, "

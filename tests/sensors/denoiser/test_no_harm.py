@@ -170,3 +170,19 @@ def test_a_weather_log_keeps_its_weather_and_loses_its_dropped_readings(real_dat
     column = recording.channels.index("SnowHeight")
     zeros = [np.sum(data[:, column] < 1) for data in (recording.data, model.apply(recording).data)]
     assert zeros[1] < zeros[0] / 4
+
+
+@pytest.mark.parametrize("method", ["bands", "broadband"])
+def test_noise_free_bursts_are_not_spikes(method, rng, snr):
+    pulses = (rng.random((5000, 8)) < 0.01) * rng.normal(size=(5000, 8))
+    for sources in (signal.lfilter(np.hanning(15), 1, pulses, axis=0), rng.laplace(size=pulses.shape) ** 3):
+        x = sources @ rng.normal(size=(8, 16))
+        assert snr(sigpca.denoise(x, method), x + 1e-300) > 100
+
+
+@pytest.mark.parametrize("method", ["bands", "broadband"])
+def test_one_spike_in_noise_free_data_is_still_repaired(method):
+    truth = simulate_sensors(3000, 16, 3).truth
+    x = truth.copy()
+    x[1234, 5] += 100
+    assert np.abs(sigpca.denoise(x, method) - truth).max() < 0.01

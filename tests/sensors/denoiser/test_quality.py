@@ -147,3 +147,11 @@ def test_the_flicker_of_coarsely_rounded_sensors_is_removed(rng):
     truth = 5 * np.sin(np.arange(8000)[:, None] / rng.uniform(100, 900, 6))
     x = np.round(truth + 0.3 * rng.normal(size=truth.shape))
     assert (sigpca.denoise(x) - truth).std() < 0.3 * (x - truth).std()
+
+
+def test_a_row_of_fill_codes_does_not_make_the_rest_look_noise_free():
+    array = simulate_sensors(3000, snr=5)
+    x = array.data.copy()
+    x[1500] = 9.9e37
+    errors = (sigpca.denoise(x) - array.truth)[:1000]
+    assert errors.std() < 0.4 * array.noise_levels.mean()
