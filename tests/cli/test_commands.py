@@ -102,6 +102,14 @@ def test_monitor_and_a_saved_monitor_agree(sigpca_run, log):
     assert pd.read_csv("c.csv")[list(log)][600:].mean().idxmax() == "d"
 
 
+def test_verdicts_on_a_dated_log_carry_its_dates(sigpca_run, log):
+    dates = pd.date_range("2024-03-04", periods=len(log), freq="h")
+    log.assign(when=dates).to_csv("dated.csv", index=False)
+    sigpca_run("monitor", "dated.csv", "dated.csv", "-o", "verdicts.csv")
+    assert list(pd.read_csv("verdicts.csv", parse_dates=["time"]).time) == list(dates)
+    assert sigpca.read("verdicts.csv").sfreq == pytest.approx(1 / 3600)
+
+
 def test_clean_switches_stages_off(sigpca_run):
     raw = sigpca.synth.simulate_eeg(20, channels=19).raw
     sigpca.write(raw, "in_raw.fif")

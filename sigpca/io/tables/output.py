@@ -30,7 +30,7 @@ def _rows_of(values: pd.Series) -> Callable[[int, int], pd.Series]:
 
 
 def _time_column(recording: Recording) -> Column:
-    """Seconds, with the start in the unit as the CF conventions write it."""
+    """Dates for a slow log. Otherwise seconds, with the start in the unit as the CF conventions write it."""
 
     def seconds(start: int, stop: int) -> pd.Series:
         if recording.clock:
@@ -40,6 +40,8 @@ def _time_column(recording: Recording) -> Column:
     if recording.start is None:
         return Column("time (s)", seconds)
     zero = recording.start - pd.Timedelta(seconds=seconds(0, 1)[0]).to_pytimedelta()
+    if (recording.sfreq or 0) <= 1 and not zero.microsecond and not (recording.times.round(6) % 1).any():
+        return Column("time", lambda start, stop: zero + pd.to_timedelta(seconds(start, stop).round(), "s"))
     return Column(f"time (s since {zero.isoformat()})", seconds)
 
 
