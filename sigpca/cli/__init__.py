@@ -1,8 +1,6 @@
 """The ``sigpca`` command. Commands import the library when they run, so that ``--help`` is instant."""
 
-import signal
 import sys
-import threading
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +10,7 @@ from .. import __version__
 from ..core import progress
 from ..core.errors import InputError
 from .decompose import decompose
+from .interrupts import interruptible
 from .monitor import monitor
 from .process import apply, clean, denoise, fill
 from .show import info, plot, primers
@@ -38,12 +37,8 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        if threading.current_thread() is threading.main_thread():
-            # Being told to stop unwinds like Ctrl-C does, which removes unfinished files.
-            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
-            with progress.shown(_bar):
+            with interruptible() as watched, progress.shown(lambda *loop: watched(_bar(*loop))):
                 return super().invoke(ctx)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)

@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sigpca
+from sigpca.cli.interrupts import SIGNALS
 from sigpca.io.cluster import each
 
 
@@ -183,7 +184,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(sigpca_run, log, tmp_path
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", SIGNALS)
 def test_an_interrupt_leaves_the_old_file_whole(rng, tmp_path, stop):
     np.save(tmp_path / "in.npy", rng.standard_normal((1_000_000, 8)))
     (tmp_path / "out.csv").write_text("old")
@@ -192,7 +193,7 @@ def test_an_interrupt_leaves_the_old_file_whole(rng, tmp_path, stop):
         command,
         cwd=tmp_path,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         while process.poll() is None and not list(tmp_path.glob(".sigpca-*/*")):
             time.sleep(0.005)
