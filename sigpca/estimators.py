@@ -32,6 +32,8 @@ __all__ = ["PCA", "Denoiser"]
 FLOATS = [np.float64, np.float32]
 # A singular value under this share of the first is rounding error, which whitening must not blow up.
 NULL_VALUE = 1e-12
+# A centred copy of this many values stays in the cache, so working in pieces would gain nothing.
+ONE_PRODUCT_VALUES = 2**16
 # The denoiser's score hides one cell in this many, which leaves the rest of each row to predict it from.
 HIDE_EVERY = 10
 
@@ -73,17 +75,30 @@ class PCA(decomposition.PCA):
         if issparse(X):
             return super().transform(X)
         check_is_fitted(self)
-        return self._project(validate_data(self, X, dtype=FLOATS, ensure_all_finite=False, reset=False))
+        return self._project(self._checked(X, reset=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.array_api_support = False
         return tags
 
+    def _checked(self, X: Any, reset: bool) -> np.ndarray:
+        least = 2 if reset else 1
+        # On small input, checking an array that is already right would take a third of the time.
+        if type(X) is np.ndarray and X.dtype in FLOATS and X.ndim == 2 and X.size and len(X) >= least:
+            if reset:
+                self.__dict__.pop("feature_names_in_", None)
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
+                return X
+        # NaN and inf show in the solver's sums, and need no pass of their own.
+        return validate_data(
+            self, X, dtype=FLOATS, ensure_all_finite=False, ensure_min_samples=least, reset=reset
+        )
+
     def _fit_dense(self, X: Any) -> np.ndarray:
         self._validate_params()
-        # NaN and inf show in the solver's sums, and need no pass of their own.
-        x = validate_data(self, X, dtype=FLOATS, ensure_all_finite=False, ensure_min_samples=2)
+        x = self._checked(X, reset=True)
         (samples, width), most, wanted = x.shape, min(x.shape), self.n_components
         if wanted == "mle" and samples < width:
             raise InputError("n_components='mle' needs at least as many samples as features. Give a number.")
@@ -142,8 +157,17 @@ class PCA(decomposition.PCA):
             values = self.singular_values_
             real = values > NULL_VALUE * values.max(initial=0)
             filters = filters * (real * (self.n_samples_ - 1) ** 0.5 / np.where(real, values, 1))
-        basis = Basis(self.mean_, np.ones(len(filters), dtype), filters, filters)
         small = getattr(self, "_small_mean", False)
+        if x.size <= ONE_PRODUCT_VALUES or (small and x.dtype == dtype):
+            with np.errstate(invalid="ignore"):
+                scores = (x if small else x - self.mean_) @ np.ascontiguousarray(filters, dtype)
+                if small:
+                    scores -= self.mean_ @ filters
+            # A gap or an inf anywhere in a row reaches all of the row's scores.
+            if not (scores.size and np.isfinite(scores[:, 0]).all()):
+                self._refuse_gaps(x)
+            return scores
+        basis = Basis(self.mean_, np.ones(len(filters), dtype), filters, filters)
         projection = Projection.of(basis, dtype, small_mean=small, mend=self._refuse_gaps)
         recording = Recording(ArraySource(x))
         return recording.derive(

@@ -150,3 +150,18 @@ def test_without_scikit_learn_the_install_command_is_given():
     code = "import sys; sys.modules['sklearn'] = None; import sigpca.estimators"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert 'pip install ".[sklearn]"' in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "offset", "count"), [(50, 0, 1), (50, 1e6, 2), (30_000, 0, 2), (30_000, 1e6, 2)]
+)
+def test_every_way_of_projecting_agrees_and_refuses_gaps(rng, rows, offset, count):
+    x = rng.standard_normal((rows, 4)) + offset
+    x[:, 3] = 0
+    pca = PCA(count).fit(x)
+    np.testing.assert_allclose(pca.transform(x), (x - pca.mean_) @ pca.components_.T, atol=1e-12)
+    with pytest.raises(ValueError, match="features"):
+        pca.transform(x[:, :3])
+    x[7, 3] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        pca.transform(x)
