@@ -67,8 +67,21 @@ def test_eeg_gets_scalp_maps_and_a_cleaner_its_traces(tmp_path):
     raw = sigpca.synth.simulate_eeg(15, channels=19).raw
     sigpca.write_report(sigpca.decompose(raw, 2), tmp_path / "pca.html")
     sigpca.write_report(sigpca.fit_eeg_cleaner(raw), tmp_path / "cleaner.html", raw)
-    assert "Review" in Page(tmp_path / "pca.html").text
+    assert "Probably a single noisy channel" in Page(tmp_path / "pca.html").text.partition("Review")[0]
+    sigpca.write_report(sigpca.decompose(raw.copy().crop(0, 0.03), 2), tmp_path / "short.html")
+    assert "Review" not in Page(tmp_path / "short.html").text
     assert Page(tmp_path / "cleaner.html").figures == 2
+
+
+def test_a_report_opens_with_what_was_done(frame, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("x.csv", index=False)
+    sigpca.decompose("x.csv", 2).save("model")
+    CliRunner().invoke(main, "apply model x.csv --drop PC1 --report r.html")
+    text = Page(tmp_path / "r.html").text
+    assert text.index("removed PC1") < text.index("Before and after") < text.index("Loads\n")
+    CliRunner().invoke(main, "fill x.csv absent.csv --out-dir out --report batch.html")
+    assert "no result written: absent.csv" in Page(tmp_path / "batch.html").text
 
 
 def test_a_loaded_model_reports_without_its_data(frame, tmp_path):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.errors import InputError
+from ..core.errors import InputError, listing
 from . import options
 from .outputs import Outputs
 
@@ -73,7 +73,8 @@ def decompose(
         outputs.signal(cleaned, output)
     if out_dir is not None:
         _fill_folder(pca, each, tables, outputs)
-    outputs.keep(pca, pca, each[0], cleaned if drop else None)
+    note = f"{output} holds the data without {listing(drop)}." if drop else ""
+    outputs.keep(pca, pca, each[0], cleaned if drop else None, note)
     outputs.show(pca.summary())
 
 

@@ -91,7 +91,7 @@ def run(
             outputs.signal(outcome.signal, output)
         for path, make in wanted:
             outputs.signal(make(outcome.model, recording), path)
-        outputs.keep(outcome.model, outcome.result, recording, outcome.signal)
+        outputs.keep(outcome.model, outcome.result, recording, outcome.signal, outcome.note)
         outputs.show(outcome.summary())
         return
     if out_dir is None or output is not None:
@@ -149,4 +149,8 @@ class _Batch(Summarised):
                 values.append({"file": str(file), "ok": True, "output": str(target), **result.values})
         title = f"{counted(len(rows), 'file')}: {len(rows) - self.failures} done, {self.failures} failed"
         table = Table("Files", ["File", "Status", "Output", "Result"], rows)
-        return Summary(title, tables=[table], values={"files": values, "failed": self.failures})
+        failed = [row[0] for row in rows if row[1] == "FAILED"]
+        verdict = (
+            f"Failed, with no result written: {listing(failed)}." if failed else "Every file was written."
+        )
+        return Summary(title, [verdict], [table], {"files": values, "failed": self.failures})

@@ -93,7 +93,7 @@ class Outputs:
             save_figure(draw(), path, self.overwrite)
         self.written.append(path)
 
-    def keep(self, model: Any, result: Any, x: Any = None, cleaned: Any = None) -> None:
+    def keep(self, model: Any, result: Any, x: Any = None, cleaned: Any = None, note: str = "") -> None:
         """Save the model and write the report, if they were asked for."""
         if self.save_model is not None:
             model.save(self.save_model, self.overwrite)
@@ -101,8 +101,15 @@ class Outputs:
         if self.report is not None:
             from ..report import write_report
 
-            settings = _settings()
-            write_report(result, self.report, x, cleaned=cleaned, settings=settings, overwrite=self.overwrite)
+            write_report(
+                result,
+                self.report,
+                x,
+                cleaned=cleaned,
+                note=note,
+                settings=_settings(),
+                overwrite=self.overwrite,
+            )
             self.written.append(self.report)
 
     def show(self, summary: Summary, every_row: bool = False) -> None:

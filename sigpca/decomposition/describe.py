@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # One of two channels always holds half the variance, so "most" starts a little higher.
 DOMINANT_SHARE = {2: 0.9, 3: 0.7}
+# A channel under this share of the largest one's size has a ten-thousandth of its weight in the fit.
+TINY_SIZE = 0.01
 
 
 def unused_findings(unused: Mapping[str, str]) -> list[str]:
@@ -34,22 +36,41 @@ def score_unit(model: Decomposition) -> tuple[str, float]:
     return shown.pop() if len(shown) == 1 and model.scaling == "none" else ("", 1.0)
 
 
+def _verdict(model: Decomposition) -> str:
+    count, rank = model.n_components, model.suggested_rank
+    what = "variance" if model.centred else "sum of squares (not centred)"
+    if not count:
+        return "No component stands above the noise (the suggested rank is 0), so none is kept."
+    above = f"{rank:,} {'stands' if rank == 1 else 'stand'} above the noise (the suggested rank)"
+    if model.complete and model.method.endswith("PCA") and model.correlation is None and 0 < rank < count:
+        # That all of them explain everything tells nothing.
+        share = model.explained_ratio[:rank].sum()
+        return f"Of {count:,} components, {above}, with {share:.1%} of the {what}."
+    explain = "explains" if count == 1 else "explain"
+    return f"{counted(count, 'component')} {explain} {model.explained_total:.1%} of the {what}. {above}."
+
+
+def _imbalance(model: Decomposition) -> list[str]:
+    """Say when some channels outweigh the others."""
+    sizes = model.channel_norms / model.channel_norms.max()
+    varying, share = int(np.count_nonzero(sizes)), 1 / (sizes**2).sum()
+    advice = 'use scale="std" (--scale std).'
+    if varying > 1 and share > DOMINANT_SHARE.get(varying, 0.5):
+        return [
+            f"Channel {model.channels[sizes.argmax()]} alone holds {share:.0%} of the variance. "
+            f"If it is faulty, leave it out; if its unit differs, {advice}"
+        ]
+    small = [name for name, size in zip(model.channels, sizes, strict=True) if 0 < size < TINY_SIZE]
+    if small and not all(model.layout.units):
+        return [f"Too small beside the others to count: {listing(small, 4)}. If units differ, {advice}"]
+    return []
+
+
 def _findings(model: Decomposition) -> list[str]:
     count, flat = model.n_components, model.flat_channels
-    explain = "explains" if count == 1 else "explain"
-    lines = [
-        f"{counted(count, 'component')} {explain} {model.explained_total:.1%} of the "
-        f"{'variance' if model.centred else 'sum of squares (not centred)'}. "
-        f"Suggested rank: {model.suggested_rank}.",
-        f"Scaling: {model.scaling}.",
-    ]
-    shares = (model.channel_norms / model.channel_norms.max()) ** 2
     varying = int(np.count_nonzero(model.channel_norms))
-    if varying > 1 and 1 / shares.sum() > DOMINANT_SHARE.get(varying, 0.5):
-        lines.append(
-            f"Channel {model.channels[shares.argmax()]} alone holds {1 / shares.sum():.0%} of the variance. "
-            'If it is faulty, leave it out; if its unit differs, use scale="std" (--scale std).'
-        )
+    plain = ", so larger channels count for more" if model.scaling == "none" else ""
+    lines = [_verdict(model), f"Scaling: {model.scaling}{plain}.", *_imbalance(model)]
     if model.rank < min(varying, model.n_samples - 1):
         lines.append(f"The {varying:,} channels that vary span only {counted(model.rank, 'dimension')}.")
     if flat:

@@ -17,6 +17,7 @@ from ..core.summary import Summarised
 from ..io.atomic import atomic, check_target
 from ..plot import offscreen, save_figure
 from .figures import Drawing, drawings, subject
+from .words import background, findings
 
 # The libraries whose versions can change a result or a figure.
 LIBRARIES = ("numpy", "scipy", "mne", "pandas", "matplotlib")
@@ -32,6 +33,7 @@ def write_report(
     x: Any = None,
     *,
     cleaned: Any = None,
+    note: str = "",
     settings: Mapping[str, object] | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -47,6 +49,8 @@ def write_report(
         The recording, for the figures of traces and spectra. A decomposition defaults to its own data.
     cleaned : any container, optional
         The signal to show beside ``x``. For a denoiser or a cleaner it defaults to ``result.apply(x)``.
+    note : str, optional
+        A sentence to put before the findings.
     settings : dict, optional
         What is needed to repeat the run, listed at the end. By default, the model's own options.
     overwrite : bool
@@ -71,6 +75,8 @@ def write_report(
     page = pages.get_template("page.html").render(
         name=recording.path.name if recording is not None and recording.path else "",
         summary=summary,
+        findings=[line for line in (note, *findings(result, summary, recording)) if line],
+        background=background(result),
         figures=[(drawing, _image(drawing)) for drawing in drawings(result, recording, cleaned)],
         settings=settings or {name: summary.values[name] for name in SETTINGS if name in summary.values},
         versions=versions | {name: version(name) for name in LIBRARIES},

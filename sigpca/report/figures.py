@@ -7,12 +7,15 @@ from .. import plot
 from ..core.errors import InputError
 from ..decomposition import Decomposition
 from ..eeg.cleaning import Cleaning
+from ..eeg.review.sample import FEWEST_ROWS
 from ..io.containers import as_recording, is_many
 from ..recording import Recording
 from ..sensors.monitor import Check
 
 # The kinds of channel whose components are shown as scalp maps.
 HEAD_KINDS = {"eeg", "mag", "grad"}
+# As many components as fit on a screen with their scalp maps.
+REVIEWED = 8
 # With more channels than this, bars are too thin to read, and loads become a heat map.
 MOST_BARS = 30
 # A spectrum of fewer samples says nothing.
@@ -38,22 +41,32 @@ def subject(result: Any, x: Any) -> Recording | None:
     return result.layout.open(x) if hasattr(result, "layout") else as_recording(x)
 
 
+def is_from_head(pca: Decomposition, recording: Recording) -> bool:
+    long_enough = any(stop - start >= FEWEST_ROWS for start, stop in recording.segments)
+    return long_enough and bool(recording.sfreq) and HEAD_KINDS.issuperset(pca.layout.kinds)
+
+
 def drawings(result: Any, recording: Recording | None, cleaned: Any) -> Iterator[Drawing]:
-    kind = getattr(result, "kind", "")
-    if isinstance(result, Decomposition):
-        yield from _decomposition(result, recording)
-    elif isinstance(result, Check):
+    if isinstance(result, Check):
         caption = "A row raises an alarm where its score is above 1. The contributions point to the sensors."
         yield Drawing("Control charts", caption, lambda: plot.control_chart(result))
-    elif kind == "erp":
+    elif getattr(result, "kind", "") == "erp":
         caption = "What one standard deviation of each component's score adds to a response."
         yield Drawing("Waveforms", caption, lambda: plot.erp(result))
-    elif cleaned is None and isinstance(result, Cleaning):
-        cleaned = result.signal
-    elif cleaned is None and recording is not None and hasattr(result, "apply"):
-        cleaned = result.apply(recording)
-    if recording is not None and cleaned is not None and not isinstance(result, Check):
-        yield from _change(recording, cleaned)
+    elif isinstance(result, Decomposition):
+        if recording is not None and cleaned is not None:
+            yield from _change(recording, cleaned)
+        yield from _decomposition(result, recording)
+        if recording is not None and cleaned is None and result.n_components:
+            caption = "The panels share one gain, so a small residual looks small."
+            yield Drawing("Data, model and residual", caption, lambda: plot.model(result, recording))
+    elif recording is not None:
+        if cleaned is None and isinstance(result, Cleaning):
+            cleaned = result.signal
+        elif cleaned is None and hasattr(result, "apply"):
+            cleaned = result.apply(recording)
+        if cleaned is not None:
+            yield from _change(recording, cleaned)
 
 
 def _decomposition(pca: Decomposition, recording: Recording | None) -> Iterator[Drawing]:
@@ -61,18 +74,16 @@ def _decomposition(pca: Decomposition, recording: Recording | None) -> Iterator[
     yield Drawing("Variance", caption, lambda: plot.scree(pca))
     if not pca.n_components:
         return
-    if recording is not None and recording.sfreq and HEAD_KINDS.issuperset(pca.layout.kinds):
+    if recording is not None and is_from_head(pca, recording):
         caption = "Each component's load, score and spectrum. A label is a suggestion: check its evidence."
-        yield Drawing("Review", caption, lambda: plot.review(pca, recording))
+        shown = range(min(pca.n_components, REVIEWED))
+        yield Drawing("Review", caption, lambda: plot.review(pca, recording, shown))
     else:
         kind = "bars" if len(pca.channels) <= MOST_BARS else "heatmap"
         caption = "How much each channel takes part in each component."
         yield Drawing("Loads", caption, lambda: plot.loads(pca, kind=kind))
         if recording is not None:
             yield Drawing("Scores", "Each component's course in time.", lambda: plot.scores(pca, recording))
-    if recording is not None:
-        caption = "The panels share one gain, so a small residual looks small."
-        yield Drawing("Data, model and residual", caption, lambda: plot.model(pca, recording))
 
 
 def _change(recording: Recording, cleaned: Any) -> Iterator[Drawing]:

@@ -54,7 +54,7 @@ def test_auto_on_pure_noise_gives_the_mean(rng):
     pca = sigpca.decompose(x, "auto")
     assert pca.scores.shape == (2000, 0)
     assert_allclose(pca.reconstruct(), np.tile(x.mean(axis=0), (2000, 1)))
-    assert "0 components" in repr(pca)
+    assert "none is kept" in repr(pca)
 
 
 @pytest.mark.parametrize("scale", ["auto", "std"])
@@ -265,3 +265,12 @@ def test_a_real_edf_matches_a_direct_svd_without_its_padding(real_data):
     data = mne.io.read_raw(path, verbose=False).get_data().T[:-128]
     wanted = np.linalg.svd(data - data.mean(axis=0), compute_uv=False)
     assert_allclose(sigpca.decompose(path).singular_values, wanted, rtol=0, atol=1e-12 * wanted[0])
+
+
+def test_the_summary_opens_with_what_stands_above_the_noise(rng):
+    noise = rng.standard_normal((2000, 8))
+    x = noise + 5 * rng.standard_normal((2000, 1))
+    assert "Of 8 components, 1 stands above the noise" in repr(sigpca.decompose(x))
+    assert "No component stands above the noise" in repr(sigpca.decompose(noise, "auto"))
+    x[:, 2] *= 1e-4
+    assert "Too small beside the others to count: 3." in repr(sigpca.decompose(x))
