@@ -119,3 +119,12 @@ def test_a_browser_shows_every_figure_within_the_window(frame, tmp_path, width):
     page_width, images = map(int, re.search(rb"<title>(\d+),(\d+)", dom).groups())
     assert page_width <= width
     assert images == 4
+
+
+def test_filled_gaps_are_on_the_page_that_is_shown(rng):
+    whole = rng.standard_normal((6000, 3))
+    gappy = whole.copy()
+    gappy[2000:2050, 1] = np.nan
+    with sigpca.plot.offscreen():
+        low, high = sigpca.plot.before_after(gappy, whole).axes[0].get_xlim()
+    assert low < 2000 < 2050 < high

@@ -69,13 +69,15 @@ class Survey:
     sizes: np.ndarray
     #: Whether every page was read.
     complete: bool
+    #: How many gaps were filled on each page. They decide where nothing else changed.
+    filled: np.ndarray
 
     def choose(self, typical: bool) -> Span:
         """Return the page with the median difference, or with the largest."""
         usable = np.flatnonzero(~np.isnan(self.page_changes))
         if typical and self.unspoilt[usable].any():
             usable = usable[self.unspoilt[usable]]
-        order = usable[np.argsort(self.page_changes[usable], kind="stable")]
+        order = usable[np.lexsort((self.filled[usable], self.page_changes[usable]))]
         return self.pages[order[len(order) // 2 if typical else -1] if len(order) else 0]
 
 
@@ -126,7 +128,7 @@ class Pair(Source):
         complete = len(pages) == len(every) - 1
         parts = max(SURVEY_POINTS // len(pages), 1) if complete else 1
         pieces = [chop([(low, high)], max(-((low - high) // parts), 8)) for low, high in pages]
-        measured = [self._measure(page_pieces) for page_pieces in pieces]
+        measured, filled = zip(*map(self._measure, pieces), strict=True)
         signal, difference = np.concatenate(measured, axis=1)
         # Each channel counts alike, whatever its unit; the median leaves its artifacts standing out.
         unit = np.ma.median(np.ma.masked_invalid(signal), axis=0).filled(0)
@@ -138,16 +140,18 @@ class Pair(Source):
             [all(b <= low or a >= high for a, b in self.first.bad_spans) for low, high in pages]
         )
         changes = np.nan_to_num(_rms(difference / unit, 0))
-        return Survey(pages, unspoilt, page_changes, changes, rows, sizes, complete)
+        return Survey(pages, unspoilt, page_changes, changes, rows, sizes, complete, np.array(filled))
 
-    def _measure(self, pieces: list[Span]) -> np.ndarray:
-        """Return 2 × piece × channel: the size of the signal and the difference about the page's trend."""
+    def _measure(self, pieces: list[Span]) -> tuple[np.ndarray, int]:
+        """Return the signal's and the difference's size, 2 × piece × channel, and the gaps filled."""
         start, stop = pieces[0][0], pieces[-1][1]
         block = self.read(start, stop)
         for low, high in self.first.bad_spans:
             block[max(low - start, 0) : max(high - start, 0)] = np.nan
+        first, second, difference = np.hsplit(block, 3)
         sizes = []
-        for values in np.hsplit(block, 3)[::2]:
+        # Sizes are taken about the page's trend.
+        for values in (first, difference):
             values = values - np.fmax.reduce(values, axis=0)
             values -= _mean(values, 0)
             ramp = np.where(np.isnan(values), np.nan, np.arange(len(values))[:, None])
@@ -155,7 +159,7 @@ class Pair(Source):
             ramp /= np.fmax(_rms(ramp, 0), 1)
             values -= ramp * _mean(values * ramp, 0)
             sizes.append([_rms(values[low - start : high - start], 0) for low, high in pieces])
-        return np.array(sizes)
+        return np.array(sizes), int((np.isnan(first) & ~np.isnan(second)).sum())
 
 
 def _mean(values: np.ndarray, axis: int) -> np.ndarray:
