@@ -15,6 +15,8 @@ PIECE_BYTES = (2**17, 2**19)
 # With fewer rows than this, adding up the products costs more than making them. Products too large
 # for the cache, from 512 channels on, need more still.
 LEAST_PIECE_ROWS = 512
+# Pieces that need no copy are longer, as threads that call numpy less often wait less for each other.
+UNCOPIED_ROWS = 8192
 # A mean this many standard deviations from the shift costs one digit; past it, the block is redone.
 MOST_OFFSET = 3.0
 # Products in float32 are trusted only between these sums of squares, far from its over- and underflow.
@@ -52,12 +54,19 @@ class Moments:
         With ``single``, a float32 block is multiplied in float32: twice as fast, and good to 1e-7.
         """
         count = len(block)
+        if block.size * 8 <= PIECE_BYTES[0]:
+            # Small enough to centre twice, which takes fewer steps than finding a rough mean.
+            first = block[0, columns].astype(np.float64)
+            data = block[:, columns] - first
+            offset = np.dot(np.ones(count), data) / count
+            data -= offset
+            return Moments(count, first, offset, np.dot(data.T, data))
         dtype = np.float32 if single and block.dtype == np.float32 else np.float64
         sample = block[:: count // 32 + 1, columns].astype(np.float64)
         # Taken about one of the values, so that a flat channel's shift is exactly its value.
         around = sample - sample[0]
         shift = (sample[0] + np.add.reduce(around) / len(sample)).astype(dtype)
-        if block.nbytes > PIECE_BYTES[0] and (np.abs(shift) <= np.abs(around).max(axis=0) / 2).all():
+        if (np.abs(shift) <= np.abs(around).max(axis=0) / 2).all():
             shift[:] = 0
         moments = _about(block, columns, shift)
         squares = moments.cross.diagonal()
@@ -79,8 +88,10 @@ class Moments:
         return Moments(count, self.shift, self.offset + step * (other.count / count), cross)
 
 
-def piece_rows(block: np.ndarray, width: int, itemsize: int) -> int:
+def piece_rows(block: np.ndarray, width: int, itemsize: int, copied: bool = True) -> int:
     """Return how many rows of a block to work on at a time."""
+    if not copied:
+        return min(len(block), UNCOPIED_ROWS)
     size = min(max(block.nbytes // 24, PIECE_BYTES[0]), PIECE_BYTES[1])
     return min(len(block), max(size // (width * itemsize), LEAST_PIECE_ROWS, width * width // 512))
 
@@ -95,8 +106,7 @@ def _about(block: np.ndarray, columns: slice | np.ndarray, shift: np.ndarray) ->
     packed = block.flags.c_contiguous and width == block.shape[1]
     as_is = block.dtype == shift.dtype and (packed or width >= _UNLOCKED_WIDTH) and not shift.any()
     as_is = as_is and block.itemsize in block.strides and isinstance(columns, slice)
-    # Without a copy to make, long pieces cost no memory, and wide data needs them to reach full speed.
-    rows = max(piece_rows(block, width, shift.itemsize), min(count, 16 * width) if as_is else 0)
+    rows = piece_rows(block, width, shift.itemsize, copied=not as_is)
     scratch = block if as_is else scratch_like(block, (rows, width), shift.dtype)
     product = np.matmul if as_is and not packed else np.dot
     ones = np.ones(rows, shift.dtype)
@@ -105,8 +115,8 @@ def _about(block: np.ndarray, columns: slice | np.ndarray, shift: np.ndarray) ->
         piece = block[start : start + rows, columns]
         if not as_is:
             piece = np.subtract(piece, shift, out=scratch[: len(piece)])
-        sums += product(ones[: len(piece)], piece)
         cross += product(piece.T, piece)
+        sums += product(ones[: len(piece)], piece)
     offset = sums / count
     cross -= offset[:, None] * sums
     return Moments(count, shift.astype(np.float64, copy=False), offset, cross)

@@ -54,7 +54,8 @@ class Projection:
     @np.errstate(invalid="ignore")
     def __call__(self, block: np.ndarray, out: np.ndarray) -> None:
         width, count = self.filters.shape
-        rows = piece_rows(block, width, self.filters.itemsize)
+        copied = self.shift is not None or block.dtype != self.filters.dtype or 4 * count > 3 * width
+        rows = piece_rows(block, width, self.filters.itemsize, copied)
         # BLAS fills a few long columns a third faster than many short rows.
         scores = np.empty((rows, count + 1), self.filters.dtype, order="F")
         scores[:, count] = 1

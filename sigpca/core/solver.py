@@ -5,8 +5,11 @@ the data projected onto just their axes, until each is as good as a direct SVD's
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
+
+from .threads import single_blas
 
 # A Gram matrix is good to 1e-15 of its largest eigenvalue, so a singular value above this share of the
 # largest is good to 2.5e-13 of it. From float32 products (1e-7), one above 5% is good to 1e-6.
@@ -16,6 +19,9 @@ RESOLVED_SINGLE = 5e-2
 NEGLIGIBLE = 2e-6
 # Below this size, finding every eigenvalue is as quick as iterating for a few.
 LEAST_TO_ITERATE = 192
+# For matrices between these sizes BLAS would wake its threads for no gain, and they would then spin for a
+# tenth of a second on the cores that the next pass over the data needs.
+ONE_THREAD = (16, 768)
 # Iteration stops at this residual, relative to the largest eigenvalue: what LAPACK's solver leaves.
 CONVERGED = 2e-15
 
@@ -28,9 +34,11 @@ def axes(
     ``along(axes)`` must return the Gram matrix of the data projected on those axes. With None, small
     values are left as the Gram matrix gives them.
     """
-    leading = _leading(gram, count) if len(gram) >= max(LEAST_TO_ITERATE, 12 * count) else None
-    if leading is not None and leading[0][-1] >= RESOLVED * leading[0][0]:
-        return leading
+    if len(gram) >= max(LEAST_TO_ITERATE, 12 * count):
+        with _threads_for(len(gram)):
+            leading = _leading(gram, count)
+        if leading is not None and leading[0][-1] >= RESOLVED * leading[0][0]:
+            return leading
     values, vectors = _all(gram)
     first = 0
     while along is not None and count and values[count - 1] < RESOLVED * values[first]:
@@ -43,8 +51,13 @@ def axes(
     return np.minimum.accumulate(values[:count]), vectors[:, :count]
 
 
+def _threads_for(size: int) -> AbstractContextManager[object]:
+    return single_blas() if ONE_THREAD[0] < size <= ONE_THREAD[1] else nullcontext()
+
+
 def _all(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    squares, vectors = np.linalg.eigh(gram)
+    with _threads_for(len(gram)):
+        squares, vectors = np.linalg.eigh(gram)
     return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
 
 

@@ -65,6 +65,12 @@ def single_blas() -> Iterator[int]:
                     library.set_num_threads(count)
 
 
+def thread_count() -> int:
+    """Return how many threads ``parallel`` would use."""
+    with single_blas() as threads:
+        return threads
+
+
 def _mark_worker() -> None:
     _in_worker.active = True
 

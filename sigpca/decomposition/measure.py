@@ -26,7 +26,7 @@ MOST_COMPONENTS = 16_384
 # Wide data is held in memory as float64: this is 8 GB.
 MOST_WIDE_VALUES = 2**30
 # Wide data is worked on in strips of channels, of about this many values, which stay in the cache.
-STRIP_VALUES = 2**18
+STRIP_VALUES = 2**20
 # Sums of squares between these are safe from over- and underflow, in products of two as well.
 SAFE_SQUARES = (1e-140, 1e140)
 # Wide data's loads lose orthogonality as the square of this share of the first singular value.

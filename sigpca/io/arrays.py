@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..recording import ArraySource, Recording
+from ..recording import ArraySource, Recording, Source
 from ..recording.source import floating
 
 
@@ -27,18 +27,19 @@ class ArrayOrigin:
         return np.ma.MaskedArray(data, np.isnan(data)) if self.masked else data
 
 
-class MaskedSource(ArraySource):
+class MaskedSource(Source):
     """A masked array, read with NaN in its masked cells."""
 
+    in_memory = True
+
     def __init__(self, array: np.ma.MaskedArray) -> None:
-        super().__init__(array)
-        self.dtype = floating(array.dtype)
+        self.array, self.shape, self.dtype = array, array.shape, floating(array.dtype)
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return np.ma.filled(self.array[start:stop].astype(self.dtype, copy=False), np.nan)
 
-    def load(self) -> np.ndarray:
-        return self.read(0, self.shape[0])
+    def strided(self) -> bytes:
+        return ArraySource(self.array).strided()
 
 
 def check_array(shape: tuple[int, ...], dtype: np.dtype, time_axis: int | None) -> int:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import reduce
 from typing import Literal, TypeVar
 
@@ -11,15 +13,21 @@ import numpy as np
 
 from ..core.progress import track
 from ..core.spans import Span, chop
-from ..core.threads import parallel
+from ..core.threads import parallel, single_blas, thread_count
 from .stage import Columns, Stage
 
 T = TypeVar("T")
 
 # 8 MB of float64: long enough to hide the cost of a read, short enough for each thread to hold several.
 BLOCK_VALUES = 2**20
+# The longest block of an array in memory: short enough for Ctrl-C to act within a second.
+VIEW_VALUES = 2**25
+# Bytes. numpy asks Linux for pages of this size for arrays of at least two of them.
+HUGE_PAGE = 2**21
 # Under this many values, starting threads costs more than it saves.
 THREADED_VALUES = 2**18
+# From about this many, BLAS would start its own, with the same loss.
+BLAS_WAKES = 2**15
 # A file of more values than this (128 MB of float64) stays on disk and is read block by block.
 IN_MEMORY_VALUES = 2**24
 
@@ -38,6 +46,18 @@ def as_slice(columns: Columns | None) -> Columns:
 def floating(dtype: np.dtype) -> np.dtype:
     """Return the type that results take: float32 for float32, and float64 for all else."""
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
+
+
+def _allocate(shape: tuple[int, int], dtype: np.dtype, order: Literal["C", "F"]) -> np.ndarray:
+    """Return an empty array on whole huge pages, if it is of the size where that halves the time to fill it.
+
+    Otherwise its ends lie on small pages, which the system hands out one fault at a time.
+    """
+    size = shape[0] * shape[1] * dtype.itemsize
+    if not 2 * HUGE_PAGE <= size <= 16 * HUGE_PAGE:
+        return np.empty(shape, dtype, order=order)
+    memory = np.empty(size + 2 * HUGE_PAGE, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % HUGE_PAGE, order=order)
 
 
 class Source(ABC):
@@ -76,7 +96,10 @@ class Source(ABC):
         """The most rows to handle at a time."""
         rows, width = self.shape
         most = max(BLOCK_VALUES // max(width, 1), 16)
-        return min(most, (rows + 1) // 2) if rows * width >= THREADED_VALUES else most
+        if rows <= most and rows * width < THREADED_VALUES:
+            return most
+        # An even number of blocks, so that the last round does not leave a thread idle.
+        return math.ceil(rows / (2 * math.ceil(rows / (2 * most))))
 
     def blocks(self, spans: Sequence[Span], label: str = "Reading") -> Iterator[tuple[int, np.ndarray]]:
         """Yield ``(first row, block)`` in order, reading a few blocks ahead."""
@@ -87,7 +110,9 @@ class Source(ABC):
     def reduce(self, work: Callable[[np.ndarray], T], merge: Callable[[T, T], T], spans: Sequence[Span]) -> T:
         """Merge ``work(block)`` over the blocks of these spans, in order of time."""
         # Merging moments costs as much as a few hundred rows, whatever the width.
-        pieces = chop(spans, max(self.block_rows, min(4 * self.shape[1], 8192 if self.in_memory else 2048)))
+        return self._reduce(work, merge, chop(spans, max(self.block_rows, min(4 * self.shape[1], 2048))))
+
+    def _reduce(self, work: Callable[[np.ndarray], T], merge: Callable[[T, T], T], pieces: list[Span]) -> T:
         parts = parallel(lambda piece: work(self.read(*piece)), pieces)
         return reduce(merge, track(parts, len(pieces), "Fitting"))
 
@@ -98,7 +123,10 @@ class Source(ABC):
         spans: Sequence[Span],
         sample: Sequence[Span],
     ) -> tuple[T, list[np.ndarray]]:
-        """Return ``reduce`` of the spans and the rows of ``sample``, in one pass where that is cheaper."""
+        """Return ``reduce`` of the spans and the rows of ``sample``, in one pass where that is cheaper.
+
+        ``work`` must copy no more than small pieces of its block, which may be long.
+        """
         return self.reduce(work, merge, spans), self.read_spans(sample)
 
     def derived(self, stage: Stage, width: int, dtype: np.dtype) -> Source:
@@ -107,11 +135,12 @@ class Source(ABC):
 
     def load(self) -> np.ndarray:
         """Return all rows as one array."""
-        out = np.empty(self.shape, self.dtype, order=self.order)
+        out = _allocate(self.shape, self.dtype, self.order)
         pieces = chop([(0, self.shape[0])], self.block_rows)
         done = parallel(lambda piece: self.read_into(*piece, out[piece[0] : piece[1]]), pieces)
-        for _ in track(done, len(pieces), "Computing"):
-            pass
+        with single_blas() if BLAS_WAKES < out.size < THREADED_VALUES else nullcontext():
+            for _ in track(done, len(pieces), "Computing"):
+                pass
         return out
 
 
@@ -127,6 +156,21 @@ class ArraySource(Source):
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return self.array[start:stop]
+
+    def survey(
+        self,
+        work: Callable[[np.ndarray], T],
+        merge: Callable[[T, T], T],
+        spans: Sequence[Span],
+        sample: Sequence[Span],
+    ) -> tuple[T, list[np.ndarray]]:
+        # Views cost no memory, so a block for each thread will do, and saves most of the merging.
+        rows, size = self.block_rows, self.array.size
+        if size > BLOCK_VALUES:
+            threads = thread_count()
+            rows = math.ceil(self.shape[0] / (threads * math.ceil(size / VIEW_VALUES / threads)))
+        rows = max(rows, 4 * self.shape[1])
+        return self._reduce(work, merge, chop(spans, rows)), self.read_spans(sample)
 
     def strided(self) -> bytes:
         rows, width = self.shape
