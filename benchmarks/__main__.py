@@ -8,9 +8,11 @@ line the whole process. The other scripts in this folder check quality and each 
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +21,7 @@ import numpy as np
 import pandas as pd
 import peers
 from processes import SIGPCA, measure
+from threadpoolctl import threadpool_limits
 from timing import best_times
 
 import sigpca
@@ -37,6 +40,23 @@ def recording(seconds, channels, seed, gaps):
     ):
         data[channel, start : start + 100] = np.nan
     return mne.io.RawArray(data, raw.info)
+
+
+def finished(feature, x):
+    """Run a feature to its end: the result for a large file is lazy."""
+    result = feature.ours(sigpca, x)
+    return result.data if isinstance(result, sigpca.Recording) else result
+
+
+def floor_time(x):
+    """One read of the data plus one Gram product, with each core on its own rows."""
+    parts = np.array_split(x, os.cpu_count())
+
+    def work(part):
+        return np.dot(np.ones(len(part)), part), np.dot(part.T, part)
+
+    with ThreadPoolExecutor(len(parts)) as pool, threadpool_limits(1):
+        return best_times(lambda: work(x), lambda: list(pool.map(work, parts))).min()
 
 
 def allocated(job):
@@ -62,7 +82,7 @@ def rows(name, raw, folder, with_peer, rounds):
         ("MNE", raw, lambda: feature.peer(raw.get_data().T, raw.info)),
         ("file", source, lambda: peers.from_file(name, source)),
     ]:
-        job = partial(feature.ours, sigpca, x)
+        job = partial(finished, feature, x)
         ours, *theirs = best_times(job, *[peer] * with_peer, rounds=rounds)
         yield interface, ours, theirs, allocated(job)
     if feature.command:
@@ -83,7 +103,7 @@ def main():
     for size in options.sizes.split(","):
         raws = [recording(*SIZES[size], options.seed, gaps) for gaps in (False, True)]
         x = np.ascontiguousarray(raws[0].get_data().T)
-        (floor,) = best_times(lambda x=x: (np.ones(len(x)) @ x, x.T @ x))
+        floor = floor_time(x)
         print(f"\n{len(x):,} × {x.shape[1]}, {x.nbytes / 1e6:.1f} MB; floor {floor * 1e3:.2f} ms")
         print(f"{'':20}{'ms':>9}{'speed-up':>10}{'× floor':>9}{'peak MB':>9}  peer")
         for name in options.features.split(","):
