@@ -35,5 +35,7 @@ def cluster():
     from distributed import LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
-    with LocalCluster(n_workers=2, processes=True, **options) as local:
+    # The scheduler serves HTTP even without a dashboard, and its usual port may be another test's.
+    scheduler = {"dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, processes=True, scheduler_kwargs=scheduler, **options) as local:
         yield local
