@@ -25,6 +25,11 @@ def complement(spans: Iterable[Span], length: int) -> list[Span]:
     return [(start, stop) for start, stop in free if stop > start]
 
 
+def union(spans: Iterable[Span], length: int) -> list[Span]:
+    """Return the rows below ``length`` that any span covers, as sorted spans that do not touch."""
+    return complement(complement(spans, length), length)
+
+
 def split_at(spans: Iterable[Span], rows: Sequence[int]) -> list[Span]:
     """Cut the spans so that each of the sorted ``rows`` starts a new one."""
     cuts = np.asarray(rows, dtype=int)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.progress import track
-from ..core.spans import Span, chop, complement
+from ..core.spans import Span, chop, union
 from ..core.summary import Summarised, Summary
 from ..core.threads import parallel
 from ..io.containers import restore
@@ -117,9 +117,7 @@ class Cleaning(Summarised):
 
     def _spans(self, label: str) -> list[Span]:
         rows = self.recording.shape[0]
-        return complement(
-            complement((s for tally in self._pass[1] for s in tally.events.get(label, ())), rows), rows
-        )
+        return union((s for tally in self._pass[1] for s in tally.events.get(label, ())), rows)
 
     @cached_property
     def events(self) -> list[Annotation]:
@@ -150,7 +148,7 @@ class Cleaning(Summarised):
             recording.replace(
                 source=self._pass[0] or self._transform(_Local(recording.source)).source,
                 annotations=(*recording.annotations, *marks),
-                bad_spans=tuple(complement(complement([*recording.bad_spans, *spans], rows), rows)),
+                bad_spans=tuple(union([*recording.bad_spans, *spans], rows)),
                 bads=(*recording.bads, *self.unrepaired, *guessed),
             )
         )

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.spans import complement
+from ..core.spans import union
 from ..recording import Annotation, ArraySource, Recording, Source
 from ..recording.recording import SENSOR
 from .formats import timeline
@@ -125,7 +125,7 @@ def from_raw(recording: Recording, raw: Any) -> Recording:
     spans, notes = timeline.bad_spans(relevant, sfreq, rows), recording.notes
     file = raw.filenames[-1]
     if file and (padded := timeline.padding(recording, Path(file).suffix.lower() in (".edf", ".bdf"))):
-        spans = tuple(complement(complement([*spans, (rows - padded, rows)], rows), rows))
+        spans = tuple(union([*spans, (rows - padded, rows)], rows))
         notes += (f"The last {padded:,} samples are padding, and stay out of every fit.",)
     return recording.replace(
         start=date and date + timedelta(seconds=raw.first_time),

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sigpca.core.spans import chop, complement, runs, split_at, spread
+from sigpca.core.spans import chop, complement, runs, split_at, spread, union
 from sigpca.recording import ArraySource, Recording
 
 spans = st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), max_size=5)
@@ -21,6 +21,7 @@ def mask_of(spans, length=50):
 def test_span_arithmetic_agrees_with_masks(bad, most):
     good = complement(bad, 50)
     assert good == runs(~mask_of(bad))
+    assert union(bad, 50) == runs(mask_of(bad))
     for pieces in (chop(good, most), split_at(good, [3, 20, 21])):
         assert_array_equal(mask_of(pieces), ~mask_of(bad))
     assert all(stop - start <= most for start, stop in chop(good, most))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...core.spans import Span, complement
+from ...core.spans import Span, union
 from ...recording import Annotation, Recording
 from ...recording.recording import SENSOR
 
@@ -23,7 +23,7 @@ def bad_spans(annotations: Iterable[Annotation], sfreq: float, rows: int) -> tup
         for onset, duration, label in annotations
         if label[:3].lower() == "bad"
     ]
-    return tuple(complement(complement(spans, rows), rows))
+    return tuple(union(spans, rows))
 
 
 def breaks(annotations: Iterable[Annotation], sfreq: float, rows: int) -> tuple[int, ...]:
