@@ -7,12 +7,11 @@ The files are made in a temporary folder (--folder), which needs room for about 
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from processes import measure
 
 CHANNELS, SFREQ, COMPONENTS = 64, 256, 8
 SAMPLE_BYTES = {"npy": 8, "h5": 8, "fif": 8, "edf": 2, "bdf": 3}
@@ -54,13 +53,7 @@ mne.io.RawArray(model.T, raw.info, verbose="error").export(sys.argv[2], verbose=
 
 def run(script: str, *arguments: object) -> tuple[float, float]:
     """Return the seconds and the peak resident megabytes of a new Python process."""
-    began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"The process for {arguments[0]} failed.")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return measure([sys.executable, "-c", script, *map(str, arguments)])
 
 
 def edf_hour(folder: Path, repeats: int) -> None:

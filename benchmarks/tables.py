@@ -5,15 +5,14 @@ python benchmarks/tables.py --memory 2 # peak memory on a 2 GB CSV file
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from processes import measure
 from timing import best_times
 
 import sigpca
@@ -91,14 +90,9 @@ def memory(folder, gigabytes):
             stamps = (first + np.arange(rows)).astype(str).tolist()
             file.write("\n".join(map(",".join, zip(stamps, tails, strict=True))) + "\n")
             first += rows
-    script = (
-        "import resource, sys, sigpca\n"
-        "sigpca.write(sigpca.decompose(sys.argv[1], 3).reconstruct(), sys.argv[2])\n"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)"
-    )
-    began = time.perf_counter()
-    peak = int(subprocess.check_output([sys.executable, "-c", script, path, folder / "out.csv"]))
-    print(f"{path.stat().st_size / 1e9:.2f} GB: peak {peak} MB, {time.perf_counter() - began:.0f} s")
+    script = "import sys, sigpca; sigpca.write(sigpca.decompose(sys.argv[1], 3).reconstruct(), sys.argv[2])"
+    seconds, peak = measure([sys.executable, "-c", script, path, folder / "out.csv"])
+    print(f"{path.stat().st_size / 1e9:.2f} GB: peak {peak:.0f} MB, {seconds:.0f} s")
 
 
 def main():
