@@ -13,13 +13,15 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import primers as primers
     from . import synth as synth
-    from .core.errors import InputError as InputError
+    from .base.errors import InputError as InputError
     from .decomposition import Accumulator as Accumulator
     from .decomposition import Decomposition as Decomposition
     from .decomposition import contrast as contrast
     from .decomposition import decompose as decompose
-    from .eeg.cleaner import clean_eeg as clean_eeg
-    from .eeg.cleaner import fit_eeg_cleaner as fit_eeg_cleaner
+    from .eeg.clean import EEGCleaner as EEGCleaner
+    from .eeg.clean import clean_eeg as clean_eeg
+    from .eeg.clean import fit_eeg_cleaner as fit_eeg_cleaner
+    from .eeg.erp import ERPDecomposition as ERPDecomposition
     from .eeg.erp import decompose_erp as decompose_erp
     from .io.files import read as read
     from .io.files import write as write
@@ -27,10 +29,13 @@ if TYPE_CHECKING:
     from .plot.traces import multiplot as multiplot
     from .recording import Recording as Recording
     from .report import write_report as write_report
-    from .sensors.denoiser import denoise as denoise
-    from .sensors.denoiser import fit_denoiser as fit_denoiser
+    from .sensors.denoise import Denoiser as Denoiser
+    from .sensors.denoise import denoise as denoise
+    from .sensors.denoise import fit_denoiser as fit_denoiser
+    from .sensors.gaps import GapFiller as GapFiller
     from .sensors.gaps import fill_gaps as fill_gaps
     from .sensors.gaps import fit_gap_filler as fit_gap_filler
+    from .sensors.monitor import Monitor as Monitor
     from .sensors.monitor import fit_monitor as fit_monitor
 
 __version__ = "0.1.0"
@@ -38,16 +43,21 @@ __version__ = "0.1.0"
 _HOMES = {
     "Accumulator": "decomposition",
     "Decomposition": "decomposition",
-    "InputError": "core.errors",
+    "Denoiser": "sensors.denoise",
+    "EEGCleaner": "eeg.clean",
+    "ERPDecomposition": "eeg.erp",
+    "GapFiller": "sensors.gaps",
+    "Monitor": "sensors.monitor",
+    "InputError": "base.errors",
     "Recording": "recording",
-    "clean_eeg": "eeg.cleaner",
+    "clean_eeg": "eeg.clean",
     "contrast": "decomposition",
     "decompose": "decomposition",
     "decompose_erp": "eeg.erp",
-    "denoise": "sensors.denoiser",
+    "denoise": "sensors.denoise",
     "fill_gaps": "sensors.gaps",
-    "fit_denoiser": "sensors.denoiser",
-    "fit_eeg_cleaner": "eeg.cleaner",
+    "fit_denoiser": "sensors.denoise",
+    "fit_eeg_cleaner": "eeg.clean",
     "fit_gap_filler": "sensors.gaps",
     "fit_monitor": "sensors.monitor",
     "load": "loading",

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from .base.errors import InputError, require
 from .core.basis import Basis, signs
-from .core.errors import InputError, require
 from .core.minka import minka_rank
 from .core.projection import Projection
 from .decomposition import Decomposition
@@ -17,7 +17,7 @@ from .decomposition.measure import GapsFound
 from .decomposition.signals import SMALL_MEAN
 from .decomposition.solve import Request
 from .recording import ArraySource, Recording
-from .sensors.denoiser import fit_denoiser
+from .sensors.denoise import fit_denoiser
 
 require("sklearn", "sklearn")
 

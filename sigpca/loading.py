@@ -4,12 +4,13 @@ import os
 from typing import Any
 
 from .io.model import read_model
+from .upgrade import upgrade
 
 # Each kind of model, and its class. The module is imported only when such a model is opened.
 KINDS = {
     "decomposition": "sigpca.decomposition:Decomposition",
-    "denoiser": "sigpca.sensors.denoiser:Denoiser",
-    "eeg_cleaner": "sigpca.eeg.cleaner:EEGCleaner",
+    "denoiser": "sigpca.sensors.denoise:Denoiser",
+    "eeg.clean": "sigpca.eeg.clean:EEGCleaner",
     "erp": "sigpca.eeg.erp:ERPDecomposition",
     "gap_filler": "sigpca.sensors.gaps:GapFiller",
     "monitor": "sigpca.sensors.monitor:Monitor",
@@ -21,4 +22,4 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     The model holds no data, so pass ``x`` to its methods.
     """
-    return read_model(path, KINDS)
+    return read_model(path, KINDS, upgrade)

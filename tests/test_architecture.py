@@ -11,7 +11,7 @@ import pytest
 import sigpca
 
 PACKAGE = Path(sigpca.__file__).parent
-LAYERS = ["core", "recording", "io", "decomposition", "sensors eeg", "loading"]
+LAYERS = ["base", "core", "recording", "io", "decomposition", "sensors eeg", "upgrade", "loading"]
 LAYERS += ["synth", "plot", "primers", "report", "estimators", "cli", "__main__"]
 LEVEL = {name: level for level, layer in enumerate(LAYERS) for name in layer.split()}
 # Recording.to_mne and Recording.to_pandas.

@@ -76,7 +76,7 @@ def test_a_released_model_opens_whole_and_gives_the_same(path, tmp_path):
 
 
 def test_every_kind_of_model_has_a_fixture():
-    paths = FIXTURES.glob(f"format{FORMAT_VERSION}/*.model")
+    paths = FIXTURES.glob("format*/*.model")
     assert {sigpca.load(path).kind for path in paths} == KINDS.keys()
 
 

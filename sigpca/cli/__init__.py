@@ -7,12 +7,15 @@ from typing import Any
 import click
 
 from .. import __version__
-from ..core import progress
-from ..core.errors import InputError
+from ..base import progress
+from ..base.errors import InputError
+from .apply import apply
+from .clean import clean
 from .decompose import decompose
+from .denoise import denoise
+from .fill import fill
 from .interrupts import interruptible
 from .monitor import monitor
-from .process import apply, clean, denoise, fill
 from .show import info, plot, primers
 
 # Work that ends sooner than this many seconds shows no progress bar.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.errors import InputError, listing
+from ..base.errors import InputError, listing
 from . import options
 from .outputs import Outputs
 

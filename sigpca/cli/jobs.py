@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from ..core.errors import InputError, counted, listing
-from ..core.summary import Summarised, Summary, Table
+from ..base.errors import InputError, counted, listing
+from ..base.summary import Summarised, Summary, Table
 from ..io.cluster import connected, each
 from ..io.containers import FileToRead, as_recording
 from ..io.files import check_writable, write

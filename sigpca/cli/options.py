@@ -136,3 +136,18 @@ analysis = _gathered(
     as_json=as_json,
     overwrite=overwrite,
 )
+
+files = click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
+filled = file_option("--filled", text="Write which cells were filled: 1 if so, else 0.")
+
+
+def destination(command: Command) -> Command:
+    for option in (
+        reading,
+        scheduler,
+        analysis,
+        file_option("--out-dir", text="With many files: the folder for the results.", metavar="DIR"),
+        file_option("-o", "--output", text="Where to write the result."),
+    ):
+        command = option(command)
+    return command

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..io.atomic import check_target
 
 if TYPE_CHECKING:
-    from ..core.summary import Summary
+    from ..base.summary import Summary
 
 
 def _identity(path: Path) -> object:

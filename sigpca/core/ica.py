@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from ..base.errors import require
+from ..base.threads import single_blas
 from .basis import signs
-from .errors import require
-from .threads import single_blas
 
 # A direction under this share of the largest variance is not in the sample, and is not whitened.
 ABSENT = 1e-8

@@ -6,7 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
-from .errors import InputError, counted
+from ..base.errors import InputError, counted
 
 Components = int | str | Iterable[int | str]
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .bulk import MARGIN, MOST_REMOVED, Rank, above_bulk, edge, falling, last, memory, tails
-from .whiten import NULL_GAP, QUANTISATION, ROUNDING, data_rank
+from .whiten import NULL_GAP, QUANTISATION, ROUNDING, data_rank, unexplained
 
 __all__ = ["Rank", "estimate_rank"]
 
@@ -98,7 +98,7 @@ def _judge(data: _Data, precision: float) -> Rank:
             replace(data, correlation=data.correlation + rounding * np.eye(width)),
             values + rounding,
         )
-    rank = _count(data, _unexplained(values, vectors))
+    rank = _count(data, unexplained(values, vectors))
     if rank.count and _nearly_averaged(data, values, vectors):
         return min(rank, _without(data, 1 / data.size[:, None]), key=lambda one: one.count)
     return rank
@@ -113,14 +113,7 @@ def _nearly_averaged(data: _Data, values: np.ndarray, vectors: np.ndarray) -> bo
         return bool(abs(vectors[:, 0].sum()) > 0.7 * np.abs(vectors[:, 0]).sum())
     # A shift common to all channels is clearly more surprising than independent noise would make it.
     common = 1 / data.size
-    return bool(
-        (common @ vectors) ** 2 @ (1 / values) > 1.5 * common**2 @ (1 / _unexplained(values, vectors))
-    )
-
-
-def _unexplained(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Return the variance that each channel's regression on the others leaves: 1 / diag(inv(cov))."""
-    return 1 / (vectors**2 @ (1 / np.maximum(values, 1e-16 * values[-1])))
+    return bool((common @ vectors) ** 2 @ (1 / values) > 1.5 * common**2 @ (1 / unexplained(values, vectors)))
 
 
 def _dependent(data: _Data, spectrum: np.ndarray, nulls: np.ndarray, precision: float) -> Rank:
@@ -167,7 +160,7 @@ def _count(data: _Data, noise: np.ndarray | None = None, removed: int = 0) -> Ra
 
     That overstates the noise, so with enough samples no noise eigenvalue passes 1 (Guttman's bound).
     """
-    noise = _unexplained(*np.linalg.eigh(data.correlation)) if noise is None else noise
+    noise = unexplained(*np.linalg.eigh(data.correlation)) if noise is None else noise
     values, vectors = data.whitened(noise)
     level, spread = tails(values)
     level, few = np.maximum(level, 1), len(noise) <= FEW_CHANNELS

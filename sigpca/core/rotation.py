@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .errors import InputError
+from ..base.errors import InputError
 
 # Filters grow as the strongest component over the weakest, and the reconstruction's rounding error
 # with them. Down to this share it stays under 1e-9 of the signal.

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from .threads import single_blas
+from ..base.threads import single_blas
 
 # A Gram matrix is good to 1e-15 of its largest eigenvalue, so a singular value above this share of the
 # largest is good to 2.5e-13 of it. From float32 products (1e-7), one above 5% is good to 1e-6.

@@ -70,3 +70,12 @@ def contrast_axes(covariance: np.ndarray, reference: np.ndarray) -> tuple[np.nda
     shares, turn = np.linalg.eigh(filters.T @ covariance @ filters)
     shares, turn = np.clip(shares[::-1], 0, 1), turn[:, ::-1]
     return weight * shares / np.maximum(1 - shares, ROUNDING), filters @ turn, loads @ turn
+
+
+def unexplained(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return the variance that each channel's regression on the others leaves: 1 / diag(inv(covariance)).
+
+    Give what ``numpy.linalg.eigh`` returns for the covariance, or for a stack of them.
+    """
+    floored = np.maximum(values, 1e-16 * values.max(axis=-1, keepdims=True))
+    return 1 / (np.abs(vectors) ** 2 @ (1 / floored)[..., None])[..., 0]

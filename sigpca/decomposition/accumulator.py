@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..io.containers import as_recording, check_time_axis
 from ..io.matching import Channels
 from ..recording.census import refuse_infinite

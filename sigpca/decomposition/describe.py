@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.errors import counted, listing
-from ..core.summary import Summary, Table
-from ..core.units import display_unit
+from ..base.errors import counted, listing
+from ..base.summary import Summary, Table
+from ..base.units import display_unit
 
 if TYPE_CHECKING:
     from .result import Decomposition

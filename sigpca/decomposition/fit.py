@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..core.solver import RESOLVED_SINGLE
 from ..io.containers import as_recording, is_many
 from ..io.matching import Channels

@@ -8,10 +8,10 @@ from operator import add
 
 import numpy as np
 
-from ..core.errors import InputError, counted
+from ..base.errors import InputError, counted
+from ..base.spans import runs
 from ..core.gaps.completion import ROWS_PER_CHANNEL, fit_gaussian
 from ..core.gaps.gaussian import DENSE_CHANNELS, LEAST_NOISE, Gaussian, group_gaps
-from ..core.spans import runs
 from ..io.matching import Channels
 from ..recording import Recording, Window
 from ..recording.census import channel_means, take_census

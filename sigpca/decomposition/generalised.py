@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..base.errors import InputError, listing
+from ..base.spans import runs
 from ..core.basis import Basis
-from ..core.errors import InputError, listing
-from ..core.spans import runs
 from ..core.whiten import contrast_axes
 from ..io.containers import as_recording
 from ..io.matching import Channels

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, listing
+from ..base.errors import InputError, listing
 from ..io.cluster import each
 from ..io.containers import FileToRead, as_recording, is_path
 from ..io.formats.disk import Stamp

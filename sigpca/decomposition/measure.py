@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..base.errors import InputError
+from ..base.spans import chop
+from ..base.threads import parallel
 from ..core.basis import Basis
-from ..core.errors import InputError
 from ..core.moments import Moments, piece_rows
 from ..core.projection import Projection
-from ..core.spans import chop
-from ..core.threads import parallel
 from ..recording import Recording
 from ..recording.census import take_census
 from ..recording.source import Columns, as_slice

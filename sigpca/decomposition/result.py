@@ -11,11 +11,11 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from ..base.errors import InputError, counted
+from ..base.summary import Summary
 from ..core.basis import Basis
-from ..core.errors import InputError, counted
 from ..core.labels import Components, indices, label
 from ..core.robust import SpikeFinder
-from ..core.summary import Summary
 from ..io.containers import is_many
 from ..io.matching import Channels
 from ..io.model import Model

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, counted, listing
+from ..base.errors import InputError, counted, listing
 from ..core.robust import SpikeFinder, fit_spikes
 from ..io.containers import restore
 from ..io.matching import ABSENT

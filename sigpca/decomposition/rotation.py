@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from ..base.errors import InputError, counted
+from ..base.spans import spread
 from ..core import ica
 from ..core.basis import signs
-from ..core.errors import InputError, counted
 from ..core.labels import indices, label
 from ..core.rotation import WEAKEST, promax, shared_out, varimax
-from ..core.spans import spread
 from . import signals
 from .result import Decomposition
 

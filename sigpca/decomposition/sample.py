@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import InputError
-from ..core.spans import Span
+from ..base.errors import InputError
+from ..base.spans import Span
 from ..recording import Recording
 
 # Up to 16 runs of 16 rows, within 128 kB: copying more would show in the time of a small fit.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.errors import InputError, listing
+from ..base.errors import InputError, listing
 
 SCALES = ("auto", "std", None)
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..base.errors import InputError, listing
 from ..core.basis import Basis
-from ..core.errors import InputError, listing
 from ..core.gaps import Gaussian
 from ..core.projection import Projection
 from ..io.containers import as_array, restore

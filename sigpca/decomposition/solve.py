@@ -6,9 +6,9 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from ..base.errors import InputError, counted
 from ..core import solver
 from ..core.basis import Basis, signs
-from ..core.errors import InputError, counted
 from ..io.matching import Channels
 from .evidence import Evidence
 from .measure import Measured

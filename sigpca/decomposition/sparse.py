@@ -6,8 +6,8 @@ from numbers import Real
 
 import numpy as np
 
+from ..base.errors import InputError, counted
 from ..core.basis import signs
-from ..core.errors import InputError, counted
 from ..core.rotation import WEAKEST
 from ..core.sparse import SparseProblem
 from .result import Decomposition

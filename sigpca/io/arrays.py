@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..recording import ArraySource, Recording, Source
 from ..recording.source import floating
 

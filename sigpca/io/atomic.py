@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 
 
 def check_target(path: str | os.PathLike[str], overwrite: bool) -> Path:

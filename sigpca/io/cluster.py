@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from ..core.errors import InputError, require
-from ..core.progress import track
+from ..base.errors import InputError, require
+from ..base.progress import track
 from .containers import FileToRead, is_path
 
 R = TypeVar("R")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..recording import Recording, Source
 from .arrays import from_array
 

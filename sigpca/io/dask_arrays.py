@@ -10,9 +10,9 @@ import dask
 import dask.array as da
 import numpy as np
 
-from ..core.progress import track
-from ..core.spans import Span, split_at
-from ..core.threads import on_one_core
+from ..base.progress import track
+from ..base.spans import Span, split_at
+from ..base.threads import on_one_core
 from ..recording import ArraySource, Derived, Recording, Source
 from ..recording.source import BLOCK_VALUES, floating
 from ..recording.stage import Stage

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..recording import Recording
 from .atomic import atomic, check_target
 from .containers import as_recording, check_time_axis, is_path

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, listing
+from ..base.errors import InputError, listing
 from ..recording import ArraySource, Recording, Source
 from ..recording.source import THREADED_VALUES, as_slice
 from .tables.clock import Track, timing

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, counted, listing
+from ..base.errors import InputError, counted, listing
 from ..recording import Recording
 from .arrays import UnclearAxisError
 from .containers import as_recording

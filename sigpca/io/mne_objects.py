@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
-from ..core.spans import union
+from ..base.errors import InputError
+from ..base.spans import union
 from ..recording import Annotation, ArraySource, Recording, Source
 from ..recording.recording import SENSOR
 from .formats import timeline

@@ -8,8 +8,9 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from types import NoneType, UnionType
@@ -18,11 +19,11 @@ from typing import Any, ClassVar, Self, get_args, get_origin, get_type_hints
 import numpy as np
 
 from .. import __version__
-from ..core.errors import InputError
-from ..core.summary import Summarised
+from ..base.errors import InputError
+from ..base.summary import Summarised
 from .atomic import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "model.json"
 # What reading a damaged file raises. zipfile's RuntimeError is for a header that claims an unknown method.
 _DAMAGE = (zipfile.BadZipFile, RuntimeError, ValueError, KeyError, TypeError, AttributeError, EOFError)
@@ -92,7 +93,7 @@ def _decode(value: Any, hint: Any, archive: zipfile.ZipFile) -> Any:
         (hint,) = (option for option in arguments if option is not NoneType)
         return None if value is None else _decode(value, hint, archive)
     if hint is np.ndarray:
-        return _read_array(archive, value)
+        return value if isinstance(value, np.ndarray) else _read_array(archive, value)
     if isinstance(hint, type) and (is_dataclass(hint) or issubclass(hint, tuple)):
         hints = get_type_hints(hint)
         items = value.items() if is_dataclass(hint) else zip(hints, value, strict=True)
@@ -117,8 +118,8 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
-def read_model(path: str | os.PathLike[str], classes: Mapping[str, str]) -> Any:
-    """Read a model of one of these kinds, each given as "module:Class"."""
+def read_model(path: str | os.PathLike[str], classes: Mapping[str, str], upgrade: Callable[..., Any]) -> Any:
+    """Read a model of one of these kinds, each given as "module:Class", through ``upgrade``."""
     file = Path(path).expanduser()
     try:
         with zipfile.ZipFile(file) as archive:
@@ -131,7 +132,8 @@ def read_model(path: str | os.PathLike[str], classes: Mapping[str, str]) -> Any:
                     f"{path} has model format version {header['format']}, from sigpca {header['sigpca']}; "
                     f"this sigpca reads up to version {FORMAT_VERSION}. Upgrade sigpca."
                 )
-            return _decode(header["model"], resolve_name(classes[header["kind"]]), archive)
+            state = upgrade(header["kind"], header["model"], header["format"], partial(_read_array, archive))
+            return _decode(state, resolve_name(classes[header["kind"]]), archive)
     except InputError:
         raise
     except OSError as error:

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..core.errors import counted
+from ..base.errors import counted
+from ..base.spans import Span
 from ..core.labels import Components
-from ..core.spans import Span
 from ..io.containers import as_recording
 from ..io.matching import ABSENT
 from ..recording.census import refuse_infinite

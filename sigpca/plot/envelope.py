@@ -9,8 +9,8 @@ from numbers import Integral
 
 import numpy as np
 
-from ..core.errors import InputError, counted, listing
-from ..core.spans import Span
+from ..base.errors import InputError, counted, listing
+from ..base.spans import Span
 from ..recording import Recording, Source
 from ..recording.census import refuse_infinite
 from ..recording.source import as_slice

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..core.labels import Components, indices
 from .style import COLOURS, LIGHT, axes_or_new, legend
 

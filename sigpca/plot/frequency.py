@@ -8,12 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..core.errors import InputError, counted
-from ..core.units import display_unit
+from ..base.errors import InputError, counted
+from ..base.units import display_unit
 from ..io.containers import as_recording
 from ..recording import Recording
 from ..recording.census import refuse_infinite
-from ..recording.recording import SAMPLE_VALUES, SENSOR
+from ..recording.recording import SENSOR
+from ..recording.subsample import LARGE
 from .envelope import ChannelChoice, choose_columns
 from .gains import UNLIKE
 from .pairs import Pair, signal_columns
@@ -109,13 +110,13 @@ def _window_length(recording: Recording) -> int:
             f"have about {usual}. Pass a longer recording."
         )
     wanted = int(np.clip(WINDOW_SECONDS * (recording.sfreq or 0), *WINDOW_ROWS))
-    return min(wanted, usual, max(SAMPLE_VALUES // (8 * recording.shape[1]), FEWEST_ROWS))
+    return min(wanted, usual, max(LARGE // (8 * recording.shape[1]), FEWEST_ROWS))
 
 
 def _decibels(recording: Recording, columns: np.ndarray, length: int, width: int) -> np.ndarray:
     """Return frequency × channel: the power density in dB, and NaN for a channel that has none."""
     # Counted by the first signal's width, so that both sides give the same rows however few are drawn.
-    most_rows = max(SAMPLE_VALUES // (2 * width), 4 * length)
+    most_rows = max(LARGE // (2 * width), 4 * length)
     blocks = [block for _, block in recording.excerpts(columns, 4 * length, most_rows * len(columns))]
     peak = np.fmax.reduce([np.fmax.reduce(np.abs(block, dtype=np.float64), axis=0) for block in blocks])
     refuse_infinite(peak[None], [recording.channels[column] for column in columns])

@@ -10,7 +10,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from ..core.errors import counted
+from ..base.errors import counted
 from .envelope import read_points
 from .style import BLACK, BLUE, RED, name_ticks, say, subplots
 from .timeline import Timeline

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, counted
-from ..core.spans import Span, chop
+from ..base.errors import InputError, counted
+from ..base.spans import Span, chop
 from ..decomposition import Decomposition
 from ..io.containers import as_recording, is_many
 from ..io.matching import Channels
 from ..recording import Recording, Source
 from ..recording.census import refuse_infinite
-from ..recording.recording import SAMPLE_VALUES
+from ..recording.subsample import LARGE
 from .envelope import evenly
 
 # A survey reads at most this many pages, and draws about this many points.
@@ -119,10 +119,10 @@ class Pair(Source):
     def overview(self, page: int, span: Span | None = None) -> Survey:
         """Measure a bounded number of pages. Bad spans count as gaps."""
         start, stop = span or (0, self.shape[0])
-        page = max(min(page, SAMPLE_VALUES // (8 * self.first.shape[1])), 16)
+        page = max(min(page, LARGE // (8 * self.first.shape[1])), 16)
         every = np.arange(max((stop - start) // page, 1) + 1)
         every = start + (stop - start) * every // every[-1]
-        most = min(SAMPLE_VALUES // (page * self.first.shape[1]), MOST_PAGES)
+        most = min(LARGE // (page * self.first.shape[1]), MOST_PAGES)
         chosen = evenly(np.arange(len(every) - 1), max(most, 2))
         pages = [(int(every[index]), int(every[index + 1])) for index in chosen]
         complete = len(pages) == len(every) - 1

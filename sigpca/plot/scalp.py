@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..core.labels import Components
 from ..decomposition.describe import score_unit
 from .components import chosen_components

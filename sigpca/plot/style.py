@@ -22,7 +22,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Annotation
 from matplotlib.ticker import Formatter, Locator
 
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..io.atomic import atomic
 
 logger = logging.getLogger(__name__)

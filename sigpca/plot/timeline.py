@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, Formatter, MaxNLocator, ScalarFormatter
 
-from ..core.errors import InputError
-from ..core.spans import Span
+from ..base.errors import InputError
+from ..base.spans import Span
 from ..recording import Recording
 
 # Past three of the unit, seconds stop being easy to read.

@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from ..core.errors import InputError, counted
-from ..core.spans import Span
-from ..core.units import display_unit
+from ..base.errors import InputError, counted
+from ..base.spans import Span
+from ..base.units import display_unit
 from ..io.containers import as_recording
 from ..recording.recording import SENSOR
 from .envelope import ChannelChoice, Traces, choose_columns, evenly, read_traces

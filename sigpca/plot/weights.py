@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..core.errors import InputError, counted
+from ..base.errors import InputError, counted
 from ..core.labels import Components
 from ..decomposition import signals
 from .components import MOST_SHARES, NO_COMPONENTS, chosen_components, with_share

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..core.errors import InputError
-from ..core.progress import track
+from ..base.errors import InputError
+from ..base.progress import track
 from ..io.atomic import check_target
 from ..plot.style import figure_format, offscreen, save_figure
 from . import labkitty, tutorial

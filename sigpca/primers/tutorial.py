@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from .. import plot, synth
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..decomposition import Decomposition, decompose
 from ..plot.style import BLACK, BLUE, GREY, arrow, subplots
 from .parts import COMPONENT_COLOURS, RED, dots, note, plane, signed, title

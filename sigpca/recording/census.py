@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import InputError, listing
+from ..base.errors import InputError, listing
 from .recording import Recording
 from .source import as_slice
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from ..core.errors import counted, listing
-from ..core.summary import Summary, Table
-from ..core.units import display_unit
+from ..base.errors import counted, listing
+from ..base.summary import Summary, Table
+from ..base.units import display_unit
 from .census import Census
 from .recording import Recording
 

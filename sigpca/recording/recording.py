@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from ..core.errors import counted
-from ..core.spans import Span, complement, split_at, spread
+from ..base.errors import counted
+from ..base.spans import Span, complement, split_at, spread
 from .source import ArraySource, Columns, Source, as_slice, floating
 from .stage import Kernel, Stage
+from .subsample import LARGE, subsample_rows
 
 T = TypeVar("T")
 
@@ -24,8 +25,6 @@ SENSOR = "sensor"
 BRAIN_KINDS = frozenset(
     {"eeg", "mag", "grad", "csd", "seeg", "ecog", "dbs", "hbo", "hbr", "fnirs_cw_amplitude", "fnirs_od"}
 )
-# The subsample behind statistics that do not merge: 64 MB of float64 at most.
-SAMPLE_VALUES = 2**23
 
 
 class Annotation(NamedTuple):
@@ -85,7 +84,11 @@ class Recording:
     left_out: Mapping[str, str] = field(default_factory=dict)
     #: Sentences on how the input was understood, for ``sigpca info``.
     notes: tuple[str, ...] = ()
+    #: One line on how a table was read, which every result repeats. Empty for other input.
+    read_as: str = ""
     path: Path | None = None
+    #: Every file that the samples and their description come from, ``path`` included.
+    files: tuple[Path, ...] = ()
     #: The axis of the bare array that was time.
     time_axis: int = 0
     origin: Origin | None = None
@@ -165,15 +168,15 @@ class Recording:
         return self.source.reduce(work, merge, self.good_spans)
 
     def excerpts(
-        self, columns: Columns, length: int, most_values: int = SAMPLE_VALUES
+        self, columns: Columns, length: int, size: int = LARGE, least_rows: int = 0
     ) -> list[tuple[int, np.ndarray]]:
         """Return the fixed subsample for statistics that do not merge, as ``(first row, block)`` pairs.
 
-        It is every segment if they hold at most ``most_values`` values, else evenly spread pieces of
+        It is every segment if they fit the ``size`` (see ``subsample``), else evenly spread pieces of
         up to ``length`` rows. It depends only on the shape, so memory, files and Dask give the same.
         """
         width = len(np.arange(self.shape[1])[columns])
-        spans = spread(self.segments, max(most_values // max(width, 1), 2), length)
+        spans = spread(self.segments, subsample_rows(width, size, least_rows), length)
         picked = as_slice(columns)
         # In groups, so that the columns not asked for never pile up.
         step = max(len(spans) if self.source.distributed else self.source.block_rows // length, 1)

@@ -11,9 +11,9 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from ..core.progress import track
-from ..core.spans import Span, chop
-from ..core.threads import parallel, single_blas, thread_count
+from ..base.progress import track
+from ..base.spans import Span, chop
+from ..base.threads import parallel, single_blas, thread_count
 from .stage import Columns, Stage
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.spans import Span, complement
+from ..base.spans import Span, complement
 
 Columns = slice | np.ndarray
 

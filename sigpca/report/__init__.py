@@ -12,8 +12,8 @@ from typing import Any
 import jinja2
 
 from .. import __version__
-from ..core.errors import InputError
-from ..core.summary import Summarised
+from ..base.errors import InputError
+from ..base.summary import Summarised
 from ..io.atomic import atomic, check_target
 from ..plot import offscreen, save_figure
 from .figures import Drawing, drawings, subject

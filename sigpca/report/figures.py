@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .. import plot
-from ..core.errors import InputError
+from ..base.errors import InputError
 from ..decomposition import Decomposition
-from ..eeg.cleaning import Cleaning
+from ..eeg.clean.cleaning import Cleaning
 from ..eeg.review.sample import FEWEST_ROWS
 from ..io.containers import as_recording, is_many
 from ..recording import Recording

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import listing
-from ..core.summary import Summary
+from ..base.errors import listing
+from ..base.summary import Summary
 from ..decomposition import Decomposition
 from ..eeg.review import review_components
 from ..recording import Recording

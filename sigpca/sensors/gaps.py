@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..core.errors import counted, listing
+from ..base.errors import counted, listing
+from ..base.summary import Summary, Table
+from ..base.units import display_unit
 from ..core.gaps import Gaussian
 from ..core.gaps.completion import fit_gaussian
 from ..core.gaps.kriging import REACH, bridged, fit_persistence
-from ..core.summary import Summary, Table
-from ..core.units import display_unit
 from ..decomposition.describe import unused_findings
 from ..decomposition.gaps import gap_sample, with_all_means
 from ..decomposition.robust import mark_cells

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, listing
+from ..base.errors import InputError, listing
 from ..io.positions import electrode_info
 from ..recording import ArraySource, Recording
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.errors import InputError, counted
+from ..base.errors import InputError, counted
 from ..core.labels import Components, indices
 
 if TYPE_CHECKING:

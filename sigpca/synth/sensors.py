@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import InputError, counted
+from ..base.errors import InputError, counted
 
 # Each source fills this share of its centre frequency, and centres lie between these, in cycles per sample.
 BANDWIDTH = 0.6

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sigpca.core.spans import chop, complement, runs, split_at, spread, union
+from sigpca.base.spans import chop, complement, runs, split_at, spread, union
 from sigpca.recording import ArraySource, Recording
 
 spans = st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), max_size=5)
@@ -52,7 +52,7 @@ def test_a_kernel_sees_no_block_cuts_and_never_crosses_a_break(bad, breaks, rows
 
 def test_excerpts_are_bounded_and_spread():
     x = np.arange(200_000.0).reshape(-1, 2)
-    excerpts = Recording(ArraySource(x)).excerpts(np.array([1]), 100, most_values=1000)
+    excerpts = Recording(ArraySource(x)).excerpts(np.array([1]), 100, size=1000)
     assert sum(block.size for _, block in excerpts) == 1000
     assert [start for start, _ in excerpts] == pytest.approx(np.arange(5000, 100_000, 10_000), abs=100)
     assert all(block[0, 0] == x[start, 1] for start, block in excerpts)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...base.errors import InputError, counted
 from ...core.basis import Basis
-from ...core.errors import InputError, counted
 from ...core.moments import Moments
 from ...core.rotation import WEAKEST, promax, shared_out, varimax
 from .count import count_components

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from ...base.errors import InputError, counted, listing
+from ...base.summary import Summary, Table
+from ...base.units import display_unit
 from ...core.basis import Basis
-from ...core.errors import InputError, counted, listing
 from ...core.labels import label
-from ...core.summary import Summary, Table
-from ...core.units import display_unit
 from ...decomposition.describe import unused_findings
 from ...io.model import Model
 from .study import Study

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...core.errors import InputError, counted, listing
+from ...base.errors import InputError, counted, listing
 from ...io.containers import as_recording, is_path
 from ...recording import Recording
 from ...recording.census import refuse_infinite

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...core.labels import Components, indices
 from ...decomposition.signals import score_recording
 from ...io.containers import is_many

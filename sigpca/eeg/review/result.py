@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.errors import InputError, counted, listing
+from ...base.errors import InputError, counted, listing
+from ...base.summary import Summarised, Summary, Table
 from ...core.labels import Components, indices
-from ...core.summary import Summarised, Summary, Table
 from ...recording import Recording
 from .exports import one_recording
 from .labels import Labeller

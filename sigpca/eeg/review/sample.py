@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.spans import Span, chop, runs, spread
+from ...base.errors import InputError
+from ...base.spans import Span, chop, runs, spread
 from ...decomposition import signals
 from ...io.matching import ABSENT
 from ...io.mne_objects import MneOrigin

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import Source
 from ...recording import source as sources
 

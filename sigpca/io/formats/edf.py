@@ -10,7 +10,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from ...core.errors import listing
+from ...base.errors import listing
 from ...recording import ArraySource, Recording
 from ..labels import kind_from_label
 from ..mne_objects import MneOrigin, from_raw

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from .disk import check_length
 
 BLOCK = 256

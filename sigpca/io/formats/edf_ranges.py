@@ -7,7 +7,7 @@ from typing import IO, Any
 import edfio
 import numpy as np
 
-from ...core.errors import InputError, listing
+from ...base.errors import InputError, listing
 from ...recording import Recording
 from ...recording.recording import SENSOR
 from .edf import EdfOrigin, implied_kind

@@ -15,8 +15,8 @@ from typing import Any
 import edfio
 import numpy as np
 
-from ...core.errors import InputError, listing
-from ...core.progress import track
+from ...base.errors import InputError, listing
+from ...base.progress import track
 from ...recording import Annotation, Recording
 from ..mne_objects import MneOrigin
 from . import timeline

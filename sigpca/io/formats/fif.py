@@ -9,7 +9,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from ...core.errors import InputError, listing
+from ...base.errors import InputError, listing
 from ...recording import Recording, Source
 from ..mne_objects import MneOrigin, from_mne, rebuild
 from .disk import check_whole, parsing

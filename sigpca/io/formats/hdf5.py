@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from h5py import h5t
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import Recording, Source
 from . import metadata
 from .disk import Stamp, check_whole, parsing

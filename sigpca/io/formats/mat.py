@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import Recording
 from . import metadata
 from .disk import WHOLE_BYTES, check_whole, parsing

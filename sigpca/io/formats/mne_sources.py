@@ -8,8 +8,8 @@ from typing import Any
 import mne
 import numpy as np
 
-from ...core.spans import Span, chop
-from ...core.threads import parallel
+from ...base.spans import Span, chop
+from ...base.threads import parallel
 from ...recording import ArraySource, Source
 from .disk import Stamp, check_whole
 from .edf_header import read_header

@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy_format
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import ArraySource, Recording
 from ..arrays import check_array
 from . import metadata

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.errors import InputError, listing
+from ...base.errors import InputError, listing
 from ...recording import Recording, Source
 from ...recording.recording import BRAIN_KINDS, SENSOR
 from ...recording.source import floating

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...core.spans import Span, union
+from ...base.spans import Span, union
 from ...recording import Annotation, Recording
 from ...recording.recording import SENSOR
 

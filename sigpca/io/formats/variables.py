@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.errors import InputError, listing
+from ...base.errors import InputError, listing
 from ...recording import ArraySource, Recording, Source
 from ..arrays import check_array
 from ..tables.headings import Heading

@@ -11,7 +11,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from ...core.errors import InputError, MissingExtraError
+from ...base.errors import InputError, MissingExtraError
 from ...recording import Recording
 from ..mne_objects import from_mne
 from .disk import check_length, parsing

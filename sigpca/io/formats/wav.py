@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.io import wavfile
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import ArraySource, Recording
 from ...recording.source import floating
 from ..arrays import check_array

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.progress import track
-from ...core.threads import parallel
+from ...base.errors import InputError
+from ...base.progress import track
+from ...base.threads import parallel
 from .cells import BadCell
 from .codes import merge_extremes
 from .layout import wrong_width

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.errors import counted
-from ...core.spans import chop, spread
+from ...base.errors import counted
+from ...base.spans import chop, spread
 from ...recording import Source
 from .dates import DAY
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError, counted, listing
+from ...base.errors import InputError, counted, listing
 from ...recording import Source
 
 # A code lies this many standard deviations beyond a column's other values. Sensor data seldom leaves a

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 
 # A table has too little prose to tell code pages apart: offered all, the detector takes "°C" for Chinese.
 # Latin-1 takes the bytes that Windows-1252 lacks, so that any other code page keeps its numbers and bytes.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import Recording
 
 # How files that are no text begin, and what to do about each.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import ArraySource, Source
 from .cells import BadCell, find_spellings, is_gap, is_number, is_signal, to_numbers
 from .clock import Track

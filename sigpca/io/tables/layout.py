@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from ...core.errors import InputError, counted
+from ...base.errors import InputError, counted
 from .cells import is_gap, is_value
 from .dates import looks_like_time
 from .header import Header, find_header, is_numbering

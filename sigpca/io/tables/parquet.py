@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError, require
+from ...base.errors import InputError, require
 from ...recording import ArraySource, Recording
 from ..frames import from_frame
 from . import marks

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError, counted, listing
+from ...base.errors import InputError, counted, listing
 from ...recording import Recording
 from . import marks
 from .body import Body, Pieces

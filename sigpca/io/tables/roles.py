@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 import numpy as np
 import pandas as pd
 
-from ...core.spans import chop, spread
+from ...base.spans import chop, spread
 from ...recording import Source
 from .clock import Track
 from .dates import DAY

@@ -14,7 +14,7 @@ import openpyxl
 import pandas as pd
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-from ...core.errors import InputError, listing
+from ...base.errors import InputError, listing
 from ...recording import Recording
 from .text_files import read_text
 

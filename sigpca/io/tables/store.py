@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.spans import chop
+from ...base.errors import InputError
+from ...base.spans import chop
 from ...recording import ArraySource, Source
 from ...recording import source as limits
 

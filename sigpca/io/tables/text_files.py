@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from ...recording import Recording
 from ..arrays import check_array
 from .cells import is_gap, is_number

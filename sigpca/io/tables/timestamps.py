@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...base.errors import InputError
 from .cells import BadCell, is_gap
 from .clock import Track, measure
 from .dates import DAY, Stamps, find_stamps

@@ -6,9 +6,9 @@ too tight. The gaps are drawn at random from what the rest of the row allows ins
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...base.errors import InputError
+from ...base.spans import runs
 from ...core.moments import Moments
-from ...core.spans import runs
 from ...recording import ArraySource, Recording
 from ...recording.census import Census, refuse_infinite
 from .calibrate import LEAST_VARIANCE, Spectrum

@@ -11,8 +11,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...base.threads import parallel
 from ...core.limits import jackson_mudholkar, observed_limit, predictive_limits, tail_limit
-from ...core.threads import parallel
 from .charts import CHARTS, WEIGHTS, Charts, Directions, running_mean
 
 FOLDS = 10

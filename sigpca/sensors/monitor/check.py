@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.summary import Summarised, Summary
+from ...base.errors import InputError
+from ...base.summary import Summarised, Summary
 from ...decomposition.sample import Fitted
 from ...decomposition.signals import widened
 from ...io.containers import as_array, as_recording

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...core.errors import counted, listing
-from ...core.summary import Summary, Table
+from ...base.errors import counted, listing
+from ...base.summary import Summary, Table
 from ...recording import Recording
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError, counted
+from ...base.errors import InputError, counted
 from ...decomposition.measure import GapsFound, Tall, measure
 from ...decomposition.solve import Request, solve
 from ...io.containers import as_recording

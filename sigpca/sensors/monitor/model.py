@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...core.errors import counted, listing
-from ...core.summary import Summary
+from ...base.errors import counted, listing
+from ...base.summary import Summary
 from ...decomposition.describe import unused_findings
 from ...io.matching import Channels
 from ...io.model import Model

@@ -45,7 +45,7 @@ def test_memory_does_not_grow_with_length(saved, rng, monkeypatch):
         monkeypatch.setattr(f"sigpca.io.tables.{name}", value)
     monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 2**12)
     monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 2**12)
-    monkeypatch.setattr("sigpca.core.threads.MOST_THREADS", 1)
+    monkeypatch.setattr("sigpca.base.threads.MOST_THREADS", 1)
     peaks = []
     for rows in (300, 5000, 50_000):
         path = saved(log(rng, rows))

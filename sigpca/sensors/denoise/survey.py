@@ -1,0 +1,124 @@
+"""Read the rows that a denoiser is fitted on, and see which sensors it can work on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...recording import Recording
+from ...recording.census import Census, refuse_infinite, take_census
+from ...recording.source import as_slice
+from ..gaps import MOST_MISSING
+from .mending import stuck_cells
+from .noise_levels import REPEATS
+
+# A channel that rests at one value in this share of the rows records events, such as rain or an alarm.
+RESTING = 0.8
+# An angle that wraps round covers this much of a turn.
+WRAP = 0.95
+# Values beyond this many times a channel's usual size are clipped for the fit, to keep squares in range.
+LARGEST = 1e50
+# The rows on which a channel's habits are judged.
+HABIT_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    #: The sampled rows of the active channels, over ``unit``, and where they split into unbroken pieces.
+    sample: np.ndarray
+    cuts: np.ndarray
+    unit: np.ndarray
+    lively: np.ndarray
+    active: np.ndarray
+    #: For every channel.
+    gap_share: np.ndarray
+    stuck_share: np.ndarray
+    reasons: np.ndarray
+
+
+def _habits(sample: np.ndarray, stuck: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return which channels change in most of the rows where they are not stuck, and which are switches."""
+    rows = np.arange(1, len(sample), -(-len(sample) // HABIT_ROWS))
+    free = ~np.isnan(sample[rows]) if stuck is None else ~np.isnan(sample[rows]) & ~stuck[rows]
+    lively = ((sample[rows] != sample[rows - 1]) & free).sum(axis=0) > np.maximum(
+        (1 - REPEATS) * free.sum(axis=0), 8
+    )
+    ranked = np.sort(sample[rows].T)
+    counts = (~np.isnan(ranked)).sum(axis=1)
+    median = ranked[np.arange(len(ranked)), counts // 2]
+    resting = (ranked == median[:, None]).sum(axis=1) > RESTING * counts
+    return lively, resting | ((np.diff(ranked) > 0).sum(axis=1) < 2)
+
+
+def _angles(sample: np.ndarray, census: Census) -> np.ndarray:
+    """Mark the channels that span a full turn and jump across it, as a wind vane does at north."""
+    angles = np.zeros(sample.shape[1], bool)
+    for turn in (360, 2 * np.pi):
+        for low in (0, -turn / 2):
+            near = (
+                (census.low >= low) & (census.high <= low + turn) & (census.high - census.low > WRAP * turn)
+            )
+            for column in np.flatnonzero(near):
+                steps = np.abs(np.diff(sample[:, column])) / turn
+                # Noise that happens to span a turn takes steps of half a turn more often than whole ones.
+                angles[column] = (steps > 0.75).sum() > ((steps > 0.375) & (steps < 0.625)).sum()
+    return angles
+
+
+def _unit(sample: np.ndarray, peak: np.ndarray) -> np.ndarray:
+    """Return a power of two near each channel's usual size, which a few huge values do not move."""
+    sizes = np.sort(np.nan_to_num(np.abs(sample[:: len(sample) // HABIT_ROWS + 1].T)))
+    usual = sizes[:, int(RESTING * sizes.shape[1])] if sizes.size else peak
+    return np.where(usual > 0, np.ldexp(0.5, np.frexp(usual)[1]), peak)
+
+
+def survey(recording: Recording, columns: np.ndarray, length: int, values: int, method: str) -> Survey:
+    """Sample about this many values, in pieces of ``length`` rows, without the rows that hold nothing."""
+    pieces = [piece for _, piece in recording.excerpts(columns, length, values)]
+    sample = np.concatenate(pieces, out=np.empty((sum(map(len, pieces)), len(columns))))
+    census = Census.of(sample)
+    refuse_infinite(census.peak[None], [recording.channels[column] for column in columns])
+    flat, unseen = census.low == census.high, np.isnan(census.low)
+    dead = flat.copy()
+    if unseen.any() or (flat.any() and len(sample) < recording.n_good):
+        whole = take_census(recording, columns[flat | unseen])
+        dead[flat | unseen] = whole.low == whole.high
+    stuck = stuck_cells(sample) if method == "bands" else None
+    lively, switch = _habits(sample, stuck)
+    # Plain PCA takes every channel that varies.
+    careful = method != "truncate"
+    switch &= careful
+    gap_share, stuck_share, absent = np.zeros((3, len(columns)))
+    cuts = np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int)
+    if stuck is not None or census.gaps.any():
+        holes = np.isnan(sample)
+        gap_share = holes.mean(axis=0)
+        stuck = np.zeros_like(holes) if stuck is None else stuck & lively
+        holes |= stuck
+        # Where every sensor is silent the logger was, which is no fault of any one of them.
+        some = ~(holes | flat | switch).all(axis=1)
+        stuck_share = (stuck[some] if lively.sum() > 1 else stuck).sum(axis=0) / len(sample)
+        absent = holes[some].sum(axis=0) / max(some.sum(), 1)
+        sample, cuts = sample[some], np.r_[0, np.cumsum(some)][cuts]
+    reasons = np.select(
+        [
+            dead,
+            (absent > MOST_MISSING) & (stuck_share > gap_share) | switch & lively & (stuck_share > 0),
+            (absent > MOST_MISSING) | unseen,
+            flat | switch | (len(sample) < 3),
+            _angles(sample, census) & careful,
+        ],
+        ["dead", "mostly stuck", "mostly missing", "takes too few values", "an angle that wraps round"],
+        "",
+    )
+    active = np.flatnonzero(reasons == "")
+    sample = np.ascontiguousarray(sample[:, as_slice(active)])
+    unit = _unit(sample, census.unit[active])
+    with np.errstate(over="ignore"):
+        sample /= unit
+    if (census.peak[active] / LARGEST > unit).any():
+        np.clip(sample, -LARGEST, LARGEST, out=sample)
+    return Survey(
+        sample, cuts, unit, lively[active], active, gap_share, np.where(dead, 1, stuck_share), reasons
+    )

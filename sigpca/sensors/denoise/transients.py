@@ -1,0 +1,89 @@
+"""Give back whatever a filter removed that is too large to have been noise: steps, pulses, rhythms, offsets.
+
+This is hard thresholding of Haar wavelet coefficients (Donoho and Johnstone), applied to the residual.
+"""
+
+import numpy as np
+
+from ...core.stft import mirrored
+
+# Noise passes this many standard deviations once in two million coefficients.
+THRESHOLD = 5.0
+# In one sensor, anything briefer than a few rows and under this many times the noise may be a small spike.
+LEAST_BRIEF = 11.0
+# An event is shared if this share of the sensors, and at least this many, pass this many standard deviations.
+SHARED = 0.25
+LEAST_SHARED = 5
+NOTABLE = 2.5
+# A level that holds this many times the noise's power throughout a tile holds a rhythm.
+SUSTAINED = 2.5
+
+
+def haar_spreads(colour: np.ndarray, tile: int) -> np.ndarray:
+    """Return the standard deviation of a difference between the sums of 1, 2, 4, ... rows of noise.
+
+    ``colour`` is the noise's amplitude from zero frequency to half the sampling rate. A second row has
+    those of the sums themselves.
+    """
+    rows = np.arange(2 * tile)
+    halves = 2 ** np.arange(tile.bit_length())[:, None]
+    sums = (rows < halves).astype(float)
+    wavelets = np.stack([2 * sums - (rows < 2 * halves), sums])
+    power = np.interp(np.abs(np.fft.fftfreq(2 * tile)), np.linspace(0, 0.5, len(colour)), colour**2)
+    return np.sqrt((np.abs(np.fft.fft(wavelets)) ** 2 * power).mean(axis=2))
+
+
+def _shared(values: np.ndarray, spread: float) -> np.ndarray:
+    """Return the rows in which many columns are large together."""
+    width = values.shape[1]
+    needed = max(SHARED * width, LEAST_SHARED)
+    rows = np.flatnonzero(np.einsum("ij,ij->i", values, values) > (needed * NOTABLE**2 + width) * spread**2)
+    return rows[(np.abs(values[rows]) > NOTABLE * spread).sum(axis=1) >= needed]
+
+
+def _sustained(levels: list[np.ndarray], spreads: np.ndarray) -> list[np.ndarray]:
+    """Per level, mark the tiles and columns with far more power there than noise would have."""
+    tiles, width = levels[-1].shape
+    parts = [values.reshape(tiles, -1, width) for values in levels]
+    powers = [
+        np.einsum("tij,tij->tj", p, p) / (p.shape[1] * s**2) for p, s in zip(parts, spreads, strict=True)
+    ]
+    # A bout of noise raises all the finest levels alike; a rhythm leaves one of them low.
+    floor = np.maximum(np.min(powers[:3], axis=0), 1)
+    # Near the point that a mean of this many squares passes once in ten million.
+    chance = [1 + 6 * (2 / part.shape[1]) ** 0.5 + 24 / part.shape[1] for part in parts]
+    return [power > max(limit, SUSTAINED) * floor for power, limit in zip(powers, chance, strict=True)]
+
+
+def spare(removed: np.ndarray, tile: int, noise: np.ndarray, least: float = 0) -> None:
+    """Take out of ``removed``, in place, all that stands clear of the noise in tiles of ``tile`` rows.
+
+    ``noise`` is from ``haar_spreads``. A coefficient that stands out alone must also be over ``least``.
+    """
+    sums = mirrored(removed, 0, -(-len(removed) // tile) * tile)
+    depth, levels = tile.bit_length() - 1, []
+    for _ in range(depth):
+        levels.append(sums[::2] - sums[1::2])
+        sums = sums[::2] + sums[1::2]
+    levels.append(sums)
+    spreads = np.r_[noise[0, :depth], noise[1, depth]]
+    limits = np.maximum(THRESHOLD * spreads, least)
+    shared, sustained = list(map(_shared, levels, spreads)), _sustained(levels, spreads)
+    struck = np.any(sustained, axis=(0, 1)) | any(map(len, shared))
+    for values, limit in zip(levels, limits, strict=True):
+        if max(values.max(), -values.min()) > limit:
+            struck |= (np.abs(values) > limit).any(axis=0)
+    if not struck.any():
+        return
+    columns = slice(None) if struck.all() else struck
+    kept = np.empty(0)
+    for level in reversed(range(depth + 1)):
+        part = levels[level][:, columns]
+        clear = np.abs(part) > limits[level]
+        clear |= np.repeat(sustained[level][:, columns], len(part) // len(sums), axis=0)
+        clear[shared[level]] = True
+        part = part * clear
+        if kept.size:
+            part = np.stack([kept + part, kept - part], axis=1).reshape(-1, part.shape[1]) / 2
+        kept = part
+    removed[:, columns] -= kept[: len(removed)]
