@@ -109,7 +109,7 @@ def take_sample(recording: Recording, columns: np.ndarray, sfreq: float) -> Samp
     names, count = recording.channels, len(columns)
     eog = [i for i, kind in enumerate(recording.kinds) if kind == "eog" and names[i] not in recording.bads]
     wanted = np.concatenate([columns, np.array(eog, int)])
-    values = np.clip(WANTED_SECONDS * sfreq * len(wanted), LARGE, 2 * SAMPLE_VALUES)
+    values = np.clip(WANTED_SECONDS * sfreq * len(wanted), LARGE, 2 * LARGE)
     rows = int(min(values // len(wanted), MOST_SECONDS * sfreq))
     excerpts = recording.excerpts(
         wanted, max(rows // PIECES, round(PIECE_SECONDS * sfreq)), rows * len(wanted)
