@@ -97,7 +97,7 @@ def test_words_among_numbers_are_gaps():
     assert_array_equal(from_frame(frame).data, [[1.5, 1.5], [np.nan, 2.25], [np.nan, 3], [2.5, 4]])
 
 
-SECONDS = np.r_[0:20, 25:45] / 4
+SECONDS = np.r_[0:20, 45:65] / 4
 
 
 @pytest.mark.parametrize(

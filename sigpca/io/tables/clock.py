@@ -14,6 +14,8 @@ from .dates import DAY
 
 # One absent row doubles a step, so half-way there separates a break from jitter.
 BREAK_STEPS = 1.5
+# Up to this many absent rows are a gap in time, which a filter may run across. More are a break.
+MOST_ABSENT_ROWS = 10
 # Steps within this share of the usual one are even; times rounded to a tenth of a step stay inside it.
 EVEN = 0.2
 # A stated rate and a measured one agree within this share, as an amplifier's and a computer's clocks do.
@@ -140,6 +142,7 @@ def measure(track: Track) -> Pace:
         return Pace(notes=(f"{track.name} does not advance, so it gives no rate.",))
     step, sign = abs(usual), np.sign(usual)
     breaks, count, total, squares, unknown, back, low, high = [], 0, 0.0, 0.0, 0, 0, np.inf, -np.inf
+    gaps = 0
     for start, stop in pieces:
         steps = track.steps(start, stop)
         steps = steps if sign > 0 else -steps
@@ -147,7 +150,9 @@ def measure(track: Track) -> Pace:
         if not (least >= 0 and most <= limit):
             jump = (steps > limit) | (steps < (-step / 2 if even else -limit / 3))
             _forgive_late_stamps(jump, steps - step, step)
-            breaks.append(start + 1 + np.flatnonzero(jump))
+            gap = jump & (steps > 0) & (steps < (MOST_ABSENT_ROWS + BREAK_STEPS) * step)
+            gaps += int(np.count_nonzero(gap))
+            breaks.append(start + 1 + np.flatnonzero(jump & ~gap))
             back += int(np.count_nonzero(steps[jump] < 0))
             unknown += int(np.count_nonzero(np.isnan(steps)))
             steps = steps[~jump & ~np.isnan(steps)]
@@ -161,7 +166,9 @@ def measure(track: Track) -> Pace:
     scatter = max(squares / count - (total / count) ** 2, 0) ** 0.5
     step += total / count
     # Each unbroken stretch is known to about the scatter of its two end stamps.
-    sfreq = _round_rate(float(step), float(3 * scatter * (len(rows_after) + 1) ** 0.5 / (count * step)))
+    sfreq = _round_rate(
+        float(step), float(3 * scatter * (len(rows_after) + gaps + 1) ** 0.5 / (count * step))
+    )
     notes = []
     if high - low > EVEN * step:
         notes.append(
@@ -173,6 +180,8 @@ def measure(track: Track) -> Pace:
             f"{track.name} jumps in {counted(len(rows_after), 'place')}{backward}, first at row "
             f"{rows_after[0] + 1:,}."
         )
+    if gaps:
+        notes.append(f"A few rows are absent in {counted(gaps, 'place')}.")
     if unknown:
         notes.append(f"Some rows have no {track.name}; their times are interpolated.")
     if sign < 0:

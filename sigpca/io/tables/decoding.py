@@ -25,14 +25,19 @@ LONGEST_CELL_LINES = 100
 class Text:
     """An open text file, with what is needed to write another like it."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], encoding: str | None = None) -> None:
         sample = stream.read(SNIFF_BYTES)
         # Cut between characters, in any of the encodings.
         while len(sample) > SNIFF_BYTES - 64 and (sample[-1] > 127 or len(sample) % 4):
             sample = sample[:-1]
         # A logger that loses power leaves a run of zeros, which is no sign of binary data.
         sample = sample.replace(bytes(16), b"")
-        matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=MOST_CHAOS, preemptive_behaviour=False)
+        matches = from_bytes(
+            sample,
+            cp_isolation=[encoding] if encoding else ENCODINGS,
+            threshold=MOST_CHAOS,
+            preemptive_behaviour=False,
+        )
         # Valid UTF-8 is no accident, though the detector finds "âˆ’" more likely than a minus sign.
         match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:

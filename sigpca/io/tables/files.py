@@ -17,11 +17,20 @@ _SIGNATURES = {
 
 
 def read_table(
-    path: Path, *, sfreq: float | None = None, missing: Any = None, time_axis: int | None = None
+    path: Path,
+    *,
+    sfreq: float | None = None,
+    missing: Any = None,
+    time_axis: int | None = None,
+    encoding: str | None = None,
+    time: Any = None,
+    units: str | Mapping[str, str] | None = None,
 ) -> Recording:
     """Read a text table, an Excel workbook or a Parquet file. The options are those of ``sigpca.read``."""
     from .codes import given_codes
 
+    if time is not None:
+        raise InputError("time= (--time) cannot be used with this table. Name its time column 'time'.")
     suffix, options = path.suffix.lower(), (sfreq, given_codes(missing), time_axis)
     try:
         if suffix in (".xlsx", ".xlsm"):
@@ -41,7 +50,7 @@ def read_table(
                     (kind for sign, kind in _SIGNATURES.items() if opening.startswith(sign)), None
                 ):
                     raise InputError(f"It is {kind}.")
-                recording = read_text(stream, suffix, *options)
+                recording = read_text(stream, suffix, *options, encoding=encoding)
     except InputError as error:
         raise type(error)(f"{path.name}: {error}") from error.__cause__
     except OSError as error:

@@ -28,10 +28,11 @@ def read_text(
     codes: Sequence[float] | None,
     time_axis: int | None,
     separator: str | None = None,
+    encoding: str | None = None,
 ) -> Recording:
     size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
-    text = Text(stream)
+    text = Text(stream, encoding)
     try:
         layout, head = read_head(text, separator)
         if time_axis == 1:

@@ -29,7 +29,7 @@ def test_tennessee_eastman_matches_by_position(real_data):
 
 def test_foetal_ecg(real_data):
     recording = sigpca.read(real_data / "sensors/foetal_ecg.dat")
-    assert (recording.shape, recording.sfreq, recording.breaks) == ((2497, 8), 250, (168,))
+    assert (recording.shape, recording.sfreq, recording.breaks) == ((2497, 8), 250, ())
 
 
 def test_campbell_logger(real_data):

@@ -12,7 +12,7 @@ from sigpca.io.tables import read_table
 
 
 def log(rng, rows):
-    stamps = pd.date_range("2024-03-14", periods=rows + 5, freq="s").delete(range(100, 105))
+    stamps = pd.date_range("2024-03-14", periods=rows + 50, freq="s").delete(range(100, 150))
     frame = pd.DataFrame(rng.normal(size=(rows, 4)).round(3), columns=list("abcd"))
     frame.iloc[::37, 1] = -9999
     return frame.assign(time=stamps, site="north\nhall", record=range(rows)).to_csv(index=False)

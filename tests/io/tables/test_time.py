@@ -105,10 +105,10 @@ def test_rounded_times_give_the_true_rate(timed, sfreq, digits):
     assert (recording.sfreq, recording.breaks) == (pytest.approx(sfreq, rel=1e-13), ())
 
 
-def test_absent_rows_and_restarts_are_breaks(timed):
+def test_a_restart_is_a_break_and_an_absent_row_is_not(timed):
     times = np.r_[0:30, 31:60, 0:30] / 10
     recording = timed("time", times)
-    assert (recording.sfreq, recording.breaks) == (10, (30, 59))
+    assert (recording.sfreq, recording.breaks) == (10, (59,))
     assert_array_equal(recording.times, times)
 
 
