@@ -9,6 +9,7 @@ import numpy as np
 
 from .gaps import Gaussian
 from .gaps.completion import fit_gaussian
+from .spread import gaussian_size
 
 # Gaussian noise passes this many standard deviations in one cell of 1.7 million.
 THRESHOLD = 5.0
@@ -124,7 +125,7 @@ def _typical(sizes: np.ndarray) -> np.ndarray:
 
     The median alone would do, but for channels that rest at one value for half of the time.
     """
-    middle, upper = _quantiles(sizes, 0.5, 0.8) / [[0.6745], [1.2816]]
+    middle, upper = _quantiles(sizes, 0.5, 0.8) / [[gaussian_size(0.5)], [gaussian_size(0.8)]]
     return np.where(middle > 0, np.minimum(upper, 1.5 * middle), upper)
 
 

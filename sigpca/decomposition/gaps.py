@@ -16,27 +16,23 @@ from ..io.matching import Channels
 from ..recording import Recording, Window
 from ..recording.census import channel_means, take_census
 from ..recording.source import Columns, as_slice
+from ..recording.subsample import MEDIUM, SMALL, subsample_rows
 from .measure import Measured, Tall, check_size, measure
 from .result import Decomposition
 from .sample import Fitted
 from .solve import Request, solve
 
-# The Gaussian is fitted to about this many values (8 MB), in stretches of this many rows.
-SAMPLE_VALUES = 2**20
+# The Gaussian is fitted to stretches of this many rows.
 SAMPLE_ROWS = 256
-# Very many channels get fewer rows than a whole covariance needs, so that the sample stays under 32 MB ...
-MOST_SAMPLE_VALUES = 2**22
-# ... but never fewer than a factor model needs.
-LEAST_SAMPLE_ROWS = 128
 
 
 def gap_sample(recording: Recording, columns: np.ndarray) -> list[np.ndarray]:
     """Return the stretches of rows that a model of the gaps is fitted to."""
     width = len(columns)
-    values = min(max(SAMPLE_VALUES, 2 * ROWS_PER_CHANNEL * width**2), MOST_SAMPLE_VALUES)
-    values = max(values, LEAST_SAMPLE_ROWS * width)
-    length = min(SAMPLE_ROWS, values // width // 16)
-    return [block for _, block in recording.excerpts(columns, length, values)]
+    # Enough for a whole covariance, unless channels are so many that a factor model will be fitted.
+    least = min(2 * ROWS_PER_CHANNEL * width, subsample_rows(width, MEDIUM, SAMPLE_ROWS // 2))
+    length = min(SAMPLE_ROWS, subsample_rows(width, SMALL, least) // 16)
+    return [block for _, block in recording.excerpts(columns, length, SMALL, least)]
 
 
 def with_all_means(model: Gaussian, recording: Recording, columns: np.ndarray) -> Gaussian:

@@ -63,3 +63,21 @@ def test_flat_and_unseen_channels_get_no_variance(rng):
     model = fit_gaussian(x)
     assert model.size[1] == model.size[2] == 0
     assert model.fill(x)[5, 1] == 0.1
+
+
+@pytest.mark.parametrize("every", [10, 60, 150])
+@pytest.mark.parametrize("width", [3, 7, 15])
+def test_a_rarely_logged_channel_keeps_about_its_variance(rng, every, width):
+    truth = rng.standard_normal((600, 2)) @ rng.standard_normal((2, width)) + rng.standard_normal(
+        (600, width)
+    )
+    x = truth.copy()
+    x[np.arange(600) % every > 0, -1] = np.nan
+    assert (fit_gaussian(x).size < 2 * np.maximum(truth.std(axis=0), np.nanstd(x, axis=0))).all()
+
+
+def test_a_channel_logged_while_another_rests_is_not_extrapolated_wildly(rng):
+    x = rng.standard_normal((2000, 4))
+    x[:200, 0] *= 1e-4
+    x[200:, 3] = np.nan
+    assert fit_gaussian(x).size[3] < 2

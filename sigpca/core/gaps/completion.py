@@ -82,6 +82,9 @@ def _fit_standardised(data: np.ndarray, gaps: np.ndarray, least_rows: float) -> 
     # Covariances taken pair by pair are a good start, once their negative eigenvalues are lifted.
     values, vectors = np.linalg.eigh((products + part.T @ part) / np.maximum(pairs, 1))
     model = _of_covariance(np.zeros(width), np.maximum(values, -values[0]) + 1e-3 * bool(groups), vectors)
+    # A ridge for the weights that each channel's regression spends, on its observed rows alone. The filled
+    # rows already hand their doubt on, so a ridge on those too would compound at every step.
+    ridge = np.minimum(width, pairs.diagonal() / 2) / rows
     tried = np.full(width, CLEAR_GAP, float)
     for _ in range(np.clip(MOST_ENTRIES // (entries + part.size), *STEPS) if groups else 0):
         filled = (part - model.mean) * (part_seen / model.unit)
@@ -90,8 +93,7 @@ def _fit_standardised(data: np.ndarray, gaps: np.ndarray, least_rows: float) -> 
         mean = (sums + filled.sum(axis=0)) / rows
         doubt = model.white.doubt(groups) * model.unit * model.unit[:, None]
         covariance = (products + filled.T @ filled + doubt) / rows - np.outer(mean, mean)
-        # A ridge for the weights that each channel's regression spends. It vanishes with the noise.
-        covariance += np.diag(model.unexplained**2 * np.minimum(width / pairs.diagonal(), 0.5))
+        covariance += np.diag(model.unexplained**2 * ridge)
         values, vectors = np.linalg.eigh(covariance)
         before, model = model, _of_covariance(mean, values, vectors)
         moves = np.log([model.unexplained / before.unexplained, model.size / before.size])
