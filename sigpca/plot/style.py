@@ -98,7 +98,10 @@ def subplots(
 def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
     if ax is not None and not isinstance(ax, Axes):
         raise InputError(f"ax must be one matplotlib Axes, such as axes[0], not a {type(ax).__name__}.")
-    return subplots(size=(width, height))[1] if ax is None else ax
+    chosen = subplots(size=(width, height))[1] if ax is None else ax
+    # So that ``.savefig(path)`` saves every plot, whether it is a whole figure or one panel.
+    vars(chosen)["savefig"] = figure_of(chosen).savefig
+    return chosen
 
 
 def figure_of(drawing: Figure | Axes) -> Figure:
