@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -25,6 +26,8 @@ SENSOR = "sensor"
 BRAIN_KINDS = frozenset(
     {"eeg", "mag", "grad", "csd", "seeg", "ecog", "dbs", "hbo", "hbr", "fnirs_cw_amplitude", "fnirs_od"}
 )
+# The conversions that a recording offers. They are built on it, so they are looked up only when called.
+EXPORTS = {"mne": "sigpca.io.mne_objects:to_mne", "pandas": "sigpca.io.frames:to_pandas"}
 
 
 class Annotation(NamedTuple):
@@ -94,6 +97,8 @@ class Recording:
     origin: Origin | None = None
     #: True where the caller passed a container, so that results go back into one.
     wrapped: bool = False
+    #: Turns the origin's container into the caller's, where that was read by way of another.
+    convert: Callable[[Any], Any] | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -224,15 +229,11 @@ class Recording:
 
     def to_mne(self) -> Any:
         """Return the recording as an MNE Raw, or as the Epochs or Evoked that it was read from."""
-        from ..io.mne_objects import to_mne
-
-        return to_mne(self)
+        return resolve_name(EXPORTS["mne"])(self)
 
     def to_pandas(self) -> Any:
         """Return the recording as a DataFrame, with a table's time and text columns in their places."""
-        from ..io.frames import to_pandas
-
-        return to_pandas(self)
+        return resolve_name(EXPORTS["pandas"])(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.data, dtype=dtype, copy=copy)
