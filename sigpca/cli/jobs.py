@@ -14,13 +14,10 @@ from ..base.errors import InputError, counted, listing
 from ..base.summary import Summarised, Summary, Table
 from ..io.cluster import connected, each
 from ..io.containers import FileToRead, as_recording
-from ..io.files import check_writable, write
+from ..io.files import check_writable, without_parts, write_apart
+from ..io.formats.catalogue import result_name
 from ..recording import Recording
 from .outputs import Outputs
-
-# What a result is written as when its input's format can only be read.
-_INSTEAD = dict.fromkeys((".vhdr", ".set", ".cnt", ".raw", ".mff", ".gdf"), ".fif") | {".npz": ".npy"}
-_INSTEAD |= dict.fromkeys((".log", ".asc", ".lvm", ""), ".csv")
 
 
 @dataclass(frozen=True)
@@ -78,6 +75,7 @@ def run(
     opener: Opener = as_recording,
 ) -> None:
     """Run a job. ``extras`` are further signals to write, each made from the model and the recording."""
+    files = without_parts(files)
     inputs = [FileToRead.of(file, **reading) for file in files]
     wanted = [(path, make) for path, make in extras if path is not None]
     if output is not None and out_dir is None and (output.is_dir() or (len(files) > 1 and not output.suffix)):
@@ -99,14 +97,17 @@ def run(
     if wanted or outputs.save_model:
         named = wanted[0][0] if wanted else outputs.save_model
         raise InputError(f"{named} would hold the result of one input only. Run that file alone, with -o.")
-    targets = [out_dir / (file.stem + _INSTEAD.get(file.suffix.lower(), file.suffix)) for file in files]
-    outputs.check_distinct([*files, *also_read], targets)
+    targets = [out_dir / result_name(file) for file in files]
     outputs.check([*files, *also_read], folder=out_dir)
+    outputs.check_distinct(targets)
     # A cluster repeats what a dead worker had done, and must then be free to replace its own result.
     replaceable = [outputs.overwrite or bool(scheduler and not target.exists()) for target in targets]
     with connected(scheduler):
         paths = [target.absolute() for target in targets]
-        attempts = each(partial(_attempt, opener, job), inputs, paths, replaceable, lost=str)
+        attempt = partial(
+            _attempt, opener, job, outputs.anonymize, [file.absolute() for file in outputs.inputs]
+        )
+        attempts = each(attempt, inputs, paths, replaceable, lost=str)
         batch = _Batch(files, targets, list(attempts))
     outputs.keep(None, batch)
     outputs.show(batch.summary(), every_row=True)
@@ -115,14 +116,22 @@ def run(
         click.get_current_context().exit(2)
 
 
-def _attempt(opener: Opener, job: Job, file: FileToRead, target: Path, overwrite: bool) -> Summary | str:
+def _attempt(
+    opener: Opener,
+    job: Job,
+    anonymize: bool,
+    inputs: list[Path],
+    file: FileToRead,
+    target: Path,
+    overwrite: bool,
+) -> Summary | str:
     """Return the file's summary, or why it failed: no one file may end the run."""
     try:
         recording = opener(file)
         check_writable(recording, target, overwrite)
         outcome = job(recording)
         summary = outcome.summary()
-        write(outcome.signal, target, overwrite)
+        write_apart(outcome.signal, target, overwrite, anonymize, inputs)
     except Exception as error:
         return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return summary

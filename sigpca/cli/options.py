@@ -55,6 +55,21 @@ def _kinds(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
     return {name: kind for name, _, kind in pairs} or None
 
 
+def _time(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | list[str] | None:
+    return values[0] if len(values) == 1 else list(values) or None
+
+
+def _units(
+    ctx: click.Context, param: click.Parameter, values: tuple[str, ...]
+) -> str | dict[str, str] | None:
+    if len(values) == 1 and "=" not in values[0]:
+        return values[0]
+    pairs = [value.rpartition("=") for value in values]
+    if not all(name for name, _, _ in pairs):
+        raise click.BadParameter("give one unit for all channels, such as uV, or each as in Temp=K.")
+    return {name: unit for name, _, unit in pairs} or None
+
+
 def _scale(ctx: click.Context, param: click.Parameter, value: str) -> str | None:
     return None if value == "none" else value
 
@@ -126,6 +141,22 @@ reading = _gathered(
         callback=_kinds,
         help="Set a channel's kind: eeg, eog, ecg, emg, stim, misc or sensor.",
     ),
+    encoding=click.option("--encoding", metavar="NAME", help="A text table's encoding, such as big5."),
+    time=click.option(
+        "--time",
+        metavar="COLUMN",
+        multiple=True,
+        callback=_time,
+        help="The time column, by name or number, or 'none'. Repeat it for several columns, or to give "
+        "the order of the dates (dmy, mdy, ymd).",
+    ),
+    units=click.option(
+        "--units",
+        metavar="[NAME=]UNIT",
+        multiple=True,
+        callback=_units,
+        help="The unit that the numbers are in, of all channels or of one.",
+    ),
 )
 
 analysis = _gathered(
@@ -135,6 +166,9 @@ analysis = _gathered(
     save_model=file_option("--save-model", text="Save the model, for 'sigpca apply'."),
     as_json=as_json,
     overwrite=overwrite,
+    anonymize=click.option(
+        "--anonymize", is_flag=True, help="Leave the patient's details out of the signals written."
+    ),
 )
 
 files = click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")

@@ -16,15 +16,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..base.errors import InputError
-from ..io.atomic import check_target
+from ..io.atomic import check_apart, check_target, identity
+from ..io.formats.catalogue import with_companions
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
-
-
-def _identity(path: Path) -> object:
-    """The same for every name of one file, links included."""
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
 
 
 def _make_folder(folder: Path) -> None:
@@ -48,6 +44,9 @@ class Outputs:
     save_model: Path | None = None
     as_json: bool = False
     overwrite: bool = False
+    anonymize: bool = False
+    #: Every file that is read, which nothing may replace.
+    inputs: list[Path] = field(default_factory=list)
     written: list[Path] = field(default_factory=list)
 
     def check(self, inputs: Iterable[Path], *targets: Path | None, folder: Path | None = None) -> None:
@@ -57,7 +56,8 @@ class Outputs:
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"A report is an HTML file, so {self.report} must end in .html.")
         wanted = [target for target in (*targets, self.report, self.save_model) if target is not None]
-        self.check_distinct(inputs, wanted)
+        self.protect(inputs)
+        self.check_distinct(wanted)
         if folder is not None:
             _make_folder(folder)
         for target in wanted:
@@ -70,20 +70,26 @@ class Outputs:
         for target in filter(None, targets):
             check_writable(x, target, self.overwrite)
 
-    @staticmethod
-    def check_distinct(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
-        sources, seen = set(map(_identity, inputs)), set()
-        for target in targets:
-            if (identity := _identity(target)) in sources:
-                raise InputError(f"{target} is an input, and inputs are never replaced. Choose another name.")
-            if identity in seen:
-                raise InputError(f"Two results would both be written to {target}. Give them different names.")
-            seen.add(identity)
+    def protect(self, inputs: Iterable[Path]) -> None:
+        """Note the files that are read, with all their parts."""
+        from ..io.files import parts
+
+        # Finding the parts takes opening each file, and without --overwrite no file is replaced.
+        self.inputs = [part for file in inputs for part in (parts(file) if self.overwrite else [file])]
+
+    def check_distinct(self, targets: Iterable[Path]) -> None:
+        sources, seen = set(map(identity, self.inputs)), set()
+        for file in (file for target in targets for file in with_companions(target)):
+            if identity(file) in sources:
+                check_apart(file, self.inputs)
+            if identity(file) in seen:
+                raise InputError(f"Two results would both be written to {file}. Give them different names.")
+            seen.add(identity(file))
 
     def signal(self, x: Any, path: Path) -> None:
-        from ..io.files import write
+        from ..io.files import write_apart
 
-        write(x, path, self.overwrite)
+        write_apart(x, path, self.overwrite, self.anonymize, self.inputs)
         self.written.append(path)
 
     def figure(self, draw: Callable[[], Any], path: Path) -> None:

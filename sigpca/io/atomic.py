@@ -3,11 +3,22 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..base.errors import InputError
+
+
+def identity(path: Path) -> object:
+    """Return what is the same for every name of one file, links included."""
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+
+
+def check_apart(target: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a target that is one of the inputs."""
+    if target.exists() and identity(target) in map(identity, inputs):
+        raise InputError(f"{target} is an input, and inputs are never replaced. Choose another name.")
 
 
 def check_target(path: str | os.PathLike[str], overwrite: bool) -> Path:
@@ -25,10 +36,11 @@ def check_target(path: str | os.PathLike[str], overwrite: bool) -> Path:
 
 
 @contextmanager
-def atomic(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+def atomic(path: str | os.PathLike[str], overwrite: bool, inputs: Sequence[Path] = ()) -> Iterator[Path]:
     """Yield a scratch path with the target's name, and move what is written there into place on success.
 
-    Files written beside it, such as the parts of a split FIF, move too. A failure leaves nothing behind.
+    Files written beside it, such as the parts of a split FIF, move too, unless any would replace one of
+    ``inputs``. A failure leaves nothing behind.
     """
     target = check_target(path, overwrite).resolve()
     try:
@@ -37,6 +49,7 @@ def atomic(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
             yield scratch
             written = sorted(Path(folder).iterdir(), key=lambda file: file == scratch)
             for file in written:
+                check_apart(target.with_name(file.name), inputs)
                 if check_target(target.with_name(file.name), overwrite).exists():
                     shutil.copymode(target.with_name(file.name), file)
             for file in written:

@@ -4,47 +4,16 @@ from __future__ import annotations
 
 import math
 import os
-import re
-from collections.abc import Mapping, Sequence
-from importlib import import_module
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from ..base.errors import InputError
 from ..recording import Recording
-from .atomic import atomic, check_target
+from .atomic import atomic, check_apart, check_target, identity
 from .containers import as_recording, check_time_axis, is_path
-from .formats import options
-from .formats.disk import is_small
-
-# The module in ``formats`` for each extension. Any other file is read as a table.
-_MNE = (".vhdr", ".vmrk", ".eeg", ".set", ".fdt", ".cnt", ".raw", ".mff", ".gdf")
-_BOTH = {".npy": "npy", ".mat": "mat", ".wav": "wav", ".fif": "fif", ".fif.gz": "fif"}
-_BOTH |= dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), "hdf5")
-_READERS = _BOTH | dict.fromkeys(_MNE, "vendors") | {".npz": "npy", ".edf": "edf", ".bdf": "edf"}
-_WRITERS = _BOTH | {".edf": "edf_writer", ".bdf": "edf_writer"}
-# How the files of each extension begin, to tell someone whose file has the wrong one.
-_SIGNATURES = {
-    rb"\x93NUMPY": (".npy",),
-    rb"\x89HDF": (".h5", ".hdf5", ".hdf", ".he5"),
-    rb"MATLAB \d\.\d MAT-file": (".mat", ".set"),
-    rb"(?s)RIFF....WAVE": (".wav",),
-    rb"(?s)0 {7}.{160}(\d\d\.\d\d\.\d\d){2}": (".edf",),
-    rb"\xffBIOSEMI": (".bdf",),
-    rb"GDF \d\.\d": (".gdf",),
-    rb"\0\0\0d\0\0\0\x1f": (".fif",),
-}
-_TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet")
-
-
-def _suffix(path: Path) -> str:
-    return ".fif.gz" if path.name.lower().endswith(".fif.gz") else path.suffix.lower()
-
-
-def _format(table: Mapping[str, str], path: Path) -> ModuleType | None:
-    name = table.get(_suffix(path))
-    return import_module(f".formats.{name}", __package__) if name else None
+from .formats import catalogue, options
+from .formats.disk import is_small, read_head
 
 
 def read(
@@ -56,6 +25,9 @@ def read(
     *,
     variable: str | None = None,
     kinds: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    time: str | int | Sequence[str | int] | None = None,
+    units: str | Mapping[str, str] | None = None,
 ) -> Recording:
     """Open a recording. A large file stays on disk and is read block by block.
 
@@ -77,6 +49,14 @@ def read(
     kinds : dict, optional
         Channel name to kind ("eeg", "eog", "ecg", "emg", "stim", "misc", "sensor", ...), where the one
         that the file or the label gives is wrong.
+    encoding : str, optional
+        A text table's encoding, such as "big5", where the one that is detected is wrong.
+    time : str, int or list of them, optional
+        What tells the time: a table's column, by name or by number from 1, or a variable of an array file.
+        "none" if nothing does. A list gives several columns, or the order of the dates ("dmy", "mdy", "ymd").
+    units : str or dict, optional
+        The unit that the numbers are in, such as "µV": of all analysed channels, or by name. It rescales
+        nothing. An entry for the time, such as ``{"t": "ms"}``, gives its unit.
 
     Returns
     -------
@@ -94,20 +74,52 @@ def read(
     if sfreq is not None and not 0 < sfreq < math.inf:
         raise InputError(f"sfreq (--sfreq) must be a positive number of samples per second, not {sfreq}.")
     check_time_axis(time_axis)
+    request = options.Request(time_axis, variable, sfreq, missing, encoding, time, units)
     if not is_path(path):
+        request.refuse_others((), "Data in memory")
         recording = as_recording(path, time_axis).replace(wrapped=False)
-        return options.apply(recording, channels, sfreq, missing, kinds)
-    file = _existing(path)
-    if reader := _format(_READERS, file):
-        recording = reader.read(file, options.Request(time_axis, variable, sfreq))
-    else:
-        from .tables import read_table
-
-        options.Request(None, variable).refuse_choices(file)
-        recording = read_table(file, sfreq=sfreq, missing=missing, time_axis=time_axis)
+        return options.apply(options.with_units(recording, units), channels, sfreq, missing, kinds)
+    file = Path(path).expanduser()
+    recording, row = _open(file, request)
+    if row.reader == "table":
+        # A table takes these while it is parsed.
         sfreq = missing = None
-    recording = options.apply(recording.replace(path=file), channels, sfreq, missing, kinds)
+    recording = options.with_units(recording, units, row.converts)
+    recording = options.apply(recording, channels, sfreq, missing, kinds)
     return recording.loaded() if recording.source.in_memory or is_small(recording.source) else recording
+
+
+def _open(file: Path, request: options.Request) -> tuple[Recording, catalogue.Format]:
+    row = catalogue.identify(file, read_head(file))
+    request.refuse_others(row.takes, file.name)
+    recording = catalogue.load(row.reader).read(file, request)
+    files = dict.fromkeys(Path(part).resolve() for part in (*recording.files, file))
+    return recording.replace(path=file, files=tuple(files)), row
+
+
+def parts(path: Path) -> tuple[Path, ...]:
+    """Return every file of the recording at this path, as far as it can be opened."""
+    if not catalogue.by_name(path).has_parts:
+        return (path,)
+    try:
+        return _open(path, options.Request())[0].files
+    except InputError:
+        # Whoever reads it is told why.
+        return tuple(catalogue.with_companions(path))
+
+
+def without_parts(paths: Sequence[Path]) -> list[Path]:
+    """Leave out the files that are read as part of another, such as the later parts of a split FIF."""
+    if len(paths) < 2 or not any(map(catalogue.may_be_part, paths)):
+        return list(paths)
+    covered: set[object] = set()
+    kept: dict[int, Path] = {}
+    found = [(number, path, parts(path)) for number, path in enumerate(paths)]
+    for number, path, files in sorted(found, key=lambda item: -len(item[2])):
+        if identity(path) not in covered:
+            kept[number] = path
+            covered |= set(map(identity, files)) - {identity(path)}
+    return [kept[number] for number in sorted(kept)]
 
 
 def at_rate(x: Any, sfreq: float | None, time_axis: int | None) -> Recording:
@@ -118,50 +130,25 @@ def at_rate(x: Any, sfreq: float | None, time_axis: int | None) -> Recording:
     return read(x, sfreq=sfreq, time_axis=time_axis).replace(wrapped=wrapped)
 
 
-def _existing(path: str | os.PathLike[str]) -> Path:
-    file = Path(path).expanduser()
-    try:
-        if file.is_dir() and _suffix(file) == ".mff":
-            return file
-        if file.is_dir():
-            raise InputError(f"{file} is a folder. Give the name of a file in it.")
-        with file.open("rb") as stream:
-            head = stream.read(256)
-    except FileNotFoundError as error:
-        raise InputError(f"{file} does not exist. Check its name and folder.") from error
-    except OSError as error:
-        raise InputError(f"Cannot open {file}: {error.strerror}.") from error
-    if not head:
-        raise InputError(f"{file} is empty. Copy or export it again.")
-    for signature, suffixes in _SIGNATURES.items():
-        if re.match(signature, head) and _suffix(file) not in suffixes:
-            raise InputError(
-                f"{file.name} has the wrong extension: its contents are {suffixes[0][1:].upper()}. "
-                f"Rename it to {file.with_suffix(suffixes[0]).name}."
-            )
-    return file
-
-
 def check_writable(recording: Recording, path: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Refuse, before any long work, a path or a format that cannot take a signal like this one.
 
     No samples are read, so gaps that a format cannot hold are found only by :func:`write`.
     """
     target = check_target(path, overwrite)
-    if writer := _format(_WRITERS, target):
-        writer.check(recording, target)
-    elif _suffix(target) in _TABLES:
-        from .tables import check_table
-
-        check_table(recording, target)
-    else:
-        raise InputError(
-            f"Cannot write {target.name}: the name must end in .csv, .tsv, .xlsx, .parquet, .npy, .h5, "
-            ".mat, .wav, .fif, .edf or .bdf, which chooses the format."
-        )
+    catalogue.writer(target).check(recording, target)
+    for file in catalogue.with_companions(target):
+        check_apart(file, _still_needed(recording, target))
 
 
-def write(x: Any, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+def _still_needed(recording: Recording, target: Path) -> tuple[Path, ...]:
+    """Return the files that writing must leave alone. A recording in memory may replace its own, whole."""
+    main = recording.files[:1]
+    replaces_itself = recording.source.in_memory and identity(target) in map(identity, main)
+    return () if replaces_itself else recording.files
+
+
+def write(x: Any, path: str | os.PathLike[str], overwrite: bool = False, *, anonymize: bool = False) -> None:
     """Write a signal, block by block where the format allows. The file appears whole or not at all.
 
     Parameters
@@ -169,10 +156,12 @@ def write(x: Any, path: str | os.PathLike[str], overwrite: bool = False) -> None
     x : array, DataFrame, MNE object, Recording, path or Dask array
         The signal, time × channel.
     path : path
-        Its extension chooses the format: .csv, .tsv, .npy, .h5, .mat, .wav, .fif, .edf or .bdf. One that
-        cannot hold the data is refused, with the name of one that can.
+        Its extension chooses the format, such as .csv, .npy, .h5, .mat, .wav, .fif or .edf. One that cannot
+        hold the data is refused, with the name of one that can.
     overwrite : bool
-        Whether to replace an existing file.
+        Whether to replace an existing file. One that ``x`` is still read from is never replaced.
+    anonymize : bool
+        Whether to leave out what the input's header says about the person who was recorded.
 
     Examples
     --------
@@ -182,13 +171,20 @@ def write(x: Any, path: str | os.PathLike[str], overwrite: bool = False) -> None
     ...     read(pathlib.Path(folder, "x.edf"))
     <Recording: 1,050 samples × 2 channels at 100 Hz>
     """
-    check_target(path, overwrite)
-    recording = as_recording(x)
-    check_writable(recording, path, overwrite)
-    with atomic(path, overwrite) as scratch:
-        if writer := _format(_WRITERS, Path(path)):
-            writer.write(recording, scratch)
-        else:
-            from .tables import write_table
+    write_apart(x, path, overwrite, anonymize, ())
 
-            write_table(recording, scratch)
+
+def write_apart(
+    x: Any, path: str | os.PathLike[str], overwrite: bool, anonymize: bool, inputs: Iterable[Path]
+) -> None:
+    """Write as :func:`write` does, and replace none of ``inputs``, by any file that is written."""
+    target = check_target(path, overwrite)
+    recording = as_recording(x)
+    needed = [*inputs, *_still_needed(recording, target)]
+    if anonymize:
+        from .formats.anonymous import anonymized
+
+        recording = anonymized(recording)
+    check_writable(recording, target, overwrite)
+    with atomic(target, overwrite, needed) as scratch:
+        catalogue.writer(target).write(recording, scratch)

@@ -83,7 +83,7 @@ def test_a_lazy_result_is_computed_once(session, suffix, tmp_path, on_disk):
 def test_a_file_that_changes_under_a_recording_is_noticed(session, suffix, tmp_path, on_disk):
     sigpca.write(session, path := tmp_path / f"x.{suffix}")
     recording = sigpca.read(path)
-    sigpca.write(sigpca.read(recording, channels=["Cz"]), path, overwrite=True)
+    sigpca.write(sigpca.read(session, channels=["Cz"]), path, overwrite=True)
     with pytest.raises(InputError, match="has changed"):
         sigpca.decompose(recording)
 

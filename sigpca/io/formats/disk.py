@@ -1,6 +1,8 @@
 """Samples that stay on disk, and the limits on those that cannot."""
 
 import logging
+import os
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +18,38 @@ logger = logging.getLogger(__name__)
 
 #: The most bytes of samples in a format that is read or written whole. MAT 5 ends here too.
 WHOLE_BYTES = 2**31
+
+# Python's warning filters and MNE's log level belong to the process. Threads that each set and restore
+# them at the same time would leave them changed, so they take turns.
+_turn = threading.RLock()
+
+
+def _renew_turn() -> None:
+    global _turn
+    _turn = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    # A forked child has the lock, but not the thread that held it.
+    os.register_at_fork(after_in_child=_renew_turn)
+
+
+def read_head(path: Path) -> bytes:
+    """Return a file's first bytes, or say why it has none."""
+    try:
+        if path.is_dir() and path.suffix.lower() == ".mff":
+            return b""
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file in it.")
+        with path.open("rb") as stream:
+            head = stream.read(256)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check its name and folder.") from error
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}.") from error
+    if not head:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    return head
 
 
 def is_small(source: Source) -> bool:
@@ -43,10 +77,17 @@ def check_length(path: Path, promised: int) -> None:
 
 
 @contextmanager
+def quiet() -> Iterator[list[warnings.WarningMessage]]:
+    """Collect a library's warnings, one thread at a time."""
+    with _turn, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield caught
+
+
+@contextmanager
 def parsing(path: Path, name: str) -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into one message, and log its warnings."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with quiet() as caught:
         try:
             yield
         except InputError:

@@ -15,14 +15,25 @@ from ...recording.source import floating
 _KINDS = BRAIN_KINDS | {SENSOR, "eog", "ecg", "emg", "stim", "misc", "resp", "bio"}
 # Rates stored in float32, or as a step of a few digits, differ from the round number by less than this.
 _SAME_RATE = 1e-4
+_USES = {"encoding": "text tables", "time": "tables and files of named arrays"}
 
 
 class Request(NamedTuple):
     """The options that a format's reader itself needs."""
 
-    time_axis: int | None
-    variable: str | None
+    time_axis: int | None = None
+    variable: str | None = None
     sfreq: float | None = None
+    missing: Any = None
+    encoding: str | None = None
+    time: Any = None
+    units: str | Mapping[str, str] | None = None
+
+    def refuse_others(self, taken: Sequence[str], subject: str) -> None:
+        """Refuse the options that only other formats take."""
+        for name, use in _USES.items():
+            if getattr(self, name) is not None and name not in taken:
+                raise InputError(f"{subject} does not take {name}= (--{name}), which is for {use}.")
 
     def refuse_choices(self, path: Path) -> None:
         """Refuse the options that mean nothing for a file with one signal and a fixed layout."""
@@ -84,6 +95,33 @@ def apply(
         pairs = zip(recording.channels, recording.kinds, strict=True)
         recording = recording.replace(given_kinds=tuple(given.get(name, kind) for name, kind in pairs))
     return recording
+
+
+def with_units(
+    recording: Recording, units: str | Mapping[str, str] | None, converted: bool = False
+) -> Recording:
+    """Return the recording with the units that the user states. ``converted``: its reader rescaled it."""
+    if units is None:
+        return recording
+    stated: dict[int, str]
+    if isinstance(units, Mapping):
+        # The reader has used those of a table's time.
+        named = {name: unit for name, unit in units.items() if str(name) not in recording.left_out}
+        stated = dict(zip(_columns(recording, list(named)), named.values(), strict=True))
+    else:
+        # EOG, ECG and EMG come from the same amplifier as the EEG.
+        carried = (i for i, kind in enumerate(recording.kinds) if kind in ("eeg", "eog", "ecg", "emg"))
+        stated = dict.fromkeys([*recording.picks.tolist(), *carried], units)
+    if not all(isinstance(unit, str) for unit in stated.values()):
+        raise InputError("units= must be a unit such as 'µV', or a dict from channel names to units.")
+    known = [recording.channels[i] for i, unit in stated.items() if recording.units[i] not in ("", unit)]
+    if converted and known:
+        raise InputError(
+            f"The file states the unit of {listing(known, 3)}, and is read in SI units. "
+            "Give units= (--units) only for channels that have none, by name."
+        )
+    every = (stated.get(column, unit) for column, unit in enumerate(recording.units))
+    return recording.replace(given_units=tuple("µV" if unit == "uV" else unit for unit in every))
 
 
 def _with_rate(recording: Recording, sfreq: float) -> Recording:
