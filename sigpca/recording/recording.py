@@ -219,7 +219,7 @@ class Recording:
 
     def with_channels(self, source: Source, names: list[str], unit: str = "") -> Recording:
         """Return other channels, such as scores, on this recording's time axis."""
-        timing = ("sfreq", "clock", "start", "bad_spans", "breaks", "annotations")
+        timing = ("sfreq", "clock", "start", "bad_spans", "breaks", "annotations", "files")
         units = (unit,) * len(names) if unit else None
         return Recording(source, tuple(names), None, units, **{name: getattr(self, name) for name in timing})
 
