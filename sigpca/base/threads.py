@@ -2,20 +2,24 @@
 
 OpenBLAS splits tall, thin products poorly, so this beats leaving the threading to it. The number
 of threads is BLAS's own, which lets ``OMP_NUM_THREADS`` and ``threadpool_limits`` govern sigpca too.
+
+KeyboardInterrupt can strike between any two steps of the calling thread. So BLAS is held only while
+a job runs, never by a suspended generator, and threads share nothing but locks and queues written
+in C. ``concurrent.futures`` waits on conditions written in Python, which an interrupt can leave locked.
 """
 
 import os
-import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache, partial
-from itertools import islice
-from typing import Any, Protocol, TypeVar
+from contextlib import contextmanager, suppress
+from contextvars import Context
+from functools import cache
+from queue import SimpleQueue
+from typing import Any, Generic, Protocol, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from . import blas
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,68 +36,121 @@ class Items(Protocol[T_co]):
 # Each thread holds a few blocks, so this bounds memory; beyond it the memory bus is the limit anyway.
 MOST_THREADS = 8
 
-_in_worker = threading.local()
-_lock = threading.Lock()
-_holders = 0
-_released: list[tuple[Any, int]] = []
+
+class _Local(threading.local):
+    #: Whether other threads are at work beside this one.
+    busy = False
 
 
-@cache
-def _blas_libraries(scipy_loaded: bool) -> list[Any]:
-    """Find the loaded BLAS libraries. SciPy brings a second one, so its import renews the search."""
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-@contextmanager
-def single_blas() -> Iterator[int]:
-    """Hold BLAS to one thread, and yield the number it had. May be nested or entered by many threads."""
-    global _holders
-    with _lock:
-        if not _holders:
-            _released[:] = [(lib, lib.num_threads) for lib in _blas_libraries("scipy.linalg" in sys.modules)]
-            for library, _ in _released:
-                library.set_num_threads(1)
-        _holders += 1
-        available = min((count for _, count in _released), default=os.cpu_count() or 1)
-    try:
-        yield min(available, MOST_THREADS)
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                for library, count in _released:
-                    library.set_num_threads(count)
+_local = _Local()
+_warnings_lock = threading.RLock()
 
 
 def thread_count() -> int:
     """Return how many threads ``parallel`` would use."""
-    with single_blas() as threads:
-        return threads
+    return min(blas.thread_count(), MOST_THREADS)
 
 
-def _mark_worker() -> None:
-    _in_worker.active = True
+@contextmanager
+def single_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. May be nested or entered by many threads, but not across a ``yield``."""
+    holder = object()
+    try:
+        blas.hold(holder)
+        yield
+        blas.release(holder)
+    except BaseException:
+        blas.release(holder)
+        raise
+
+
+def on_one_core(work: Callable[..., R], *arguments: Any) -> R:
+    """Return ``work(*arguments)``, run so that neither it nor BLAS starts any threads."""
+    if _local.busy:
+        return work(*arguments)
+    holder = object()
+    try:
+        _local.busy = True
+        blas.hold(holder)
+        result = work(*arguments)
+        # Inside the try, and again below, because an interrupt may cut the release itself short.
+        _local.busy = False
+        blas.release(holder)
+    except BaseException:
+        _local.busy = False
+        blas.release(holder)
+        raise
+    return result
+
+
+@contextmanager
+def quiet() -> Iterator[list[warnings.WarningMessage]]:
+    """Catch warnings, one thread at a time: two at once would put back each other's filters."""
+    with _warnings_lock, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield caught
+
+
+class _Job(Generic[T, R]):
+    """One call, made by the first thread that runs it. Any other that does so waits for its end."""
+
+    value: R
+    error: BaseException | None = None
+
+    def __init__(self, work: Callable[[T], R], item: T) -> None:
+        self.call: tuple[Callable[[T], R], T] | None = work, item
+        self.lock = threading.Lock()
+        self.done = False
+
+    def run(self) -> None:
+        with self.lock:
+            call, self.call = self.call, None
+            if call is None:
+                return
+            try:
+                # An empty context, so that numpy's error state is the same whichever thread this is.
+                self.value = Context().run(on_one_core, *call)
+            except BaseException as error:
+                self.error = error
+                if not isinstance(error, Exception):
+                    raise
+            finally:
+                self.done = True
+
+    def result(self) -> R:
+        self.run()
+        if self.error is not None:
+            raise self.error
+        # A queue may refer to this job for a while yet, and must not keep its block alive.
+        value = self.value
+        del self.value
+        return value
+
+
+def _serve(jobs: SimpleQueue[_Job]) -> None:
+    while True:
+        # The job keeps the error for its caller.
+        with suppress(BaseException):
+            jobs.get().run()
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "sigpca", initializer=_mark_worker)
+def _pool(workers: int) -> SimpleQueue[_Job]:
+    jobs: SimpleQueue[_Job] = SimpleQueue()
+    for _ in range(workers):
+        threading.Thread(target=_serve, args=(jobs,), name="sigpca", daemon=True).start()
+    return jobs
+
+
+def _after_fork() -> None:
+    """A forked child has the pools and the lock, but not the threads behind them."""
+    global _warnings_lock
+    _warnings_lock = threading.RLock()
+    _pool.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):
-    # A forked child has the pools but not their threads.
-    os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-def on_one_core(work: Callable[[], R]) -> R:
-    """Run work that has other threads busy beside it, so that it starts none of its own."""
-    before = getattr(_in_worker, "active", False)
-    _mark_worker()
-    try:
-        with single_blas():
-            return work()
-    finally:
-        _in_worker.active = before
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def parallel(work: Callable[[T], R], items: Items[T]) -> Iterator[R]:
@@ -101,30 +158,38 @@ def parallel(work: Callable[[T], R], items: Items[T]) -> Iterator[R]:
 
     A single item, or a call from inside another ``parallel``, runs on the calling thread.
     """
-    if len(items) < 2 or getattr(_in_worker, "active", False):
+    if len(items) < 2 or _local.busy or (threads := thread_count()) == 1:
         return map(work, items)
-    return _threaded(work, items)
+    return _threaded(work, items, threads)
 
 
-def _threaded(work: Callable[[T], R], items: Items[T]) -> Iterator[R]:
-    with single_blas() as threads:
-        if threads == 1:
-            yield from map(work, items)
-            return
-        pool = _pool(threads)
-        pending: deque[Future[R]] = deque()
-        try:
-            waiting = iter(items)
-            # In a short job this thread takes a share: it is awake, and its cache is warm.
-            own = list(islice(waiting, len(items) <= threads))
-            pending.extend(pool.submit(work, item) for item in islice(waiting, 2 * threads - 1))
-            for item in own:
-                yield on_one_core(partial(work, item))
-            for item in waiting:
-                pending.append(pool.submit(work, item))
-                yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            for future in [future for future in pending if not future.cancel()]:
-                future.exception()
+def _threaded(work: Callable[[T], R], items: Items[T], threads: int) -> Iterator[R]:
+    # The calling thread is one of the team: it is awake, and its cache is warm.
+    pool = _pool(threads - 1)
+    pending: deque[_Job[T, R]] = deque()
+    try:
+        for number, item in enumerate(items):
+            pending.append(_Job(work, item))
+            if number:
+                pool.put(pending[-1])
+            if len(pending) == 2 * threads:
+                yield _first_result(pending)
+        while pending:
+            yield _first_result(pending)
+    finally:
+        for job in pending:
+            job.call = None
+        for job in pending:
+            job.run()
+
+
+def _first_result(pending: deque[_Job[T, R]]) -> R:
+    """Take the oldest job's result, and run jobs that no thread has begun until it is there."""
+    for job in pending:
+        if pending[0].done:
+            break
+        if job.call is not None:
+            job.run()
+    result = pending[0].result()
+    pending.popleft()
+    return result

@@ -1,12 +1,11 @@
 """Independent component analysis of scores, by Picard-O (Ablin, Cardoso and Gramfort)."""
 
-import warnings
 from functools import partial
 
 import numpy as np
 
 from ..base.errors import require
-from ..base.threads import single_blas
+from ..base.threads import quiet, single_blas
 from .basis import signs
 
 # A direction under this share of the largest variance is not in the sample, and is not whitened.
@@ -107,8 +106,8 @@ def _unmixing(white: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
     picard = require("picard", "ica").picard
     solve = partial(picard, fun=_LogCosh(), check_fun=False, whiten=False, centering=False, random_state=seed)
     # Each step alternates between NumPy's BLAS and SciPy's, whose threads would spin against each other.
-    with single_blas(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Picard did not converge")
+    # Picard warns where it does not converge, which the count of steps tells too.
+    with single_blas(), quiet():
         start, rows = None, white.shape[1]
         if rows >= LONG:
             # Drawn at random, as a stride could fall in step with the mains.

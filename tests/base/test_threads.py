@@ -1,11 +1,15 @@
 import multiprocessing
 import os
+import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
+import sigpca
+from sigpca.base import blas, threads
 from sigpca.base.threads import parallel
 
 
@@ -37,3 +41,52 @@ def test_a_forked_child_makes_its_own_threads():
         child.start()
         child.join(30)
     assert child.exitcode == 0
+
+
+def test_an_abandoned_iterator_holds_nothing():
+    with threadpool_limits(2):
+        before = blas_threads()
+        results = parallel(abs, range(3))
+        assert [next(results) for _ in range(3)] == [0, 1, 2]
+        assert blas_threads() == before
+
+
+def test_fits_from_many_threads_agree_and_change_nothing(rng):
+    x = rng.normal(size=(12_000, 40))
+    with threadpool_limits(2):
+        before, expected = blas_threads(), sigpca.decompose(x, 3).reconstruct()
+        with ThreadPoolExecutor(4) as pool:
+            for rebuilt in pool.map(lambda _: sigpca.decompose(x, 3).reconstruct(), range(16)):
+                np.testing.assert_allclose(rebuilt, expected, atol=1e-12)
+        assert blas_threads() == before
+
+
+def interrupter(step):
+    """Return a profiler that interrupts at one of the calls and returns, where Python looks for signals."""
+    seen = []
+
+    def profile(frame, event, argument):
+        if event in ("call", "c_return") and frame.f_code.co_filename in (threads.__file__, blas.__file__):
+            seen.append(event)
+            if len(seen) == step:
+                raise KeyboardInterrupt
+
+    return profile
+
+
+def test_an_interrupt_at_any_step_leaves_blas_and_the_pool_as_they_were():
+    with threadpool_limits(2):
+        libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        interrupts = []
+        for step in range(1, 250):
+            try:
+                sys.setprofile(interrupter(step))
+                list(parallel(abs, range(3)))
+            except KeyboardInterrupt as interrupt:
+                # Kept, as a notebook does, so that no frame is cleaned up.
+                interrupts.append(interrupt)
+            finally:
+                sys.setprofile(None)
+            assert list(parallel(abs, range(-2, 1))) == [2, 1, 0]
+            assert {library.num_threads for library in libraries} == {2}
+    assert len(interrupts) > 20
