@@ -113,7 +113,7 @@ class PCA(decomposition.PCA):
         total = np.hypot.reduce(norms)
         shares = (values / (total or 1)) ** 2
         if wanted == "mle":
-            count = minka_rank(shares, samples)
+            count = minka_rank(values / (samples - 1) ** 0.5, samples)
         elif wanted is None or isinstance(wanted, Integral):
             count = most if wanted is None else int(wanted)
         else:

@@ -69,6 +69,13 @@ def test_minkas_choice_agrees_where_it_is_close(seed):
     assert PCA("mle").fit(x).n_components_ == PCA("mle").fit(x * 1e-13).n_components_ == expected
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("size", "unit"), [(8, 1), (8, 0.3), (10, 100)])
+def test_minkas_choice_agrees_on_square_data(size, unit):
+    for x in np.random.default_rng(0).normal(size=(25, size, size)) * unit:
+        assert PCA("mle").fit(x).n_components_ == decomposition.PCA("mle").fit(x).n_components_
+
+
 @pytest.mark.parametrize("count", [None, 0, 2, 0.9, 11, 12])
 @pytest.mark.parametrize("case", ["wide", "square", "low rank", "constant"])
 def test_data_with_fewer_dimensions_than_components(rng, case, count):
