@@ -48,6 +48,9 @@ def decompose(
     Several files give one joint decomposition, with channels matched by name and each file centred on
     its own mean.
     """
+    from ..io.files import without_parts
+
+    files = tuple(without_parts(files))
     if drop and output is None:
         raise InputError("--drop needs -o FILE, for the data without those components.")
     if output is not None and len(files) > 1:

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..io.containers import as_recording, check_time_axis
+from ..io.files import at_rate
 from ..io.matching import Channels
 from ..recording.census import refuse_infinite
 from ..recording.source import Columns
 from .evidence import PassingRuns
-from .measure import MOST_COMPONENTS, Measured, check_size
+from .measure import Measured, check_width
 from .result import Decomposition
 from .solve import Request, solve
 
@@ -39,6 +40,13 @@ class Accumulator:
 
     It keeps one channel × channel QR factor, so its memory does not grow. Rows with gaps are skipped.
 
+    Parameters
+    ----------
+    time_axis : 0 or 1
+        Which axis of a bare array is time. A block may be short, so its shape cannot tell.
+    sfreq : float, optional
+        Samples per second. A block that states another rate is refused.
+
     Examples
     --------
     >>> import numpy as np, sigpca
@@ -49,9 +57,10 @@ class Accumulator:
     100
     """
 
-    def __init__(self, time_axis: int = 0) -> None:
+    def __init__(self, time_axis: int | None = 0, *, sfreq: float | None = None) -> None:
         check_time_axis(time_axis)
-        self.time_axis = time_axis
+        self.time_axis = time_axis or 0
+        self.sfreq = at_rate(np.zeros(1), sfreq, None).sfreq
         #: The rows taken in, and those skipped for their gaps.
         self.n_samples = self.n_skipped = 0
         self._layout: Channels | None = None
@@ -72,10 +81,11 @@ class Accumulator:
             return
         if self._layout is None:
             recording = as_recording(x, fallback_axis=self.time_axis)
-            check_size(MOST_COMPONENTS + 1, len(recording.picks))
+            check_width(recording.n_good, len(recording.picks), "An accumulator")
             layout, columns = Channels.of(recording, recording.picks), recording.picks
         else:
             layout, (recording, columns) = self._layout, self._layout.match(x)
+        recording = at_rate(recording, self.sfreq, None)
         # Bad input must leave what was taken in so far as it was.
         before = dict(vars(self))
         try:

@@ -4,7 +4,8 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..core.solver import RESOLVED_SINGLE
-from ..io.containers import as_recording, is_many
+from ..io.containers import is_many
+from ..io.files import at_rate
 from ..io.matching import Channels
 from ..recording import Recording
 from ..recording.census import fit_columns
@@ -21,6 +22,7 @@ def decompose(
     variance: float | None = None,
     center: bool = True,
     scale: str | None = "auto",
+    sfreq: float | None = None,
     time_axis: int | None = None,
     sparsity: float | None = None,
     robust: bool = False,
@@ -41,6 +43,8 @@ def decompose(
     scale : "auto", "std" or None
         "auto" balances kinds of channel with different known units, and otherwise does nothing.
         "std" divides each channel by its standard deviation.
+    sfreq : float, optional
+        Samples per second, for data that does not say. It gives plots and written files their time.
     time_axis : 0 or 1, optional
         Which axis of a bare array is time. Needed if it has more columns than rows.
     sparsity : float, optional
@@ -67,9 +71,9 @@ def decompose(
 
         if robust:
             raise InputError("robust=True (--robust) takes one recording at a time.")
-        model = decompose_jointly(x, request, time_axis)
+        model = decompose_jointly(x, request, sfreq, time_axis)
     else:
-        model = _decompose_one(as_recording(x, time_axis), request, robust)
+        model = _decompose_one(at_rate(x, sfreq, time_axis), request, robust)
     return model if sparsity is None else sparsify(model, sparsity)
 
 

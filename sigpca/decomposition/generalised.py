@@ -10,11 +10,12 @@ from ..base.spans import runs
 from ..core.basis import Basis
 from ..core.whiten import contrast_axes
 from ..io.containers import as_recording
+from ..io.files import at_rate
 from ..io.matching import Channels
 from ..recording import Recording, Window
 from ..recording.census import fit_columns
 from .evidence import Evidence
-from .measure import GapsFound, Tall, check_size
+from .measure import GapsFound, Tall, check_width
 from .result import Decomposition
 from .sample import Fitted
 from .scaling import channel_scales
@@ -36,6 +37,7 @@ def contrast(
     reference_span: Spans | None = None,
     band: Interval | None = None,
     reference_band: Interval | None = None,
+    sfreq: float | None = None,
     time_axis: int | None = None,
 ) -> Decomposition:
     """Find the components that are strong in ``x`` and weak in a reference.
@@ -54,6 +56,8 @@ def contrast(
         The times to use, in seconds as in ``Recording.times``. None is an open end.
     band, reference_band : (low, high)
         The frequencies to use, in Hz. None is an open end.
+    sfreq : float, optional
+        Samples per second, for data that does not say. Bands need it, and spans are then in seconds.
     time_axis : 0 or 1, optional
         Which axis of bare arrays is time.
 
@@ -70,12 +74,14 @@ def contrast(
     2
     """
     request = Request(n_components)
-    recording = as_recording(x, time_axis)
+    recording = at_rate(x, sfreq, time_axis)
     columns = fit_columns(recording)
-    check_size(len(columns), len(columns))
+    check_width(recording.n_good, len(columns), "A contrast")
     if reference is None and all(part is None for part in (span, reference_span, band, reference_band)):
         raise InputError("A contrast needs a reference: a second recording, a span or a band.")
-    other = recording if reference is None else as_recording(reference, time_axis, recording.time_axis)
+    other = recording
+    if reference is not None:
+        other = at_rate(as_recording(reference, time_axis, recording.time_axis), sfreq, None)
     if recording.given_names and other.bads:
         recording = recording.replace(bads=(*recording.bads, *other.bads))
         columns = fit_columns(recording)
@@ -116,6 +122,7 @@ def contrast(
         scaling=scaling,
         unused=recording.unused,
         method="Contrast",
+        criterion="contrast",
         power_ratio=ratios[:count],
         _evidence=evidence,
         _fitted=Fitted.of(recording),
@@ -171,9 +178,7 @@ def _band_passed(recording: Recording, columns: np.ndarray, band: Interval | Non
 
     rate, edges = recording.sfreq, _intervals(band)
     if not rate:
-        raise InputError(
-            "A band needs the sampling rate. Pass an MNE object, or sigpca.read(path, sfreq=...)."
-        )
+        raise InputError("A band needs the sampling rate. Pass sfreq=, in samples per second.")
     low, high = np.clip(edges[0], 0, rate / 2)
     cuts = [edge for edge in (low, high) if 0 < edge < rate / 2]
     if len(edges) > 1 or not cuts:

@@ -14,12 +14,13 @@ import numpy as np
 from ..base.errors import InputError, listing
 from ..io.cluster import each
 from ..io.containers import FileToRead, as_recording, is_path
+from ..io.files import at_rate, without_parts
 from ..io.formats.disk import Stamp
 from ..io.matching import ABSENT, Channels
 from ..recording import ArraySource, Recording
 from ..recording.census import fit_columns
 from ..recording.source import Columns
-from .measure import FromProducts, GapsFound, Tall, check_size, gram_along
+from .measure import FromProducts, GapsFound, Tall, check_width, gram_along
 from .result import Decomposition
 from .sample import Fitted
 from .solve import Request, solve
@@ -86,7 +87,7 @@ def _measure(x: Any, name: str, time_axis: int | None, center: bool) -> _Part:
     try:
         recording, has_gaps = _open(x, time_axis, False), False
         columns = fit_columns(recording)
-        check_size(len(columns), len(columns))
+        check_width(recording.n_good, len(columns), "A joint decomposition")
         try:
             data = Tall(recording, columns, center)
         except GapsFound:
@@ -174,7 +175,17 @@ class _Joint(FromProducts):
         return reduce(add, each(work, self.inputs, places))
 
 
-def decompose_jointly(inputs: Sequence[Any], request: Request, time_axis: int | None) -> Decomposition:
+def decompose_jointly(
+    inputs: Sequence[Any], request: Request, sfreq: float | None, time_axis: int | None
+) -> Decomposition:
+    if all(map(is_path, inputs)):
+        # The later parts of a split file are read with its first.
+        whole = set(without_parts([Path(x) for x in inputs]))
+        inputs = [x for x in inputs if Path(x) in whole]
+    if sfreq is not None:
+        inputs = [
+            FileToRead.of(x, sfreq=sfreq) if is_path(x) else at_rate(x, sfreq, time_axis) for x in inputs
+        ]
     data = _Joint(inputs, request.center, time_axis)
     note = f"Fitted on {len(inputs)} recordings" + (
         ", each centred on its own mean." if request.center else "."

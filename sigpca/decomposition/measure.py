@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..base.errors import InputError
+from ..base.errors import InputError, counted
 from ..base.spans import chop
 from ..base.threads import parallel
 from ..core.basis import Basis
@@ -221,6 +221,15 @@ def check_size(samples: int, channels: int) -> None:
         raise InputError(
             f"The data has {samples:,} samples of {channels:,} channels. One of the two must be at most "
             f"{MOST_COMPONENTS:,}: use fewer channels."
+        )
+
+
+def check_width(samples: int, channels: int, what: str) -> None:
+    """Refuse too many channels for a method that always works with their covariance."""
+    if channels > MOST_COMPONENTS:
+        raise InputError(
+            f"The data has {counted(samples, 'sample')} of {channels:,} channels. {what} takes at most "
+            f"{MOST_COMPONENTS:,} channels: check time_axis (--time-axis), or use fewer."
         )
 
 

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ..base.errors import InputError, counted, listing
+from ..base.errors import counted, listing
 from ..core.robust import SpikeFinder, fit_spikes
-from ..io.containers import restore
-from ..io.matching import ABSENT
 from ..recording import Recording, Window
-from ..recording.census import fit_columns, refuse_infinite, take_census
+from ..recording.census import fit_columns, take_census
 from ..recording.source import as_slice
+from .flags import mark_cells as mark_cells
 from .gaps import gap_notes, gap_sample, solve_filled, with_all_means
 from .measure import check_size
 from .result import Decomposition
 from .sample import Fitted
-from .signals import widened
 from .solve import Request
 
 
@@ -52,44 +48,3 @@ def decompose_robustly(recording: Recording, request: Request) -> Decomposition:
         )
     notes = (*result.notes, note, *gap_notes(int(gaps.sum()), 0, total))
     return replace(result, method="Robust PCA", spikes=finder, notes=notes, _fitted=Fitted.of(recording))
-
-
-def mark_cells(recording: Recording, columns: np.ndarray, marks: Callable[[np.ndarray], np.ndarray]) -> Any:
-    """Return a signal in the recording's container: 1 where ``marks`` says so of a model's channels, else 0.
-
-    ``columns`` holds the column of each of those channels, or ``ABSENT``.
-    """
-    present = columns != ABSENT
-
-    def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        out[...] = 0
-        out[:, columns[present]] = marks(widened(block[:, columns[present]], present))[:, present]
-
-    return restore(recording.transform(kernel, np.arange(recording.shape[1]), fill=0))
-
-
-def _finder(model: Decomposition) -> Callable[[np.ndarray], np.ndarray]:
-    if (finder := model.spikes) is None:
-        raise InputError("This decomposition flags no cells. Fit it with robust=True (--robust).")
-    names = model.channels
-
-    def find(block: np.ndarray) -> np.ndarray:
-        refuse_infinite(block, names)
-        return finder.find(block)
-
-    return find
-
-
-def flagged_cells(model: Decomposition, x: Any) -> Any:
-    find = _finder(model)
-    return mark_cells(*model.layout.match(x, allow_absent=True), find)
-
-
-def flagged(model: Decomposition) -> np.ndarray:
-    find = _finder(model)
-    recording, columns = model.fitted_data(), model.layout.columns
-    marks = np.zeros((recording.shape[0], len(columns)), bool)
-    for start, block in recording.source.blocks(recording.good_spans):
-        marks[start : start + len(block)] = find(block[:, columns])
-    marks.flags.writeable = False
-    return marks

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from ..base.errors import InputError, counted
 from ..base.spans import spread
 from ..core import ica
 from ..core.basis import signs
-from ..core.labels import indices, label
+from ..core.labels import label
 from ..core.rotation import WEAKEST, promax, shared_out, varimax
 from . import signals
-from .result import Decomposition
+from .components import ComponentModel, Criterion
 
-METHODS = ("varimax", "promax", "ica")
+M = TypeVar("M", bound=ComponentModel)
+
+METHODS: dict[str, Criterion] = {"varimax": "varimax", "promax": "promax", "ica": "ica"}
+NAMES = {"varimax": "varimax", "promax": "promax", "ica": "ICA", "hand": "turned by hand"}
 # Correlations under this are rounding error.
 UNCORRELATED = 1e-9
 # ICA is fitted on evenly spread pieces of the good rows: 20 k² rows, the usual advice, up to k = 59.
@@ -32,19 +35,17 @@ ICA_PIECE = 256
 ICA_REACH = 16
 # Fewer components than this are no evidence of a noise floor, and ICA takes them too.
 LEAST_FLOOR = 3
-# The notes that describe a model's loads, which a rotation makes untrue.
-STALE_NOTES = ("Rotation:", "Not rotated", "Sparsity:")
 
 
 def rotate(
-    model: Decomposition,
+    model: M,
     method: str | None = None,
     *,
     angle: float | None = None,
     pair: tuple[int | str, int | str] = (0, 1),
     matrix: Any = None,
     seed: int = 0,
-) -> Decomposition:
+) -> M:
     """Return the model rotated. See :meth:`Decomposition.rotate`."""
     if sum(choice is not None for choice in (method, angle, matrix)) != 1:
         raise InputError(
@@ -53,25 +54,25 @@ def rotate(
     if angle is not None:
         plane, turn = _plane(model, pair), _turn(angle)
         note = f"{label(plane[0])} turned {float(angle):g}° towards {label(plane[1])}."
-        return _named(_mixed(model, plane, turn), "turned by hand", note)
+        return _named(_mixed(model, plane, turn), "hand", note)
     if matrix is not None:
         turn = _checked(matrix, model.n_components)
         note = f"{_span(len(turn))} multiplied by a given matrix."
-        return _named(_mixed(model, np.arange(len(turn)), turn), "turned by hand", note)
+        return _named(_mixed(model, np.arange(len(turn)), turn), "hand", note)
     if not isinstance(method, str) or method.lower() not in METHODS:
         raise InputError(
             f"The rotation (--rotate) must be 'varimax', 'promax' or 'ica', not {method!r}. "
             "To turn by hand, pass angle= or matrix=."
         )
-    return _by_method(model, method.lower(), seed)
+    return _by_method(model, METHODS[method.lower()], seed)
 
 
-def _span(count: int) -> str:
-    return label(0) if count == 1 else f"{label(0)} to {label(count - 1)}"
+def _span(count: int, prefix: str = "PC") -> str:
+    return label(0, prefix) if count == 1 else f"{label(0, prefix)} to {label(count - 1, prefix)}"
 
 
-def _plane(model: Decomposition, pair: Any) -> np.ndarray:
-    plane = indices(pair, model.n_components)
+def _plane(model: ComponentModel, pair: Any) -> np.ndarray:
+    plane = model.indices(pair)
     if len(plane) != 2:
         raise InputError(f"pair must name two different components, such as (0, 1), not {pair!r}.")
     return plane
@@ -105,7 +106,7 @@ def _checked(matrix: Any, most: int) -> np.ndarray:
     return turn / sizes
 
 
-def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
+def _by_method(model: M, method: Criterion, seed: int) -> M:
     count = min(model.suggested_rank, model.n_components) if model.complete else model.n_components
     sample, rank = None, model.rank
     if method == "ica":
@@ -114,7 +115,7 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
         sample = _sample_scores(model, min(max(count, ICA_REACH), model.n_components))
         rank = _with_weak_directions(model, sample)
         count = _with_weak_sources(model, count, rank, sample)
-    name = "ICA" if method == "ica" else method
+    name = NAMES[method]
     axes, sizes = _principal_axes(model, count)
     used = _usable(sizes, rank)
     if used < 2:
@@ -124,10 +125,10 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
             if model.complete
             else "."
         )
-        return replace(model, notes=tuple(dict.fromkeys((*model.notes, note))))
+        return replace(model, load_notes=tuple(dict.fromkeys((*model.load_notes, note))))
 
     weighted = axes[:, :used] * sizes[:used]
-    note = f"{_span(used)} rotated by {name}"
+    note = f"{_span(used, 'IC')} found by ICA" if method == "ica" else f"{_span(used)} rotated by {name}"
     note += "." if used == model.n_components else "; the other components are as they were."
     if sample is None:
         turn = (varimax if method == "varimax" else promax)(model.loads[:, :count] @ weighted)
@@ -144,10 +145,10 @@ def _by_method(model: Decomposition, method: str, seed: int) -> Decomposition:
     lengths *= np.linalg.norm(np.linalg.inv(turn), axis=1)
     axes[:, :used] = turned[:, np.argsort(-lengths, kind="stable")]
     axes *= signs(model.loads[:, :count] @ axes)
-    return _named(_mixed(model, np.arange(count), axes), name, note)
+    return _named(_mixed(model, np.arange(count), axes), method, note)
 
 
-def _with_weak_directions(model: Decomposition, sample: np.ndarray) -> int:
+def _with_weak_directions(model: ComponentModel, sample: np.ndarray) -> int:
     """Extend the rank to the last sampled direction that holds sources.
 
     Sources with nearly the same load leave a direction so weak that its variance is that of rounding error.
@@ -159,7 +160,7 @@ def _with_weak_directions(model: Decomposition, sample: np.ndarray) -> int:
     return rank + 1 + int(np.flatnonzero(real).max(initial=-1))
 
 
-def _with_weak_sources(model: Decomposition, count: int, rank: int, sample: np.ndarray) -> int:
+def _with_weak_sources(model: ComponentModel, count: int, rank: int, sample: np.ndarray) -> int:
     """Extend a count to the last sampled component that is not Gaussian noise."""
     usable = _usable(model.singular_values[: sample.shape[1]], rank)
     if count >= usable:
@@ -177,7 +178,7 @@ def _usable(sizes: np.ndarray, rank: int) -> int:
     return min(int((sizes > WEAKEST * sizes.max(initial=0)).sum()), rank)
 
 
-def _principal_axes(model: Decomposition, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _principal_axes(model: ComponentModel, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the matrix that takes the leading loads to their principal axes, and the scores' relative norms.
 
     Starting there makes a method's result independent of any earlier rotation.
@@ -193,7 +194,7 @@ def _principal_axes(model: Decomposition, count: int) -> tuple[np.ndarray, np.nd
     return np.linalg.solve(triangle, axes * signs(frame @ axes)), sizes
 
 
-def _sample_scores(model: Decomposition, count: int) -> np.ndarray:
+def _sample_scores(model: ComponentModel, count: int) -> np.ndarray:
     """Return the leading scores of a bounded, fixed subsample of the good rows, at about unit size."""
     if model._fitted is None:
         raise InputError(
@@ -214,7 +215,7 @@ def _sample_scores(model: Decomposition, count: int) -> np.ndarray:
     return sample[np.isfinite(sample).all(axis=1)]
 
 
-def _mixed(model: Decomposition, block: np.ndarray, turn: np.ndarray) -> Decomposition:
+def _mixed(model: M, block: np.ndarray, turn: np.ndarray) -> M:
     """Multiply these loads by a matrix, bring them to unit length, and work out all that follows."""
     loads, filters = model.loads.copy(), model.filters.copy()
     turn = turn / np.linalg.norm(loads[:, block] @ turn, axis=0)
@@ -258,11 +259,9 @@ def correlation(products: np.ndarray) -> np.ndarray | None:
     return result
 
 
-def _named(model: Decomposition, how: str, note: str) -> Decomposition:
-    notes = [line for line in model.notes if not line.startswith(STALE_NOTES)]
+def _named(model: M, how: Criterion, note: str) -> M:
     if model.correlation is not None:
         largest = np.abs(np.triu(model.correlation, 1)).max()
         note += f" The scores correlate by up to {largest:.2f}." if largest >= 0.005 else ""
-    return replace(
-        model, method=f"{model.method.partition(' (')[0]} ({how})", notes=(*notes, f"Rotation: {note}")
-    )
+    method = f"{model.method.partition(' (')[0]} ({NAMES[how]})"
+    return replace(model, method=method, criterion=how, load_notes=(f"Rotation: {note}",))

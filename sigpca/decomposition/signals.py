@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,7 @@ from ..io.matching import ABSENT
 from ..recording import Recording, Source, Window
 from ..recording.census import channel_means, refuse_infinite
 from ..recording.source import floating
-
-if TYPE_CHECKING:
-    from .result import Decomposition
-
+from .components import ComponentModel
 
 # A mean within this many standard deviations of zero costs under a digit if it is taken off afterwards.
 SMALL_MEAN = 4
@@ -46,7 +43,7 @@ RESIDUAL = Recipe(1, -1, -1)
 REMOVAL = Recipe(1, -1, 0)
 
 
-def _open(model: Decomposition, x: Any) -> tuple[Recording, np.ndarray, Basis]:
+def _open(model: ComponentModel, x: Any) -> tuple[Recording, np.ndarray, Basis]:
     recording, columns = model.layout.match(x, allow_absent=True)
     absent = columns == ABSENT
     if 2 * np.count_nonzero(absent) >= len(columns):
@@ -64,7 +61,7 @@ def _open(model: Decomposition, x: Any) -> tuple[Recording, np.ndarray, Basis]:
 class _Mender:
     """Estimates what gaps and gross errors hide. It does no work until it meets one."""
 
-    def __init__(self, model: Decomposition, basis: Basis) -> None:
+    def __init__(self, model: ComponentModel, basis: Basis) -> None:
         self.model, self.basis = model, basis
 
     @cached_property
@@ -84,7 +81,7 @@ class _Mender:
 
 
 def _projection(
-    model: Decomposition, basis: Basis, components: np.ndarray | slice, dtype: np.dtype, **weights: Any
+    model: ComponentModel, basis: Basis, components: np.ndarray | slice, dtype: np.dtype, **weights: Any
 ) -> Callable[[np.ndarray, np.ndarray], None]:
     spread = model.channel_norms * basis.scale * (SMALL_MEAN / model.n_samples**0.5)
     small = bool((np.abs(basis.mean) <= spread).all())
@@ -111,7 +108,7 @@ def widened(block: np.ndarray, present: np.ndarray) -> np.ndarray:
     return whole
 
 
-def scores(model: Decomposition, x: Any) -> Source:
+def scores(model: ComponentModel, x: Any) -> Source:
     """Return the scores of every row of ``x``, computed on demand."""
     recording, columns, basis = _open(model, x)
     present = columns != ABSENT
@@ -123,19 +120,19 @@ def scores(model: Decomposition, x: Any) -> Source:
     return recording.derive(kernel, columns[present], model.n_components)
 
 
-def score_recording(model: Decomposition, x: Any) -> Recording:
-    """Return the scores of ``x`` as channels PC1, PC2, ..., with its times and annotations."""
+def score_recording(model: ComponentModel, x: Any) -> Recording:
+    """Return the scores of ``x`` as channels named by their labels, with its times and annotations."""
     recording = _open(model, x)[0]
     units = set(model.layout.units)
-    unit = units.pop() if len(units) == 1 and model.scaling == "none" else ""
+    unit = units.pop() if len(units) == 1 and not model.scaled else ""
     return recording.with_channels(scores(model, recording), model.labels, unit)
 
 
-def project(model: Decomposition, x: Any) -> Any:
+def project(model: ComponentModel, x: Any) -> Any:
     return as_array(scores(model, x))
 
 
-def signal(model: Decomposition, x: Any, components: np.ndarray | slice, recipe: Recipe) -> Any:
+def signal(model: ComponentModel, x: Any, components: np.ndarray | slice, recipe: Recipe) -> Any:
     recording, columns, basis = _open(model, x)
     present = columns != ABSENT
     weights = {"gains": recipe.components, "data_weight": recipe.data, "mean_weight": recipe.mean}

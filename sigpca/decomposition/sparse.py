@@ -80,7 +80,8 @@ def sparsify(model: Decomposition, sparsity: float) -> Decomposition:
         method=f"Sparse {model.method}",
         correlation=correlation(products),
         channel_ratio=ratio,
-        notes=(*model.notes, note),
+        criterion="sparse",
+        load_notes=(note,),
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..recording import ArraySource, Recording, Source
+from ..recording import source as sources
 from ..recording.source import floating
 
 
@@ -40,6 +41,20 @@ class MaskedSource(Source):
 
     def strided(self) -> bytes:
         return ArraySource(self.array).strided()
+
+
+class MappedSource(Source):
+    """An ``np.memmap`` too large for memory. As with a file, its results are computed block by block."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.mapped = ArraySource(array)
+        self.shape, self.dtype, self.order = self.mapped.shape, array.dtype, self.mapped.order
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self.mapped.read(start, stop)
+
+    def strided(self) -> bytes:
+        return self.mapped.strided()
 
 
 def check_array(shape: tuple[int, ...], dtype: np.dtype, time_axis: int | None) -> int:
@@ -82,6 +97,9 @@ def from_array(x: Any, time_axis: int | None) -> Recording:
     if flat:
         array, time_axis = array[:, None], 0
     axis = check_array(array.shape, array.dtype, time_axis)
+    # A copy of a memmap has its class, but no place in a file.
+    if isinstance(x, np.memmap) and x.offset is not None and array.size > sources.IN_MEMORY_VALUES:
+        return Recording(MappedSource(array.T if axis else array), time_axis=axis)
     wrap: Any = MaskedSource if masked else ArraySource
     source = wrap(array.T if axis else array)
     return Recording(source, time_axis=axis, origin=ArrayOrigin(masked, flat), wrapped=True)

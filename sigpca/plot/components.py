@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..core.labels import Components, indices
+from ..core.labels import Components, label
 from ..decomposition import signals
-from ..decomposition.describe import score_unit
 from ..recording import Recording
 from .envelope import read_traces
 from .pairs import check_model, data_of
@@ -37,7 +36,7 @@ def chosen_components(pca: Decomposition, components: Components | None, most: i
     check_model(pca)
     if components is None:
         return np.arange(min(pca.n_components, most))
-    return indices(components, pca.n_components)
+    return pca.indices(components)
 
 
 def with_share(pca: Decomposition, index: int) -> str:
@@ -53,7 +52,7 @@ def scores(
     stop: float | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw scores over time, PC1 at the top, each with its own gain and scale bar.
+    """Draw scores over time, the first at the top, each with its own gain and scale bar.
 
     Parameters
     ----------
@@ -83,7 +82,7 @@ def scores(
     if start is None and stop is None and data.shape[0] * data.shape[1] > MOST_VALUES:
         span = (0, max(MOST_VALUES // data.shape[1], 2))
         note += f" (the first {100 * span[1] / data.shape[0]:.2g}% of the recording)"
-    count, in_units = pca.n_components, bool(score_unit(pca)[0])
+    count, in_units = pca.n_components, bool(pca.score_unit[0])
     unit, kind = (pca.layout.units[0], pca.layout.kinds[0]) if in_units else ("", "score")
     names = tuple(with_share(pca, index) for index in range(count))
     recording = Recording(
@@ -121,10 +120,10 @@ def scree(pca: Decomposition) -> Figure:
     return figure
 
 
-def _count_components(ax: Axes, count: int) -> None:
+def _count_components(ax: Axes, count: int, prefix: str = "PC") -> None:
     ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(1, max(count, 2))
     places = sorted({1, *(int(tick) for tick in ticks if 1 + count / 12 < tick <= count)})
-    ax.set_xticks(places, [f"PC{place}" for place in places])
+    ax.set_xticks(places, [label(place - 1, prefix) for place in places])
     ax.set(xlabel="Component", xlim=(0.4 - count / 100, max(count, 3) * 1.01 + 0.6))
 
 
@@ -155,7 +154,7 @@ def _shares(ax: Axes, pca: Decomposition) -> None:
     what = "variance" if pca.centred else "sum of squares"
     ax.set(ylim=(0, 1.07), ylabel=f"Share of the {what}", axisbelow=True)
     ax.set_title(f"{pca.method}: {told}", fontsize=11)
-    _count_components(ax, len(shares))
+    _count_components(ax, len(shares), pca.prefix)
 
 
 def _evidence(ax: Axes, pca: Decomposition) -> None:

@@ -50,7 +50,7 @@ MOST_POINTS, MOST_NAMES, MOST_ARROWS = 4000, 16, 400
 
 
 def loads_table(pca: Decomposition) -> pd.DataFrame:
-    """Return the loads as a DataFrame with a row for each channel, and columns PC1, PC2, ...
+    """Return the loads as a DataFrame with a row for each channel, and a column for each label.
 
     Examples
     --------
@@ -168,7 +168,7 @@ def biplot(
     x : signal, optional
         By default, the fitted data.
     pair : two indices or labels, optional
-        By default, PC1 and PC2.
+        By default, the first two.
     ax : Axes, optional
 
     Examples
@@ -179,7 +179,7 @@ def biplot(
     """
     chosen = chosen_components(pca, pair, 2)
     if pair is not None and len(chosen) != 2:
-        raise InputError(f"pair must name two different components, such as ('PC1', 'PC2'), not {pair!r}.")
+        raise InputError(f"pair must name two different components, such as (0, 1), not {pair!r}.")
     spread = pca.singular_values[chosen] / (pca.n_samples - 1) ** 0.5
     if np.count_nonzero(spread) < 2:
         say(ax := axes_or_new(ax, 6, 2), "A biplot needs two components that vary.")

@@ -120,7 +120,7 @@ def test_methods_sort_and_sign_and_leave_the_noise_alone(mixed, method):
     assert_array_equal(turned.loads.max(axis=0), np.abs(turned.loads).max(axis=0))
     assert_array_equal(turned.loads[:, 3:], pca.loads[:, 3:])
     assert_allclose(turned.loads[:, :3], sigpca.decompose(mixed, 3).rotate(method).loads, atol=1e-6)
-    assert "PC1 to PC3 rotated" in repr(turned)
+    assert ("IC1 to IC3 found" if method == "ica" else "PC1 to PC3 rotated") in repr(turned)
 
 
 @pytest.mark.parametrize("method", ["varimax", "promax", "ica"])
@@ -224,7 +224,7 @@ def test_ica_leaves_out_the_rounding_error_of_an_average_reference(rng):
     x = rng.laplace(size=(20_000, 4)) ** 3 @ rng.normal(size=(4, 5))
     pca = sigpca.decompose(np.round(x - x.mean(axis=1, keepdims=True), 2))
     turned = pca.rotate("ica")
-    assert "PC1 to PC4 rotated" in repr(turned)
+    assert "IC1 to IC4 found" in repr(turned)
     assert_allclose(turned.loads[:, 4], pca.loads[:, 4], atol=1e-12)
 
 

@@ -80,7 +80,7 @@ def test_exactly_sparse_data_is_fitted_exactly():
     x = ten_variables(0, noise=0)
     model = sigpca.decompose(x, 5, sparsity=2 / 3)
     assert model.n_components == 3
-    assert "room for only 3 components" in " ".join(model.notes)
+    assert "room for only 3 components" in " ".join(model.load_notes)
     assert_allclose(model.reconstruct(), x, atol=1e-5)
 
 
