@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -98,7 +98,7 @@ class _Job(Generic[T, R]):
     error: BaseException | None = None
 
     def __init__(self, work: Callable[[T], R], item: T) -> None:
-        self.call: tuple[Callable[[T], R], T] | None = work, item
+        self.call: Callable[[], R] | None = partial(on_one_core, work, item)
         self.lock = threading.Lock()
         self.done = False
 
@@ -109,7 +109,7 @@ class _Job(Generic[T, R]):
                 return
             try:
                 # An empty context, so that numpy's error state is the same whichever thread this is.
-                self.value = Context().run(on_one_core, *call)
+                self.value = Context().run(call)
             except BaseException as error:
                 self.error = error
                 if not isinstance(error, Exception):
