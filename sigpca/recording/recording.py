@@ -85,6 +85,8 @@ class Recording:
     breaks: tuple[int, ...] = ()
     annotations: tuple[Annotation, ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
+    #: For a channel of codes 0, 1, 2, ...: the text of each, which tables write beside it.
+    legends: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: Sentences on how the input was understood, for ``sigpca info``.
     notes: tuple[str, ...] = ()
     #: One line on how a table was read, which every result repeats. Empty for other input.
