@@ -10,7 +10,7 @@ from .upgrade import upgrade
 KINDS = {
     "decomposition": "sigpca.decomposition:Decomposition",
     "denoiser": "sigpca.sensors.denoise:Denoiser",
-    "eeg.clean": "sigpca.eeg.clean:EEGCleaner",
+    "eeg_cleaner": "sigpca.eeg.clean:EEGCleaner",
     "erp": "sigpca.eeg.erp:ERPDecomposition",
     "gap_filler": "sigpca.sensors.gaps:GapFiller",
     "monitor": "sigpca.sensors.monitor:Monitor",

@@ -65,7 +65,7 @@ def model(
     """
     check_model(pca)
     recording, columns, note = data_of(pca, x)
-    if keep is None and pca.complete and pca.method.startswith(("PCA", "Robust PCA")):
+    if keep is None and pca.complete and pca.criterion not in ("contrast", "sparse"):
         keep = min(max(pca.suggested_rank, 1), pca.n_components)
     rebuilt = pca.reconstruct(on_demand(recording), keep)
     shares = pca.explained_ratio[pca._kept(keep)]
