@@ -14,8 +14,7 @@ from ..base.errors import InputError, counted, listing
 from ..base.summary import Summarised, Summary, Table
 from ..io.cluster import connected, each
 from ..io.containers import FileToRead, as_recording
-from ..io.files import check_writable, without_parts, write_apart
-from ..io.formats.catalogue import result_name
+from ..io.files import check_writable, result_name, without_parts, write_apart
 from ..recording import Recording
 from .outputs import Outputs
 
@@ -97,7 +96,7 @@ def run(
     if wanted or outputs.save_model:
         named = wanted[0][0] if wanted else outputs.save_model
         raise InputError(f"{named} would hold the result of one input only. Run that file alone, with -o.")
-    targets = [out_dir / result_name(file) for file in files]
+    targets = [out_dir / result_name(file, flat=reading.get("dtype") is not None) for file in files]
     outputs.check([*files, *also_read], folder=out_dir)
     outputs.check_distinct(targets)
     # A cluster repeats what a dead worker had done, and must then be free to replace its own result.

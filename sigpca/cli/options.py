@@ -31,8 +31,10 @@ def commas(ctx: click.Context, param: click.Parameter, value: str | None) -> lis
 def labels(ctx: click.Context, param: click.Parameter, value: str | None) -> list[str] | None:
     items = commas(ctx, param, value)
     for item in items or []:
-        if not (item[:2].upper() == "PC" and item[2:].isdecimal()):
-            raise click.BadParameter(f"give components by their labels, such as PC1,PC3, not {item!r}.")
+        if not (item[:2].upper() in ("PC", "IC") and item[2:].isdecimal()):
+            raise click.BadParameter(
+                f"give components by their labels, such as PC1,PC3 or IC2, not {item!r}."
+            )
     return items
 
 
@@ -132,7 +134,7 @@ reading = _gathered(
         metavar="0|1",
         help="For a bare array: 0 if rows are time, 1 if columns are.",
     ),
-    variable=click.option("--variable", metavar="NAME", help="Which array of an NPZ, MAT or HDF5 file."),
+    variable=click.option("--variable", metavar="NAME", help="Which array, group or stream of the file."),
     kinds=click.option(
         "--kind",
         "kinds",
@@ -156,6 +158,10 @@ reading = _gathered(
         multiple=True,
         callback=_units,
         help="The unit that the numbers are in, of all channels or of one.",
+    ),
+    dtype=click.option("--dtype", metavar="TYPE", help="For flat binary: the samples' type, such as int16."),
+    n_channels=click.option(
+        "--n-channels", type=int, metavar="N", help="For flat binary: how many channels."
     ),
 )
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ..base.errors import InputError
 from ..recording import Recording
 from .atomic import atomic, check_apart, check_target, identity
-from .containers import as_recording, check_time_axis, is_path
-from .formats import catalogue, options
+from .formats import archives, catalogue, options
 from .formats.disk import is_small, read_head
+from .objects import check_time_axis, from_object, is_path
 
 
 def read(
@@ -28,14 +29,17 @@ def read(
     encoding: str | None = None,
     time: str | int | Sequence[str | int] | None = None,
     units: str | Mapping[str, str] | None = None,
+    dtype: Any = None,
+    n_channels: int | None = None,
 ) -> Recording:
     """Open a recording. A large file stays on disk and is read block by block.
 
     Parameters
     ----------
     path : path
-        A table, an array file (NPY, NPZ, MAT, HDF5, WAV) or an EEG or MEG file (EDF, BDF, BrainVision,
-        EEGLAB, FIF, CNT, EGI, GDF). Data already in memory is taken too, to give it the options below.
+        A table, an array file (NPY, NPZ, MAT, HDF5, NetCDF, WAV), an instrument's file (WFDB, XDF, TDMS,
+        Biopac, NWB) or an EEG or MEG file (EDF, BDF, BrainVision, EEGLAB, FIF, CNT, EGI, GDF), also in gzip
+        or zip. Data already in memory is taken too, to give it the options below.
     channels : list of str, optional
         Keep only these, in this order. Fits use them whatever their labels say.
     sfreq : float, optional
@@ -45,7 +49,8 @@ def read(
     time_axis : {0, 1}, optional
         For a bare array: 0 if its rows are time, 1 if its columns are.
     variable : str, optional
-        Which array of an NPZ, MAT or HDF5 file, or which condition of an evoked FIF, if it has several.
+        Which array, group, stream or series of a file, or which condition of an evoked FIF, if it has
+        several.
     kinds : dict, optional
         Channel name to kind ("eeg", "eog", "ecg", "emg", "stim", "misc", "sensor", ...), where the one
         that the file or the label gives is wrong.
@@ -57,6 +62,9 @@ def read(
     units : str or dict, optional
         The unit that the numbers are in, such as "µV": of all analysed channels, or by name. It rescales
         nothing. An entry for the time, such as ``{"t": "ms"}``, gives its unit.
+    dtype, n_channels : optional
+        Read the file as flat binary: samples of this type, such as "int16" or ">f4", of this many channels
+        in turn. With ``time_axis=1``, each channel is stored whole.
 
     Returns
     -------
@@ -74,10 +82,10 @@ def read(
     if sfreq is not None and not 0 < sfreq < math.inf:
         raise InputError(f"sfreq (--sfreq) must be a positive number of samples per second, not {sfreq}.")
     check_time_axis(time_axis)
-    request = options.Request(time_axis, variable, sfreq, missing, encoding, time, units)
+    request = options.Request(time_axis, variable, sfreq, missing, encoding, time, units, dtype, n_channels)
     if not is_path(path):
         request.refuse_others((), "Data in memory")
-        recording = as_recording(path, time_axis).replace(wrapped=False)
+        recording = from_object(path, time_axis).replace(wrapped=False)
         return options.apply(options.with_units(recording, units), channels, sfreq, missing, kinds)
     file = Path(path).expanduser()
     recording, row = _open(file, request)
@@ -90,16 +98,42 @@ def read(
 
 
 def _open(file: Path, request: options.Request) -> tuple[Recording, catalogue.Format]:
-    row = catalogue.identify(file, read_head(file))
+    head = read_head(file)
+    if name := archives.inner_name(file):
+        return _open_packed(file, name, request)
+    row = catalogue.identify(file, head, flat=request.dtype is not None or request.n_channels is not None)
     request.refuse_others(row.takes, file.name)
     recording = catalogue.load(row.reader).read(file, request)
     files = dict.fromkeys(Path(part).resolve() for part in (*recording.files, file))
     return recording.replace(path=file, files=tuple(files)), row
 
 
+def _open_packed(
+    file: Path, name: PurePosixPath, request: options.Request
+) -> tuple[Recording, catalogue.Format]:
+    folder = archives.Folder()
+    try:
+        recording, row = _open(archives.unpack(file, name, folder.path), request)
+    except BaseException:
+        folder.remove()
+        raise
+    for user in filter(None, (recording.source, recording.origin)):
+        folder.keep_for(user)
+    notes = (f"The archive holds {name}.", *recording.notes)
+    return recording.replace(path=file, files=(file.resolve(),), notes=notes), row
+
+
+def result_name(path: Path, flat: bool) -> str:
+    """Return the name under which a batch writes this input's result."""
+    with suppress(InputError):
+        if name := archives.inner_name(path):
+            path = Path(name.name if path.suffix.lower() != ".zip" else path.stem + name.suffix)
+    return catalogue.result_name(path, flat)
+
+
 def parts(path: Path) -> tuple[Path, ...]:
     """Return every file of the recording at this path, as far as it can be opened."""
-    if not catalogue.by_name(path).has_parts:
+    if not catalogue.of_input(path).has_parts:
         return (path,)
     try:
         return _open(path, options.Request())[0].files
@@ -122,10 +156,17 @@ def without_parts(paths: Sequence[Path]) -> list[Path]:
     return [kept[number] for number in sorted(kept)]
 
 
+def _wrapped(x: Any, time_axis: int | None = None) -> Recording:
+    if not is_path(x):
+        return from_object(x, time_axis)
+    # A FileToRead brings its options.
+    return read(x, **getattr(x, "options", {}) | ({} if time_axis is None else {"time_axis": time_axis}))
+
+
 def at_rate(x: Any, sfreq: float | None, time_axis: int | None) -> Recording:
     """Wrap any input as ``as_recording`` does, and give it a rate."""
     if sfreq is None:
-        return as_recording(x, time_axis)
+        return _wrapped(x, time_axis)
     wrapped = x.wrapped if isinstance(x, Recording) else not is_path(x)
     return read(x, sfreq=sfreq, time_axis=time_axis).replace(wrapped=wrapped)
 
@@ -179,7 +220,7 @@ def write_apart(
 ) -> None:
     """Write as :func:`write` does, and replace none of ``inputs``, by any file that is written."""
     target = check_target(path, overwrite)
-    recording = as_recording(x)
+    recording = _wrapped(x)
     needed = [*inputs, *_still_needed(recording, target)]
     if anonymize:
         from .formats.anonymous import anonymized

@@ -24,7 +24,12 @@ def _findings(recording: Recording, gaps: int) -> list[str]:
     if rate:
         pace = f"{rate:g} Hz" if rate >= 1 else f"one sample every {duration(1 / rate)}"
         start = f", from {recording.start:%Y-%m-%d %H:%M:%S %Z}".rstrip() if recording.start else ""
-        lines = [f"Rate: {pace}. Length: {duration(rows / rate)}{start}."]
+        recorded = duration(rows / rate)
+        # The times of epochs start again with each, so the rows may last longer than the times span.
+        span = np.nanmax(recording.times) - np.nanmin(recording.times) if recording.clock else 0.0
+        length = duration(max(span + 1 / rate, rows / rate))
+        paused = f" Of that, {recorded} is recorded." if recording.breaks and recorded != length else ""
+        lines = [f"Rate: {pace}. Length: {length}{start}.{paused}"]
     else:
         lines = ["Rate: not known. Give it with --sfreq where it matters."]
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(recording.kinds).items())

@@ -272,3 +272,27 @@ def test_the_other_real_files_are_understood(real_data):
     fibre = sigpca.read(real_data / "sensors" / "dispersion_event.h5")
     assert (fibre.shape, fibre.sfreq, fibre.start.year) == ((2500, 101), 2000, 2000)
     assert sigpca.read(real_data / "eeg" / "eeg_raw.npy", time_axis=1).shape == (15001, 8)
+
+
+def test_units_are_stated_for_all_channels_or_by_name(session, tmp_path):
+    assert sigpca.read(session, units="uV").units == ["µV"] * 4 + ["", "°C"]
+    stated = sigpca.read(session, units={"room": "K"})
+    assert stated.units[-2:] == ["", "K"] and (stated.data == session.data).all()
+    sigpca.write(session, tmp_path / "x.edf")
+    with pytest.raises(InputError, match="read in SI"):
+        sigpca.read(tmp_path / "x.edf", units="uV")
+
+
+@pytest.mark.parametrize("option", [{"encoding": "big5"}, {"time": "t"}, {"dtype": "i2", "n_channels": 2}])
+def test_an_option_of_other_formats_is_refused(option, session, tmp_path):
+    sigpca.write(session, tmp_path / "x.edf")
+    with pytest.raises(InputError, match=f"does not take {next(iter(option))}="):
+        sigpca.read(tmp_path / "x.edf", **option)
+
+
+def test_an_unknown_format_is_named_and_text_under_any_extension_is_read(tmp_path):
+    (path := tmp_path / "x.pkl").write_bytes(b"\x80\x04\x95" + b"1,2\n" * 9)
+    with pytest.raises(InputError, match="pickle"):
+        sigpca.read(path)
+    (path := tmp_path / "x.bin").write_text("a,b\n1,2\n4,3\n2,7\n")
+    assert sigpca.read(path).channels == ["a", "b"]

@@ -3,14 +3,15 @@
 import logging
 import os
 import threading
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...base.errors import InputError
+from ...base.threads import quiet
 from ...recording import Source
 from ...recording import source as sources
 
@@ -18,20 +19,8 @@ logger = logging.getLogger(__name__)
 
 #: The most bytes of samples in a format that is read or written whole. MAT 5 ends here too.
 WHOLE_BYTES = 2**31
-
-# Python's warning filters and MNE's log level belong to the process. Threads that each set and restore
-# them at the same time would leave them changed, so they take turns.
-_turn = threading.RLock()
-
-
-def _renew_turn() -> None:
-    global _turn
-    _turn = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    # A forked child has the lock, but not the thread that held it.
-    os.register_at_fork(after_in_child=_renew_turn)
+#: The note on a file of a format that is made to outlast a crash of the recorder.
+UNCLOSED = "The recording was never closed, or the file is cut short. It is read as far as it goes."
 
 
 def read_head(path: Path) -> bytes:
@@ -77,33 +66,63 @@ def check_length(path: Path, promised: int) -> None:
 
 
 @contextmanager
-def quiet() -> Iterator[list[warnings.WarningMessage]]:
-    """Collect a library's warnings, one thread at a time."""
-    with _turn, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield caught
+def blaming(path: Path, name: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError as error:
+        raise InputError(f"{path.name} needs more memory than there is, or its header is damaged.") from error
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"Cannot read {path.name} as {name} ({cause}). The file is damaged or cut short, or its "
+            "extension is wrong."
+        ) from error
 
 
 @contextmanager
 def parsing(path: Path, name: str) -> Iterator[None]:
-    """Turn whatever a library raises on a damaged file into one message, and log its warnings."""
-    with quiet() as caught:
-        try:
-            yield
-        except InputError:
-            raise
-        except MemoryError as error:
-            raise InputError(
-                f"{path.name} needs more memory than there is, or its header is damaged."
-            ) from error
-        except Exception as error:
-            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            raise InputError(
-                f"Cannot read {path.name} as {name} ({cause}). The file is damaged or cut short, or its "
-                "extension is wrong."
-            ) from error
+    """Blame the file for a library's errors, and log its warnings."""
+    with quiet() as caught, blaming(path, name):
+        yield
     for warning in caught:
         logger.info("%s: %s", path.name, warning.message)
+
+
+@contextmanager
+def logged_errors(name: str) -> Iterator[list[str]]:
+    """Keep a library's log off the screen, and collect the errors in it."""
+    errors: list[str] = []
+
+    def collect(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            errors.append(record.getMessage())
+        return False
+
+    logging.getLogger(name).addFilter(collect)
+    try:
+        yield errors
+    finally:
+        logging.getLogger(name).removeFilter(collect)
+
+
+class Local:
+    """What a source keeps between reads, such as an open file. A forked or pickled copy starts afresh."""
+
+    def __init__(self) -> None:
+        self.by_process: dict[int, tuple[threading.Lock, dict[str, Any]]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Local, ()
+
+    @contextmanager
+    def state(self) -> Iterator[dict[str, Any]]:
+        """Yield this process's state, to one thread at a time."""
+        lock, state = self.by_process.setdefault(os.getpid(), (threading.Lock(), {}))
+        with lock:
+            yield state
 
 
 class Stamp:

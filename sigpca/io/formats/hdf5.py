@@ -1,5 +1,7 @@
 """HDF5, and MATLAB's version 7.3, which is HDF5 with every array transposed."""
 
+import io
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,70 +13,80 @@ from h5py import h5t
 from ...base.errors import InputError
 from ...recording import Recording, Source
 from . import metadata
-from .disk import Stamp, check_whole, parsing
+from .assembly import assemble
+from .disk import check_whole, parsing
+from .hdf5_source import DatasetSource
 from .options import Request
-from .variables import Variable, assemble
+from .variables import Variable, is_negligible, texts
 
 # Channel names and MATLAB's text are loaded to be looked at; anything longer than this is neither.
 _TEXT_ITEMS = 2**16
 _ATTRIBUTE_KINDS = {h5t.STRING: "S", h5t.FLOAT: "f", h5t.INTEGER: "i", h5t.ENUM: "?", h5t.BITFIELD: "?"}
 
 
-class DatasetSource(Source):
-    """A dataset in a file that is opened anew for each read, so that nothing stays locked."""
-
-    def __init__(self, path: Path, dataset: h5py.Dataset, time_axis: int) -> None:
-        self.path, self.name, self.stamp = path.resolve(), dataset.name, Stamp([path])
-        self.time_axis = time_axis if dataset.ndim == 2 else 0
-        shape = (*dataset.shape, 1)
-        self.shape = (shape[self.time_axis], shape[1 - self.time_axis])
-        self.dtype, self.order = dataset.dtype.newbyteorder("="), "F" if self.time_axis else "C"
-        self.chunk_rows = dataset.chunks[self.time_axis] if dataset.compression else 1
-
-    @property
-    def block_rows(self) -> int:
-        # Each read unpacks whole chunks, so blocks grow towards them, as far as memory allows.
-        return min(max(super().block_rows, 2 * self.chunk_rows), 3 * super().block_rows)
-
-    def read(self, start: int, stop: int) -> np.ndarray:
-        self.stamp.check()
-        try:
-            with h5py.File(self.path, "r") as file:
-                dataset = file[self.name]
-                block = dataset[:, start:stop].T if self.time_axis else dataset[start:stop]
-        except OSError as error:
-            raise InputError(f"Cannot read the samples of {self.path.name}: {error}.") from error
-        return block.reshape(stop - start, self.shape[1]).astype(self.dtype, copy=False)
+def read(path: Path, request: Request) -> Recording:
+    with parsing(path, "HDF5"), h5py.File(path, "r") as file:
+        return assemble(path, variables_in(path, file), request, partial(open_source, path, file))
 
 
-def read(path: Path, request: Request, matlab: bool = False) -> Recording:
-    with parsing(path, "MAT 7.3" if matlab else "HDF5"), h5py.File(path, "r") as file:
-        variables = {} if matlab else _attributes("", file)
-
-        def visit(name: str, item: Any) -> None:
-            if not matlab:
-                variables.update(_attributes(name, item))
-            if isinstance(item, h5py.Dataset) and item.shape is not None and not name.startswith("#"):
-                variables[name] = (_matlab_variable if matlab else _variable)(path, item)
-
-        def open_source(name: str, time_axis: int) -> Source:
-            _check_stored(path, file[name])
-            return DatasetSource(path, file[name], 1 - time_axis if matlab else time_axis)
-
-        file.visititems(visit)
-        return assemble(path, variables, request, open_source)
+def read_matlab(path: Path, request: Request) -> Recording:
+    with parsing(path, "MAT 7.3"), h5py.File(path, "r") as file:
+        datasets = {name: item for name, item in _items(file).items() if _is_array(item) and name[0] != "#"}
+        variables = {name: _matlab_variable(path, dataset) for name, dataset in datasets.items()}
+        return assemble(
+            path, variables, request, lambda names, axis: open_source(path, file, names, 1 - axis)
+        )
 
 
-def _check_stored(path: Path, dataset: h5py.Dataset) -> None:
+def _items(file: h5py.File) -> dict[str, Any]:
+    items: dict[str, Any] = {"": file}
+    file.visititems(items.__setitem__)
+    # Where the file keeps the order in which its variables were made, as NetCDF does, that is the order.
+    return {name: items[name] for name in file if name in items} | items
+
+
+def _is_array(item: Any) -> bool:
+    return isinstance(item, h5py.Dataset) and item.shape is not None
+
+
+def variables_in(path: Path, file: h5py.File) -> dict[str, Variable]:
+    return variables_of(path, _items(file))
+
+
+def variables_of(path: Path, items: Mapping[str, Any]) -> dict[str, Variable]:
+    """Return the datasets among these items, and the attributes of all."""
+    variables: dict[str, Variable] = {}
+    for name, item in items.items():
+        variables |= _attributes(name, item)
+        if _is_array(item) and not _is_bare_dimension(item):
+            variables[name] = _variable(path, item)
+    return variables
+
+
+def _is_bare_dimension(dataset: h5py.Dataset) -> bool:
+    return dataset.is_scale and texts(dataset.attrs.get("NAME", ""))[0].startswith("This is a netCDF dim")
+
+
+def open_source(path: Path, file: h5py.File, names: Sequence[str], time_axis: int) -> Source:
+    datasets = [file[name] for name in names]
+    for dataset in datasets:
+        _check_stored(path, file, dataset)
+    axes = [int(np.argmax(d.shape)) if len(names) > 1 or d.ndim == 1 else time_axis for d in datasets]
+    return DatasetSource(path, datasets, axes)
+
+
+def _check_stored(path: Path, file: h5py.File, dataset: h5py.Dataset) -> None:
     """Refuse a dataset that is declared but not there, which HDF5 would read as zeros."""
-    if dataset.external or dataset.is_virtual:
+    if dataset.external or dataset.is_virtual or dataset.file != file:
         raise InputError(f"{path.name} only points to samples in other files. Open those instead.")
     if dataset.chunks:
         chunks = np.prod(np.ceil(np.divide(dataset.shape, dataset.chunks)))
         share = dataset.id.get_num_chunks() / chunks
     else:
         share = dataset.id.get_storage_size() / dataset.nbytes
-    if share < 1:
+    # In NetCDF, what was never written reads as the fill value, which is a gap.
+    fills = "DIMENSION_LIST" in dataset.attrs and dataset.fillvalue != 0
+    if is_negligible(share, 1) if fills else share < 1:
         raise InputError(
             f"{path.name} claims {dataset.nbytes:,} bytes of samples, but only {int(100 * share)}% of them "
             "were ever written. It is incomplete or damaged: export it again."
@@ -88,7 +100,14 @@ def _load(path: Path, dataset: h5py.Dataset) -> np.ndarray:
 
 def _variable(path: Path, dataset: h5py.Dataset) -> Variable:
     text = h5py.check_string_dtype(dataset.dtype)
-    return Variable(dataset.shape, np.dtype("S") if text else dataset.dtype, partial(_load, path, dataset))
+    dims: tuple[str, ...] = ()
+    if "DIMENSION_LIST" in dataset.attrs:
+        dims = tuple(axis[0].name.lstrip("/") if len(axis) else axis.label for axis in dataset.dims)
+    elif dataset.is_scale and dataset.ndim == 1:
+        dims = (dataset.name.lstrip("/"),)
+    return Variable(
+        dataset.shape, np.dtype("S") if text else dataset.dtype, partial(_load, path, dataset), dims
+    )
 
 
 def _attributes(owner: str, item: Any) -> dict[str, Variable]:
@@ -128,11 +147,39 @@ def check(recording: Recording, path: Path) -> None:
     """HDF5 holds any recording."""
 
 
+class _Forbearing(io.FileIO):
+    """A file that keeps its first error for later, since HDF5 cannot close a file once a write has failed."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data).cast("B")
+        size = len(left)
+        try:
+            while left and not self.error:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.error = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+            return size or 0
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
+
+
 def write(recording: Recording, path: Path) -> None:
-    with h5py.File(path, "w") as file:
+    with _Forbearing(path, "w+") as stream, h5py.File(stream, "w") as file:
         data = file.create_dataset("data", recording.shape, recording.source.dtype)
         for start, block in recording.blocks("Writing"):
             data[start : start + len(block)] = block
+            stream.check()
         file[metadata.KEY] = metadata.describe(recording)
         if (times := metadata.own_times(recording)) is not None:
             file["times"] = times
@@ -142,3 +189,4 @@ def write(recording: Recording, path: Path) -> None:
             data.attrs["sfreq"] = recording.sfreq
         if recording.given_names:
             file["channels"] = recording.channels
+    stream.check()

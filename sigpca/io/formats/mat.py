@@ -12,10 +12,10 @@ import scipy.io
 from ...base.errors import InputError
 from ...recording import Recording
 from . import metadata
+from .assembly import assemble, in_memory
 from .disk import WHOLE_BYTES, check_whole, parsing
-from .npy import in_memory
 from .options import Request
-from .variables import Variable, assemble
+from .variables import Variable
 
 _ITEM_BYTES = {"single": 4, "int32": 4, "uint32": 4, "int16": 2, "uint16": 2, "int8": 1, "uint8": 1}
 
@@ -25,7 +25,7 @@ def read(path: Path, request: Request) -> Recording:
         if scipy.io.matlab.matfile_version(file)[0] == 2:
             from . import hdf5
 
-            return hdf5.read(path, request, matlab=True)
+            return hdf5.read_matlab(path, request)
         check_whole(path, path.stat().st_size)
         listed = [(shape, kind) for _, shape, kind in scipy.io.whosmat(file) if kind != "sparse"]
         check_whole(path, sum(math.prod(shape) * _ITEM_BYTES.get(kind, 8) for shape, kind in listed))

@@ -14,12 +14,13 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from ...base.errors import InputError
-from ...recording import ArraySource, Recording
+from ...recording import Recording
 from ..arrays import check_array
 from . import metadata
+from .assembly import assemble, in_memory
 from .disk import BinarySource, check_length, check_whole, parsing
 from .options import Request
-from .variables import Variable, assemble
+from .variables import Variable
 
 
 def read(path: Path, request: Request) -> Recording:
@@ -83,13 +84,6 @@ def _read_archive(path: Path, request: Request) -> Recording:
             size = math.prod(shape) * dtype.itemsize
             variables[member.removesuffix(".npy")] = Variable(shape, dtype, partial(load, member, size))
         return assemble(path, variables, request, partial(in_memory, variables))
-
-
-def in_memory(variables: dict[str, Variable], name: str, time_axis: int) -> ArraySource:
-    """Load a variable whole, as time × channel."""
-    array = variables[name].load()
-    array = array.reshape(len(array), -1)
-    return ArraySource(array.T if time_axis else array)
 
 
 def check(recording: Recording, path: Path) -> None:

@@ -11,11 +11,13 @@ from ...base.errors import InputError, listing
 from ...recording import Recording, Source
 from ...recording.recording import BRAIN_KINDS, SENSOR
 from ...recording.source import floating
+from .channels import symbol
 
 _KINDS = BRAIN_KINDS | {SENSOR, "eog", "ecg", "emg", "stim", "misc", "resp", "bio"}
 # Rates stored in float32, or as a step of a few digits, differ from the round number by less than this.
 _SAME_RATE = 1e-4
 _USES = {"encoding": "text tables", "time": "tables and files of named arrays"}
+_USES |= dict.fromkeys(("dtype", "n_channels"), "binary files without a header")
 
 
 class Request(NamedTuple):
@@ -28,12 +30,16 @@ class Request(NamedTuple):
     encoding: str | None = None
     time: Any = None
     units: str | Mapping[str, str] | None = None
+    dtype: Any = None
+    n_channels: int | None = None
 
     def refuse_others(self, taken: Sequence[str], subject: str) -> None:
         """Refuse the options that only other formats take."""
         for name, use in _USES.items():
             if getattr(self, name) is not None and name not in taken:
-                raise InputError(f"{subject} does not take {name}= (--{name}), which is for {use}.")
+                raise InputError(
+                    f"{subject} does not take {name}= (--{name.replace('_', '-')}), which is for {use}."
+                )
 
     def refuse_choices(self, path: Path) -> None:
         """Refuse the options that mean nothing for a file with one signal and a fixed layout."""
@@ -114,14 +120,16 @@ def with_units(
         stated = dict.fromkeys([*recording.picks.tolist(), *carried], units)
     if not all(isinstance(unit, str) for unit in stated.values()):
         raise InputError("units= must be a unit such as 'µV', or a dict from channel names to units.")
-    known = [recording.channels[i] for i, unit in stated.items() if recording.units[i] not in ("", unit)]
+    known = [
+        recording.channels[i] for i, unit in stated.items() if recording.units[i] not in ("", symbol(unit))
+    ]
     if converted and known:
         raise InputError(
             f"The file states the unit of {listing(known, 3)}, and is read in SI units. "
             "Give units= (--units) only for channels that have none, by name."
         )
     every = (stated.get(column, unit) for column, unit in enumerate(recording.units))
-    return recording.replace(given_units=tuple("µV" if unit == "uV" else unit for unit in every))
+    return recording.replace(given_units=tuple(map(symbol, every)))
 
 
 def _with_rate(recording: Recording, sfreq: float) -> Recording:

@@ -1,3 +1,4 @@
+import struct
 import wave
 
 import h5py
@@ -124,9 +125,9 @@ def test_a_wide_matrix_needs_its_axis_and_a_vector_does_not(saved):
 
 
 def test_times_give_the_rate_only_where_their_unit_is_known(saved):
-    seconds = np.delete(np.arange(51) / 4, 20)
+    seconds = np.delete(np.arange(450) / 4, np.s_[20:420])
     recording = sigpca.read(saved(x=np.ones((2, 50)), time_s=seconds))
-    assert (recording.sfreq, recording.breaks, recording.times[20]) == (4, (20,), 5.25)
+    assert (recording.sfreq, recording.breaks, recording.times[20]) == (4, (20,), 105)
     recording = sigpca.read(saved(x=np.ones((2, 50)), times=1000 * seconds))
     assert (recording.shape, recording.sfreq) == ((50, 2), None)
     path = saved(x=np.ones((50, 2)), t=np.arange(50) / 250)
@@ -201,3 +202,100 @@ def test_jitter_in_a_vector_of_times_makes_no_breaks(saved):
 )
 def test_names_give_the_kinds_that_they_give_in_a_table(saved, labels, kinds):
     assert sigpca.read(saved(x=np.ones((50, 3)), labels=labels)).kinds == kinds
+
+
+def test_a_variable_for_each_channel_is_read_beside_its_time_and_settings(saved, rng, on_disk):
+    a, b, temperature = rng.normal(size=(3, 700))
+    others = {"time_ms": 4.0 * np.arange(700), "index": np.arange(700), "gains": np.eye(3), "rpm": 1797.0}
+    recording = sigpca.read(saved(T=temperature, a=a, b=b, **others))
+    np.testing.assert_array_equal(recording.source.read(5, 700), np.c_[temperature, a, b][5:])
+    assert (recording.channels, recording.sfreq) == (["T", "a", "b"], 250)
+    assert recording.left_out == {"gains": "only 9 values", "index": "counter", "time_ms": "time"}
+
+
+def test_vectors_of_different_lengths_are_chosen_by_name(saved):
+    path = saved(a=np.zeros(50), b=np.ones(50), c=np.ones(70))
+    with pytest.raises(InputError, match="commas between"):
+        sigpca.read(path)
+    for variable in ("b,a", ["b", "a"]):
+        assert sigpca.read(path, variable=variable).data[0].tolist() == [1, 0]
+
+
+def test_runs_in_groups_of_their_own_are_not_taken_for_channels(tmp_path):
+    save_hdf5(path := tmp_path / "x.h5", {f"run{n}/{name}": np.full(50, n) for n in (1, 2) for name in "ab"})
+    with pytest.raises(InputError, match="variable="):
+        sigpca.read(path)
+    assert sigpca.read(path, variable="run2").data[0].tolist() == [2, 2]
+
+
+def test_the_user_names_the_time_and_its_unit(saved):
+    path = saved(x=np.ones((2, 50)), ticks=4 * np.arange(50), t=np.arange(50) / 100)
+    assert sigpca.read(path).sfreq == 100
+    assert sigpca.read(path, time="ticks", units={"ticks": "ms"}).sfreq == 250
+    assert sigpca.read(path, time="none", time_axis=1).sfreq is None
+    with pytest.raises(InputError, match=r"one of.*ticks"):
+        sigpca.read(path, time="clock")
+
+
+def test_matlabs_serial_dates_are_not_taken_for_seconds(saved):
+    path = saved(x=np.ones((50, 2)), time=739_000 + np.arange(50) / 24)
+    assert sigpca.read(path).sfreq is None
+    assert sigpca.read(path, units={"time": "days"}).sfreq == pytest.approx(1 / 3600)
+
+
+def wav_file(path, code, data, form=b"RIFF"):
+    chunks = b"fmt " + struct.pack("<IHHIIHH", 16, code, 2, 8000, 16000, 2, 8) + b"data"
+    if form == b"RF64":
+        sizes = b"ds64" + struct.pack("<IQQQI", 28, 72 + len(data), len(data), len(data) // 2, 0)
+        path.write_bytes(b"RF64\xff\xff\xff\xffWAVE" + sizes + chunks + b"\xff" * 4 + data)
+    else:
+        body = b"WAVE" + chunks + struct.pack("<I", len(data)) + data
+        path.write_bytes(form + struct.pack("<I", len(body)) + body)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("code", "data", "counts"),
+    [(7, b"\x00\x80\xff\xef", [-32124, 32124, 0, 132]), (6, b"\x2a\xaa\xd5\x45", [-32256, 32256, 8, -264])],
+)
+def test_companded_wav_has_the_values_of_g711(code, data, counts, tmp_path):
+    recording = sigpca.read(wav_file(tmp_path / "x.wav", code, data))
+    assert recording.sfreq == 8000 and (2**15 * recording.data).ravel().tolist() == counts
+
+
+def test_another_codec_is_named_as_the_cause(tmp_path):
+    with pytest.raises(InputError, match=r"compressed.*Convert it to PCM"):
+        sigpca.read(wav_file(tmp_path / "x.wav", 17, bytes(100)))
+
+
+def test_rf64_is_read_unless_it_is_cut_short(tmp_path):
+    path = wav_file(tmp_path / "x.wav", 1, bytes(range(200)), b"RF64")
+    assert sigpca.read(path).shape == (100, 2)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cut short"):
+        sigpca.read(path)
+
+
+@pytest.mark.parametrize(("dtype", "axis"), [("int16", None), (">f4", 1)])
+def test_flat_binary_is_streamed(dtype, axis, rng, tmp_path, on_disk):
+    data = (1000 * rng.normal(size=(700, 3))).astype(dtype)
+    (data.T if axis else data).tofile(path := tmp_path / "continuous.dat")
+    recording = sigpca.read(path, time_axis=axis, dtype=dtype, n_channels=3, sfreq=30_000)
+    assert not recording.source.in_memory and recording.sfreq == 30_000
+    np.testing.assert_array_equal(recording.source.read(11, 650), data[11:650])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dtype": "int16"}, "both"),
+        ({"dtype": "int16", "n_channels": 0}, "both"),
+        ({"dtype": "int16", "n_channels": 7}, "no whole number"),
+        ({"dtype": "O", "n_channels": 3}, "type of number"),
+        ({"dtype": "int24", "n_channels": 3}, "type of number"),
+    ],
+)
+def test_flat_binary_that_is_wrongly_described_is_refused(options, message, tmp_path):
+    np.arange(300, dtype="i2").tofile(tmp_path / "x.bin")
+    with pytest.raises(InputError, match=message):
+        sigpca.read(tmp_path / "x.bin", **options)
