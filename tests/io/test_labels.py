@@ -5,7 +5,7 @@ from sigpca.io.labels import kind_from_label
 LABELS = {
     "eog": ["EOG1", "VEOG", "hEOG", "EOG 061", "EEG EOG-Ref", "EOG horizontal", "LOC-A2", "E1-M2", "EOGvu"],
     "ecg": ["ECG", "EKG1", "EEG EKG1-REF", "ECG II"],
-    "emg": ["EMG", "EMG submental", "Chin1-Chin2"],
+    "emg": ["EMG", "EMG submental", "Chin1-Chin2", "Leg L"],
     "stim": ["Status", "TRIGGER", "STI 014", "STI101", "Event marker"],
     "misc": [
         "acc1",
@@ -18,6 +18,18 @@ LABELS = {
         "POL DC01",
         "Photic",
         "EEG.RawCq",
+        *(
+            "EEG Effort-Ref",
+            "CQ_AF3",
+            "RAW_CQ",
+            "EQ.AF3",
+            "Sound",
+            "Light",
+            "IBI",
+            "BURSTS",
+            "SUPPR",
+            "EtCO2",
+        ),
     ],
     None: [
         "Fp1",
