@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..recording import Recording
+from .mne_log import quiet
 from .mne_objects import MneOrigin
 
 Positions = dict[str, np.ndarray]
@@ -19,6 +20,10 @@ _NUMBERED = ("biosemi128", "biosemi160", "biosemi256", "GSN-HydroCel-129", "GSN-
 # A numbered cap must be nearly complete, since BioSemi's 64 channels may be called A1 to B32 too.
 _CAP_SHARE = 0.85
 _SMALLEST_CAP = 128
+# Metres. MNE's default for the centre of the head, and a distance from it that is well inside any head.
+_USUAL_CENTRE, _FARTHEST = np.array([0.0, 0.0, 0.04]), 0.06
+# A head departs from a sphere by about a tenth, so a montage thinner than that is as good as flat.
+_FLAT = 0.1
 # A type before the electrode and a common reference after it. A bipolar "Fp1-F7" has no one position.
 _LABEL = re.compile(
     r"(?:(?:eeg|pol)[ _:-]*|1-)?([a-z]+\d*h?)"
@@ -42,7 +47,7 @@ def electrode_info(recording: Recording, columns: Sequence[int] | np.ndarray) ->
     import mne
 
     names = [recording.channels[column] for column in columns]
-    found = _own(recording, names)
+    found = own_positions(recording, names)
     if not _most(found, names):
         # A cap is recognised by all of its labels, however few of them are asked for.
         pairs = zip(recording.channels, recording.kinds, strict=True)
@@ -52,14 +57,35 @@ def electrode_info(recording: Recording, columns: Sequence[int] | np.ndarray) ->
     info = mne.create_info(names, recording.sfreq or 1.0, "eeg")
     placed = {name: found[name] for name in names if name in found}
     montage = mne.channels.make_dig_montage(placed, coord_frame="head")
-    return info.set_montage(montage, on_missing="ignore", verbose="error")
+    with quiet():
+        return info.set_montage(montage, on_missing="ignore")
+
+
+def head_centre(places: np.ndarray) -> np.ndarray:
+    """Return the centre of the sphere that fits these electrodes, n × 3 in metres in the head's frame.
+
+    Electrodes that lie in or near one plane do not say how far along its normal the centre is. In such
+    directions it stays where the centre of a head usually is.
+
+    Examples
+    --------
+    >>> ring = [(0.09 * np.cos(angle), 0.09 * np.sin(angle), 0.05) for angle in range(6)]
+    >>> head_centre(np.array(ring)).round(3) + 0
+    array([0.  , 0.  , 0.04])
+    """
+    offsets = places - _USUAL_CENTRE
+    squares = (offsets**2).sum(axis=1)
+    # On a sphere about c, |x|² - 2 c·x is the same for all x.
+    shift = np.linalg.lstsq(2 * (offsets - offsets.mean(axis=0)), squares - squares.mean(), rcond=_FLAT)[0]
+    return _USUAL_CENTRE + (shift if np.linalg.norm(shift) <= _FARTHEST else 0)
 
 
 def _most(found: Positions, names: Sequence[str]) -> bool:
     return 2 * sum(name in found for name in names) > len(names)
 
 
-def _own(recording: Recording, names: list[str]) -> Positions:
+def own_positions(recording: Recording, names: list[str]) -> Positions:
+    """Return the positions that came with the recording, for those of these channels that have one."""
     if not isinstance(recording.origin, MneOrigin):
         return {}
     kinds = dict(zip(recording.channels, recording.kinds, strict=True))
@@ -105,7 +131,7 @@ def _ten_five(labels: set[str]) -> Positions:
 def _montage(name: str) -> Positions:
     import mne
 
-    with mne.use_log_level("error"):
+    with quiet():
         montage = mne.channels.make_standard_montage(name)
         to_head = mne.channels.compute_native_head_t(montage)["trans"]
     places = montage.get_positions()["ch_pos"]

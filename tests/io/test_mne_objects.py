@@ -1,3 +1,8 @@
+import logging
+import multiprocessing
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import mne
@@ -168,3 +173,79 @@ def test_meg_comes_back_with_its_unused_channels_bit_for_bit(real_data):
     assert set(from_mne(raw).units) == {"T", "T/m", "V", ""}
     np.testing.assert_array_equal(result.get_data(["stim", "eog"]), raw.get_data(["stim", "eog"]))
     assert result.first_samp == raw.first_samp and mne.utils.object_diff(result.info, raw.info) == ""
+
+
+@pytest.mark.parametrize("suffix", ["", "fif", "edf", "bdf", "vhdr", "set", "h5"])
+@pytest.mark.parametrize("large", [False, True])
+def test_added_annotations_stand_beside_a_cropped_raws_own(raw, suffix, large, tmp_path, request):
+    if large:
+        request.getfixturevalue("on_disk")
+        raw = mne.io.read_raw_fif(raw.save(tmp_path / "a_raw.fif")[0])
+    recording = as_recording(raw)
+    # The second is the twin of one that is about a single channel.
+    added = (Annotation(0.25, 0.5, "BAD_muscle"), Annotation(4.0, 0.5, "BAD_pop"))
+    marked = recording.replace(annotations=(*recording.annotations, *added))
+    for number, result in enumerate((restore(marked), marked.replace(wrapped=False))):
+        path = tmp_path / f"{number}.{suffix}"
+        if suffix:
+            sigpca.write(result, path)
+        back = sigpca.read(path if suffix else result)
+        assert sorted(back.annotations) == sorted(marked.annotations)
+        if suffix in ("", "fif", "edf", "bdf"):
+            assert sorted(back.to_mne().annotations.ch_names) == [()] * 5 + [("Cz",), ("EOG1",)]
+    assert len(raw.annotations) == 5
+
+
+def test_an_annotation_that_is_taken_away_leaves_the_raw(raw):
+    recording = as_recording(raw)
+    result = restore(recording.replace(annotations=recording.annotations[1:]))
+    assert list(result.annotations.description) == list(raw.annotations.description[1:])
+
+
+def test_added_annotations_reach_their_epochs(epochs):
+    recording = as_recording(epochs.load_data())
+    # From 0.1 s before the end of the first epoch to 0.2 s into the second.
+    mark = Annotation(0.61, 0.3, "BAD_muscle")
+    result = restore(recording.replace(annotations=(*recording.annotations, mark)))
+    found = [[m[:2] for m in marks if m[2] == mark.label] for marks in result.get_annotations_per_epoch()]
+    np.testing.assert_allclose(found[0] + found[1], [(0.41, 0.1), (-0.2, 0.2)])
+    assert not found[2] and mark.label not in epochs.annotations.description
+
+
+def test_units_are_those_of_fifs_codes():
+    info = mne.create_info(["x", "csd", "Cz"], 100, ["eyegaze", "csd", "eeg"])
+    assert from_mne(mne.io.RawArray(np.ones((3, 9)), info)).units == ["px", "V/m²", "V"]
+
+
+def test_reading_and_writing_from_threads_leaves_no_trace(session, tmp_path):
+    def work(number):
+        path = tmp_path / f"{number}.{['fif', 'edf', 'vhdr', 'set'][number % 4]}"
+        sigpca.write(session, path)
+        return sigpca.read(path).to_mne().n_times
+
+    # Libraries add filters of their own as they are imported.
+    assert [work(number) for number in range(4)] == [1051] * 4
+    with mne.use_log_level("info"), ThreadPoolExecutor(6) as pool:
+        filters = list(warnings.filters)
+        assert list(pool.map(work, range(4, 28))) == [1051] * 24
+        assert warnings.filters == filters and logging.getLogger("mne").level == logging.INFO
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork is Linux's")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("suffix", ["fif", "edf", "vhdr"])
+def test_forked_workers_read_the_same_samples(session, suffix, tmp_path, on_disk):
+    sigpca.write(session, path := tmp_path / f"x.{suffix}")
+    recording = sigpca.read(path)
+    expected = recording.source.read(0, 1051)
+
+    def work():
+        for start in range(0, 950, 50):
+            np.testing.assert_array_equal(recording.source.read(start, start + 99), expected[start:][:99])
+
+    workers = [multiprocessing.get_context("fork").Process(target=work) for _ in range(3)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    assert [worker.exitcode for worker in workers] == [0] * 3

@@ -4,7 +4,7 @@ import pytest
 
 import sigpca
 from sigpca.io.mne_objects import from_mne
-from sigpca.io.positions import electrode_info
+from sigpca.io.positions import electrode_info, head_centre
 
 
 @pytest.fixture
@@ -70,3 +70,26 @@ def test_every_eeg_channel_of_real_files_is_placed(real_data, name):
     recording = sigpca.read(real_data / "eeg" / name)
     info = electrode_info(recording, np.flatnonzero(np.array(recording.kinds) == "eeg"))
     assert np.isfinite([ch["loc"][:3] for ch in info["chs"]]).all()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Fpz", "Fz", "Cz", "Pz", "Oz"],
+        ["T7", "C3", "Cz", "C4", "T8"],
+        ["Fp1", "Fp2", "F7", "F8", "T7", "T8", "P7", "P8", "O1", "O2"],
+        ["TP9", "AF7", "AF8", "TP10"],
+        ["C3", "Cz", "C4"],
+    ],
+)
+def test_a_montage_in_one_plane_has_its_centre_inside_the_head(places, names):
+    electrodes = np.array(list(places(names).values()))
+    radii = np.linalg.norm(electrodes - head_centre(electrodes), axis=1)
+    assert 0.06 < radii.min() <= radii.max() < 0.13
+
+
+def test_a_whole_cap_has_the_centre_of_its_sphere(rng):
+    directions = rng.normal(size=(30, 3))
+    directions[:, 2] = np.abs(directions[:, 2])
+    electrodes = 0.09 * directions / np.linalg.norm(directions, axis=1, keepdims=True) + [0.005, 0.01, 0.02]
+    np.testing.assert_allclose(head_centre(electrodes), [0.005, 0.01, 0.02], atol=1e-12)

@@ -1,159 +1,159 @@
-"""Read EDF and BDF. MNE gives the names, the date and the annotations."""
+"""Read EDF, EDF+, BDF and BDF+."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import partial
+from datetime import datetime, time, timedelta
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import mne
 import numpy as np
 
 from ...base.errors import listing
-from ...recording import ArraySource, Recording
-from ..labels import kind_from_label
-from ..mne_objects import MneOrigin, from_raw
+from ...recording import Annotation, ArraySource, Recording
+from . import edf_fields, timeline
 from .disk import is_small, parsing
-from .edf_header import TRUE_LENGTH, Header, Signal, read_header
-from .edf_source import Channel, EdfSource
+from .edf_annotations import read_annotations, with_scopes
+from .edf_header import EVENT_BITS, SUFFIXES, TRIGGER_NAMES, Header, Signal, read_header
+from .edf_source import Channel, EdfSource, Records
 from .options import Request
-from .si import in_volts
 
-# What exporters put in the unit's field when they have nothing to say.
-_NO_UNIT = ("", "n/a", "na", "none", "unknown", "-", "?", "a.u.", "au")
+#: MNE's label for samples that were never recorded.
+PADDING = "BAD_ACQ_SKIP"
 
 
 @dataclass(frozen=True, eq=False)
-class EdfOrigin(MneOrigin):
-    """Keeps the header too, so that a channel that is written back unchanged keeps its very bits."""
+class EdfOrigin(timeline.EegOrigin):
+    """Keeps the header and the records, so that what is written back unchanged keeps its very bits."""
 
     header: Header
+    #: When the first row was recorded, which a file may say without saying the date.
+    time_of_day: time
+    #: The channels as they were read. Those at another rate can be had from it as they are stored.
+    source: EdfSource
 
-    @property
-    def signals(self) -> dict[str, Signal]:
-        ordinary = (signal for signal in self.header.signals if not signal.is_annotations)
-        return dict(zip(self.template.ch_names, ordinary, strict=True))
-
-
-def implied_kind(label: str, dimension: str) -> str:
-    """Return the kind of channel that a label and a unit stand for."""
-    unknown = dimension.lower() in _NO_UNIT
-    return kind_from_label(label) or ("eeg" if unknown or in_volts(dimension) else "misc")
-
-
-def _meaning(signal: Signal) -> tuple[str, str, float]:
-    """Return a signal's kind, the unit that it is read in, and the factor that takes it there."""
-    kind = signal.tag.get("kind") or implied_kind(signal.label, signal.dimension)
-    if kind == "stim" or signal.is_masked:
-        return kind, signal.tag.get("unit", ""), 1.0
-    volts = in_volts(signal.dimension)
-    unit = "V" if volts else "" if signal.dimension.lower() in _NO_UNIT else signal.dimension
-    unit = signal.tag.get("unit", unit)
-    return kind, unit, volts / (in_volts(unit) or 1.0) if volts else 1.0
+    def restore(self, recording: Recording) -> Recording:
+        return recording
 
 
 def read(path: Path, request: Request) -> Recording:
     request.refuse_choices(path)
-    with parsing(path, path.suffix[1:].upper()), mne.use_log_level("error"):
+    with parsing(path, path.suffix[1:].upper()):
         header = read_header(path)
-        raw = _open(path, header)
-        per_record = int(raw.n_times) // header.records
-        starts = _record_starts(path, header)
-        _set_start(raw, header, starts[0])
-        _drop_padding(raw, header)
-        recording = _labelled(path, header, raw, per_record)
-        if _mark_pauses(raw, path, header, starts - starts[0]):
-            clock = partial(_times, starts - starts[0], per_record, raw.info["sfreq"])
-            recording = recording.replace(clock=clock)
-        recording = from_raw(recording, raw)
-    return recording.replace(origin=EdfOrigin(raw, recording.shape[0], recording.annotations, header))
+        starts, marks = read_annotations(path, header)
+        day = edf_fields.start_date(header)
+        start = datetime.combine(day or edf_fields.NO_DATE, edf_fields.start_time(header))
+        start += timedelta(seconds=starts[0])
+        signals = {name: header.signals[index] for name, index in header.channels.items()}
+        meanings = [signal.meaning for signal in signals.values()]
 
+    # A trigger that is faster than the rest does not set the rate.
+    rates = [signal.samples for signal in signals.values() if signal.label.lower() not in TRIGGER_NAMES]
+    per_record = max(rates or [signal.samples for signal in signals.values()])
+    sfreq = per_record / header.record_seconds
 
-def _labelled(path: Path, header: Header, raw: Any, per_record: int) -> Recording:
-    names, sfreq = tuple(raw.ch_names), float(raw.info["sfreq"])
-    signals = {index: signal for index, signal in enumerate(header.signals) if not signal.is_annotations}
-    kinds, units, gains = zip(*map(_meaning, signals.values()), strict=True)
+    clock = None
+    resumed = _resumed(header, starts, sfreq)
+    if len(resumed):
+        clock = partial(_times, starts - starts[0], per_record, sfreq)
+    marks = _by_rows(marks, starts, resumed, header.record_seconds)
+    rows, marks = _without_padding(header, marks, header.records * per_record, sfreq)
+
     channels = [
-        Channel(index, gain, kind == "stim", signal.is_masked)
-        for (index, signal), kind, gain in zip(signals.items(), kinds, gains, strict=True)
+        Channel(index, gain, header.signals[index].samples != per_record and header.signals[index].is_held)
+        for index, (_, _, gain) in zip(header.channels.values(), meanings, strict=True)
     ]
-    source = EdfSource(path, header, channels, range(raw.n_times), per_record)
+    source = EdfSource(Records(path, header), channels, range(rows), per_record)
+    if source.other_rate and is_small(source):
+        source.records.keep()
+    names = tuple(signals)
     resampled = listing(names[column] for column in source.other_rate)
-    return Recording(
-        ArraySource(source.read(0, source.shape[0])) if is_small(source) else source,
+    pairs = with_scopes(marks, names)
+    annotations, scopes = tuple(mark for mark, _ in pairs), tuple(scope for _, scope in pairs)
+    recording = Recording(
+        ArraySource(source.read(0, rows)) if is_small(source) else source,
         names,
-        kinds,
-        units,
+        tuple(kind for kind, _, _ in meanings),
+        tuple(unit for _, unit, _ in meanings),
         sfreq,
-        bads=tuple(
-            name for name, signal in zip(names, signals.values(), strict=True) if signal.tag.get("bad")
-        ),
+        clock=clock,
+        start=start if day else None,
+        bads=tuple(name for name, signal in signals.items() if signal.tag.get("bad")),
         notes=(f"Resampled to {sfreq:g} Hz: {resampled}.",) if resampled else (),
+        files=(path,),
+        origin=EdfOrigin(annotations, scopes, signals, header, start.timetz(), source),
     )
+    return timeline.annotated(recording, annotations, scopes)
 
 
-def _open(path: Path, header: Header) -> Any:
-    reader = mne.io.read_raw_bdf if header.sample_bytes == 3 else mne.io.read_raw_edf
-    try:
-        return reader(path)
-    except Exception as error:
-        # EDF+ asks for UTF-8 annotations, but older clinical systems write Latin-1.
-        if not isinstance(error.__cause__, UnicodeDecodeError):
-            raise
-        return reader(path, encoding="latin1")
-
-
-def _record_starts(path: Path, header: Header) -> np.ndarray:
-    """Return the seconds at which the first record starts or, in a discontinuous file, every record."""
-    index = next((i for i, signal in enumerate(header.signals) if signal.is_annotations), None)
-    if index is None:
-        return np.zeros(1)
-    offset, starts = header.size + header.places[index].start * header.sample_bytes, []
-    with path.open("rb", buffering=0) as file:
-        for record in range(header.records if header.discontinuous else 1):
-            file.seek(offset + record * header.record_bytes)
-            stamp = re.match(rb"[+-]\d+(\.\d*)?(?=\x14\x14)", file.read(32))
-            starts.append(float(stamp[0]) if stamp else record * header.record_seconds)
-    return np.array(starts)
-
-
-def _set_start(raw: Any, header: Header, subsecond: float) -> None:
-    """Mend the start: MNE drops its fraction of a second, and takes the stand-in for no date as real."""
-    if header.recording.startswith("Startdate X") and header.date == "01.01.85":
-        raw.set_meas_date(None)
-    elif subsecond and raw.info["meas_date"]:
-        raw.set_meas_date(raw.info["meas_date"] + timedelta(seconds=subsecond))
-
-
-def _drop_padding(raw: Any, header: Header) -> None:
-    stated = re.search(rf"{TRUE_LENGTH}(\d+)", header.recording)
-    marks, sfreq = raw.annotations, raw.info["sfreq"]
-    # Another program may have cut the file since and kept the field, so the padding's mark must agree.
-    if stated and len(mark := np.flatnonzero(np.round(marks.onset * sfreq) == int(stated[1]))):
-        marks.delete(mark[marks.description[mark] == "BAD_ACQ_SKIP"])
-        raw._last_samps[0] = min(int(stated[1]), raw.n_times) - 1
-
-
-def _mark_pauses(raw: Any, path: Path, header: Header, starts: np.ndarray) -> bool:
-    """Mark each pause of a discontinuous file as a break, and move annotations to the rows they mean.
-
-    MNE joins the records without a word, but leaves annotations at their times by the clock.
-    """
-    seconds = header.record_seconds
-    resumed = np.flatnonzero(np.abs(np.diff(starts) - seconds) > 1 / raw.info["sfreq"]) + 1
-    if not len(resumed):
-        return False
-    import edfio
-
-    marks = (edfio.read_bdf if header.sample_bytes == 3 else edfio.read_edf)(path).annotations
-    onsets = np.array([mark.onset for mark in marks], float)
-    records = np.maximum(np.searchsorted(starts, onsets, "right") - 1, 0)
-    onsets = records * seconds + np.minimum(onsets - starts[records], seconds)
-    moved = mne.Annotations(onsets, [mark.duration or 0 for mark in marks], [mark.text for mark in marks])
-    raw.set_annotations(moved + mne.Annotations(resumed * seconds, 0, "EDGE boundary"))
-    return True
+def _resumed(header: Header, starts: np.ndarray, sfreq: float) -> np.ndarray:
+    """Return the records that follow a pause. Only a file that calls itself discontinuous has any."""
+    paused = np.abs(np.diff(starts) - header.record_seconds) > 1 / sfreq
+    return np.flatnonzero(paused & header.discontinuous) + 1
 
 
 def _times(starts: np.ndarray, per_record: int, sfreq: float) -> np.ndarray:
     return (starts[:, None] + np.arange(per_record) / sfreq).ravel()
+
+
+def _by_rows(
+    marks: list[Annotation], starts: np.ndarray, resumed: np.ndarray, seconds: float
+) -> list[Annotation]:
+    """Move annotations from the file's clock to that of the rows, which stands still in each pause."""
+    if not starts[0] and not len(resumed):
+        return marks
+    firsts = np.r_[0, resumed]
+    onsets, durations = np.array([mark[:2] for mark in marks]).reshape(-1, 2).T
+    moments = np.array([onsets, onsets + durations])
+    stretch = np.maximum(np.searchsorted(starts[firsts], moments, "right") - 1, 0)
+    moved = moments - starts[firsts][stretch] + firsts[stretch] * seconds
+    begins, ends = np.minimum(moved, np.r_[resumed * seconds, np.inf][stretch])
+    # To the nanosecond, which takes the rounding errors of these sums off again.
+    onsets, durations = begins.round(9).tolist(), (ends - begins).round(9).tolist()
+    joins = [Annotation(record * seconds, 0.0, timeline.EDGE) for record in resumed.tolist()]
+    return [*map(Annotation, onsets, durations, (mark.label for mark in marks)), *joins]
+
+
+def _without_padding(
+    header: Header, marks: list[Annotation], rows: int, sfreq: float
+) -> tuple[int, list[Annotation]]:
+    """Return the rows and annotations, less the padding that our own writer put in the last record."""
+    stated = re.search(rf"{edf_fields.TRUE_LENGTH}(\d+)", header.recording)
+    length = int(stated[1]) if stated else -1
+    # Another program may have cut the file since and kept the field, so the padding's mark must agree.
+    others = [mark for mark in marks if mark.label != PADDING or round(mark.onset * sfreq) != length]
+    return (min(length, rows), others) if stated and len(others) < len(marks) else (rows, marks)
+
+
+def signals_of(path: Path) -> Mapping[str, Signal]:
+    """Return each channel's header fields if this is an EDF or BDF that can still be read, else nothing."""
+    if path.suffix.lower() not in SUFFIXES:
+        return {}
+    try:
+        status = path.stat()
+        return _signals(path, status.st_size, status.st_mtime_ns)
+    except (OSError, ValueError):
+        return {}
+
+
+@lru_cache(maxsize=16)
+def _signals(path: Path, size: int, changed: int) -> Mapping[str, Signal]:
+    header = read_header(path)
+    return {name: header.signals[index] for name, index in header.channels.items()}
+
+
+def with_event_codes(recording: Recording) -> Recording:
+    """Return BioSemi's Status as MNE reads it: without the amplifier's flags, which spoil its events."""
+    signals = recording.origin.signals if isinstance(recording.origin, EdfOrigin) else {}
+    columns = [i for i, name in enumerate(recording.channels) if name in signals and signals[name].bits]
+    if not columns:
+        return recording
+    return recording.replace(
+        source=recording.derive(partial(_mask, columns), slice(None), recording.shape[1])
+    )
+
+
+def _mask(columns: list[int], block: np.ndarray, window: Any, out: np.ndarray) -> None:
+    out[...] = block
+    out[:, columns] %= EVENT_BITS + 1

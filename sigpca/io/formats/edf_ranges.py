@@ -1,170 +1,177 @@
-"""Fit each channel into the whole numbers of EDF or BDF, computing the samples only once."""
+"""Choose each channel's header fields: the range in which EDF's or BDF's whole numbers hold it."""
 
 import json
-from collections.abc import Iterator
-from typing import IO, Any
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from typing import Any, NamedTuple
 
-import edfio
-import numpy as np
-
-from ...base.errors import InputError, listing
-from ...recording import Recording
+from ...base.errors import InputError
 from ...recording.recording import SENSOR
-from .edf import EdfOrigin, implied_kind
-from .edf_header import MASK, MASKED_NAMES, Signal
+from .edf_header import Signal, as_ascii, as_number
 from .si import in_volts
 
+OTHER_FORMATS = "Write .fif, .h5 or .npy instead."
 # A range is written in eight characters, its sign included.
 _LARGEST = 9_999_990
 # A channel left with fewer levels than 8 bits give is not being held.
 _FEWEST_LEVELS = 256
-# A value this near a level, in steps, is on it: far above rounding error, and far below chance.
-_ON_LEVEL = 1e-4
-_OTHER_FORMATS = "Write .fif, .h5 or .npy instead."
+# The least spread of the usual samples, in steps. Rounding then adds an error of a tenth of that spread.
+_FEWEST_STEPS = 3
+_TRANSDUCER_LENGTH = 80
 
 
-class Quantiser:
-    """Takes in a recording, by way of a scratch file, and gives out its digital values."""
+class Extent(NamedTuple):
+    """What is known of a channel's values once all have been seen, in the recording's unit."""
 
-    def __init__(self, recording: Recording, bdf: bool, spill: IO[bytes]) -> None:
-        self.recording, self.bdf, self.spill = recording, bdf, spill
-        self.top = 2**23 - 1 if bdf else 2**15 - 1
-        # Less each block's minimum, float32 has 8 bits to spare over EDF's 16, and none over BDF's 24.
-        self.spilled = np.dtype(np.float64 if bdf else np.float32)
-        self.originals = recording.origin.signals if isinstance(recording.origin, EdfOrigin) else {}
-        #: The levels that a channel may still be on: its first file's, or the whole numbers for triggers.
-        self.levels = {i: grid for i in range(recording.shape[1]) if (grid := self._first_levels(i))}
-        self.floors: list[tuple[int, np.ndarray]] = []
-        low, high = self._take_in()
-        self.signals = [self._signal(i, float(low[i]), float(high[i])) for i in range(len(low))]
-
-    def _is_code(self, column: int) -> bool:
-        return (
-            self.recording.kinds[column] == "stim" or self.recording.channels[column].lower() in MASKED_NAMES
-        )
-
-    def _factor(self, column: int, dimension: str) -> float:
-        """Return what takes the recording's values to this unit."""
-        given, stored = in_volts(self.recording.units[column]), in_volts(dimension)
-        return given / stored if given and stored and not self._is_code(column) else 1.0
-
-    def _first_levels(self, column: int) -> Signal | None:
-        if self._is_code(column):
-            return Signal("", "", "", -self.top - 1, self.top, -self.top - 1, self.top, "", 0)
-        first = self.originals.get(self.recording.channels[column])
-        fits = first and -self.top - 1 <= first.digital_min < first.digital_max <= self.top
-        return first if first and fits and first.physical_min != first.physical_max else None
-
-    def _take_in(self) -> tuple[np.ndarray, np.ndarray]:
-        """Spill the samples, and return each channel's least and greatest value."""
-        low, high = np.full((2, self.recording.shape[1]), [[np.inf], [-np.inf]])
-        for _, block in self.recording.blocks("Computing"):
-            floor, ceiling = block.min(axis=0).astype(float), block.max(axis=0).astype(float)
-            if not (finite := np.isfinite(floor) & np.isfinite(ceiling)).all():
-                raise InputError(
-                    f"EDF and BDF cannot hold gaps (NaN) or inf, and there are some in "
-                    f"{listing(np.array(self.recording.channels)[~finite])}. {_OTHER_FORMATS}"
-                )
-            low, high = np.minimum(low, floor), np.maximum(high, ceiling)
-            for column, grid in list(self.levels.items()):
-                steps = (block[:, column] * self._factor(column, grid.dimension) - grid.offset) / grid.step
-                if np.abs(steps - np.rint(steps)).max() > _ON_LEVEL:
-                    del self.levels[column]
-            with np.errstate(over="ignore", under="ignore"):
-                self.spill.write(
-                    np.subtract(block.T, floor[:, None], np.empty(block.T.shape, self.spilled)).data
-                )
-            self.floors.append((len(block), floor))
-        return low, high
-
-    def _signal(self, column: int, low: float, high: float) -> Signal:
-        recording = self.recording
-        name, kind, unit = recording.channels[column], recording.kinds[column], recording.units[column]
-        signal = self._on_levels(column, low, high) or self._full_range(column, low, high)
-        first = self.originals.get(name)
-        tag: dict[str, Any] = {"kind": kind}
-        if kind == SENSOR or (unit != signal.dimension and not in_volts(signal.dimension)):
-            tag["unit"] = unit
-        if name in recording.bads:
-            tag["bad"] = True
-        transducer = first.transducer if first and not first.tag else ""
-        if len(tag) > 1 or kind != implied_kind(name, signal.dimension):
-            transducer = json.dumps(tag, separators=(",", ":"))
-        if len(transducer) > 80:
-            raise InputError(f"The unit of {name}, {unit}, is too long for EDF and BDF. {_OTHER_FORMATS}")
-        return signal._replace(
-            label=name, transducer=transducer, prefiltering=first.prefiltering if first else ""
-        )
-
-    def _on_levels(self, column: int, low: float, high: float) -> Signal | None:
-        """Return a range that holds the channel exactly, if there is one."""
-        name, grid = self.recording.channels[column], self.levels.get(column)
-        masked = name.lower() in MASKED_NAMES
-        if masked and not (grid and low >= 0 and high <= MASK):
-            raise InputError(
-                f"In EDF and BDF a channel named {name} is read as whole numbers from 0 to {MASK:,}, and "
-                f"this one has other values. {_OTHER_FORMATS}"
-            )
-        if grid is None:
-            return None
-        factor = self._factor(column, grid.dimension)
-        ends = [round((value * factor - grid.offset) / grid.step) for value in (low, high)]
-        if grid.digital_min <= min(ends) and max(ends) <= grid.digital_max:
-            return grid if _as_written(grid.physical_min, grid.physical_max) == grid[3:5] else None
-        if not self._is_code(column):
-            return None
-        if high - low > 2 * self.top + 1 or max(-low, low + 2 * self.top + 1) > _LARGEST:
-            name_and_fix = f"BDF. {_OTHER_FORMATS}" if self.bdf else "EDF. Write .bdf or .fif instead."
-            raise InputError(
-                f"The trigger codes of {name} run from {low:,.0f} to {high:,.0f}, which is too far for "
-                + name_and_fix
-            )
-        return grid._replace(physical_min=round(low), physical_max=round(low) + 2 * self.top + 1)
-
-    def _full_range(self, column: int, low: float, high: float) -> Signal:
-        name, unit = self.recording.channels[column], self.recording.units[column]
-        size = max(-low, high)
-        dimension = unit.replace("µ", "u").replace("μ", "u").replace("°", "deg").replace("²", "2")
-        if in_volts(unit) and not self._is_code(column):
-            dimension = next((d for d in ("uV", "mV") if size * self._factor(column, d) < _LARGEST), "V")
-        elif len(dimension) > 8 or not (dimension.isascii() and dimension.isprintable()):
-            dimension = ""
-        factor = self._factor(column, dimension)
-        low, high, flat = low * factor, high * factor, low == high
-        if size * factor < _LARGEST:
-            # Twice, since edfio's rounding depends on the printed form, and must not move it later.
-            bottom, top = _as_written(*_as_written(low, high + flat * (abs(high) or 1)))
-            if flat or (high - low) / (top - bottom) * 2 * self.top >= _FEWEST_LEVELS:
-                return Signal("", "", dimension, bottom, top, -self.top - 1, self.top, "", 0)
-        raise InputError(
-            f"{name} runs from {low:.12g} to {high:.12g}, which the eight characters that EDF and BDF have "
-            f"for a range cannot describe. {_OTHER_FORMATS}"
-        )
-
-    def digital(self) -> Iterator[np.ndarray]:
-        """Yield the digital values block by block, channel × time."""
-        steps, offsets = np.array([(signal.step, signal.offset) for signal in self.signals]).T
-        gains = np.array([self._factor(i, signal.dimension) for i, signal in enumerate(self.signals)]) / steps
-        self.spill.seek(0)
-        for rows, floor in self.floors:
-            values = np.fromfile(self.spill, self.spilled, rows * len(gains)).reshape(len(gains), rows)
-            values *= gains.astype(self.spilled)[:, None]
-            values += (floor * gains - offsets / steps).astype(self.spilled)[:, None]
-            # Only a rounding error could take a value past the ends, but it would wrap.
-            np.clip(values, -self.top - 1, self.top, out=values)
-            yield np.rint(values, out=values).astype(np.int32 if self.bdf else np.int16)
+    low: float
+    high: float
+    #: The robust standard deviation, and the size under which a difference is only a rounding error.
+    spread: float
+    rounding: float
+    #: Whether all lie on the levels of the channel's first file, and whether all are whole numbers.
+    on_levels: bool
+    whole: bool
 
 
-def for_edfio(low: float, high: float) -> tuple[float, float]:
-    """Move a range in by a hair. edfio rounds it outward, and would add a digit for a rounding error."""
-    hairs = [0 if float(end).is_integer() else 1e-12 * abs(end) for end in (low, high)]
-    return low + hairs[0], high - hairs[1]
+class Column(NamedTuple):
+    """A channel to be written."""
+
+    name: str
+    kind: str
+    unit: str
+    bad: bool
+    #: Whether fits leave it alone, so that it is still as it was read.
+    carried: bool
+    #: Its header in the EDF or BDF that it came from, with the unit that it has now.
+    first: Signal | None
+
+    def factor(self, dimension: str) -> float:
+        """Return what takes its values to this unit."""
+        given, stored = in_volts(self.unit), in_volts(dimension)
+        return given / stored if given and stored and self.kind != "stim" else 1.0
 
 
-def _as_written(low: float, high: float) -> tuple[float, float]:
-    """Return the range that a file would state for this one, or the widest where it cannot be written."""
-    try:
-        signal = edfio.EdfSignal.from_digital(np.zeros(1, np.int16), 1, physical_range=for_edfio(low, high))
-    except ValueError:
-        return -_LARGEST, _LARGEST
-    return signal.physical_min, signal.physical_max
+def plain_dimension(unit: str) -> str:
+    """Return a unit as the header's field can hold it, or nothing if it cannot."""
+    text = as_ascii(unit)
+    return text if len(text) <= 8 and "?" not in text else ""
+
+
+def choose(column: Column, extent: Extent, bdf: bool) -> Signal:
+    """Return the header of a channel: exact if any range allows, else as fine as its values allow."""
+    top = 2**23 - 1 if bdf else 2**15 - 1
+    signal = (
+        _first_range(column, extent, top)
+        or _whole_numbers(column, extent, top)
+        or _full_range(column, extent, top)
+    )
+    first = column.first
+    signal = signal._replace(
+        label=column.name,
+        transducer=first.transducer if first and not first.tag else "",
+        prefiltering=first.prefiltering if first else "",
+        samples=first.samples if first else 0,
+    )
+    return _tagged(signal, column, bdf)
+
+
+def _first_range(column: Column, extent: Extent, top: int) -> Signal | None:
+    """Return the range that the channel was read with, if that is valid here and still holds it."""
+    first = column.first
+    if not first or not extent.on_levels or first.physical_min == first.physical_max:
+        return None
+    if not -top - 1 <= first.digital_min < first.digital_max <= top:
+        return None
+    if first.digital_min % 1 or first.digital_max % 1 or max(len(as_number(end)) for end in first[3:5]) > 8:
+        return None
+    factor = column.factor(first.dimension)
+    ends = [round((value * factor - first.offset) / first.step) for value in (extent.low, extent.high)]
+    # Some recorders store values past the range that they state. A carried channel keeps even those.
+    least, most = (-top - 1, top) if column.carried else (first.digital_min, first.digital_max)
+    return first if least <= min(ends) and max(ends) <= most else None
+
+
+def _whole_numbers(column: Column, extent: Extent, top: int) -> Signal | None:
+    """Return a range with steps of one, for codes and counts."""
+    if not extent.whole or (in_volts(column.unit) and column.kind != "stim"):
+        return None
+    low, high = extent.low, extent.high
+    bottom = -top - 1 if -top - 1 <= low and high <= top else low
+    ceiling = bottom + 2 * top + 1
+    if high <= ceiling and max(len(as_number(end)) for end in (bottom, ceiling)) <= 8:
+        return Signal("", "", plain_dimension(column.unit), bottom, ceiling, -top - 1, top, "", 0)
+    if column.kind != "stim":
+        return None
+    raise InputError(
+        f"The trigger codes of {column.name} run from {low:,.0f} to {high:,.0f}, which is too far for "
+        + (f"BDF. {OTHER_FORMATS}" if top > 2**15 else "EDF. Write .bdf or .fif instead.")
+    )
+
+
+def _full_range(column: Column, extent: Extent, top: int) -> Signal:
+    size = max(-extent.low, extent.high)
+    dimension = plain_dimension(column.unit)
+    if in_volts(column.unit) and column.kind != "stim":
+        dimension = next((unit for unit in ("uV", "mV") if size * column.factor(unit) < _LARGEST), "V")
+    factor = column.factor(dimension)
+    low, high = extent.low * factor, extent.high * factor
+    if size * factor < _LARGEST:
+        bottom, ceiling = _rounded(low, ROUND_FLOOR), _rounded(high, ROUND_CEILING)
+        signal = Signal("", "", dimension, bottom, ceiling + (bottom == ceiling), -top - 1, top, "", 0)
+        if extent.high - extent.low <= extent.rounding:
+            return signal
+        if (high - low) / signal.step >= _FEWEST_LEVELS:
+            _check_resolved(column, extent, signal.step / factor, top)
+            return signal
+    raise InputError(
+        f"{column.name} runs from {low:.12g} to {high:.12g}, which the eight characters that EDF and BDF "
+        f"have for a range cannot describe. {OTHER_FORMATS}"
+    )
+
+
+def _rounded(value: float, direction: str) -> float:
+    """Round one way, to as many decimals as eight characters hold."""
+    # Twelve digits first, so that a rounding error does not cost the last of the eight.
+    exact = Decimal(f"{value:.12g}")
+    texts = (f"{exact.quantize(Decimal(10) ** -decimals, direction):f}" for decimals in range(6, -1, -1))
+    return float(next(text for text in texts if len(text) <= 8)) + 0.0
+
+
+def _check_resolved(column: Column, extent: Extent, step: float, top: int) -> None:
+    """Refuse a channel whose usual samples would be lost between the levels that its extremes call for."""
+    first = column.first
+    as_fine_as_before = first and step <= 2 * abs(first.step) / column.factor(first.dimension)
+    if (
+        column.kind == "stim"
+        or as_fine_as_before
+        or not extent.rounding < extent.spread < _FEWEST_STEPS * step
+    ):
+        return
+    bdf_would_do = top < 2**15 and extent.spread >= _FEWEST_STEPS * step / 2**8
+    unit = f" {column.unit}".rstrip()
+    raise InputError(
+        f"{column.name} varies by about {extent.spread:.2g}{unit} but reaches from {extent.low:.3g} to "
+        f"{extent.high:.3g}{unit}, so {top.bit_length() + 1} bits would flatten it. "
+        + ("Write .bdf or .fif instead." if bdf_would_do else OTHER_FORMATS)
+    )
+
+
+def _tagged(signal: Signal, column: Column, bdf: bool) -> Signal:
+    """Put in the transducer field what the label and the unit would not tell a reader."""
+    kind = signal.meaning[0]
+    tag: dict[str, Any] = {"kind": column.kind}
+    both_voltages = in_volts(column.unit) and signal.is_voltage and column.kind != "stim"
+    stated = signal._replace(transducer=json.dumps(tag, separators=(",", ":"))).meaning[1]
+    if column.kind == SENSOR or (column.unit != stated and not both_voltages):
+        tag["unit"] = column.unit
+    if column.bad:
+        tag["bad"] = True
+    # Without a tag, BDF's Status is read as its bits.
+    misread = bdf and column.name.lower() == "status" and (signal.step, signal.offset) != (1, 0)
+    if len(tag) == 1 and kind == column.kind and not misread:
+        return signal
+    transducer = json.dumps(tag, separators=(",", ":"))
+    if len(transducer) > _TRANSDUCER_LENGTH:
+        raise InputError(f"The unit of {column.name}, {column.unit}, is too long for EDF. {OTHER_FORMATS}")
+    if signal.bits:
+        signal = signal._replace(physical_min=signal.digital_min, physical_max=signal.digital_max, bits=False)
+    return signal._replace(transducer=transducer)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...recording import Source
 from .disk import Stamp
-from .edf_header import MASK, Header
+from .edf_header import EVENT_BITS, Header
 
 # Calibrating this many values at a time keeps its three passes inside the processor's cache.
 _CACHED_VALUES = 2**16
@@ -29,37 +29,27 @@ class Channel(NamedTuple):
     signal: int
     #: What its physical values are multiplied by.
     gain: float
-    #: Whether it holds codes, which must not be interpolated, and whether MNE would cut them to 17 bits.
-    codes: bool
-    masked: bool
+    #: Whether its values are repeated, and not interpolated, where its rate is lower.
+    held: bool
+    #: Whether to give what MNE gives for a trigger: whole numbers of 17 bits, which in BDF are not scaled.
+    masked: bool = False
 
 
-class EdfSource(Source):
-    """These channels and these of the file's rows, with ``per_record`` rows to each record."""
+class Records:
+    """A file's data records. The file is opened for each read, so threads and forks may share it."""
 
-    order = "F"
-    dtype = np.dtype(np.float64)
-
-    def __init__(
-        self, path: Path, header: Header, channels: Sequence[Channel], rows: range, per_record: int
-    ) -> None:
+    def __init__(self, path: Path, header: Header) -> None:
         self.path, self.header, self.stamp = path.resolve(), header, Stamp([path])
-        self.channels, self.first_row, self.per_record = channels, rows.start, per_record
-        self.shape = (len(rows), len(channels))
-        signals = [header.signals[channel.signal] for channel in channels]
-        self.places = [header.places[channel.signal] for channel in channels]
-        self.masked = [column for column, channel in enumerate(channels) if channel.masked]
-        self.calibration = np.array(
-            [(s.step, s.offset, c.gain) for s, c in zip(signals, channels, strict=True)]
-        )
-        if header.sample_bytes == 3:
-            self.calibration[self.masked] = 1, 0, 1
-        self.other_rate = [column for column, signal in enumerate(signals) if signal.samples != per_record]
-        #: The records that interpolation needs on each side.
-        self.margin = max((-(-_REACH // signals[column].samples) for column in self.other_rate), default=0)
+        self.kept: np.ndarray | None = None
 
-    def _records(self, first: int, last: int) -> np.ndarray:
+    def keep(self) -> None:
+        """Hold all records in memory, so that the file is not needed again."""
+        self.kept = self.read(0, self.header.records)
+
+    def read(self, first: int, last: int) -> np.ndarray:
         """Return these records' digital values, record × sample."""
+        if self.kept is not None:
+            return self.kept[first:last]
         header = self.header
         # A spare byte in front lets each 24-bit sample be read as the top of a 32-bit one.
         spare = header.sample_bytes - 2
@@ -72,11 +62,40 @@ class EdfSource(Source):
         values = np.ndarray(len(buffer) // 3, "<i4", buffer, strides=3) >> 8 if spare else buffer.view("<i2")
         return values.reshape(last - first, header.record_bytes // header.sample_bytes)
 
+
+class EdfSource(Source):
+    """These channels and these of the file's rows, with ``per_record`` rows to each record."""
+
+    order = "F"
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, records: Records, channels: Sequence[Channel], rows: range, per_record: int) -> None:
+        self.records, self.header = records, records.header
+        self.channels, self.rows, self.per_record = channels, rows, per_record
+        self.shape = (len(rows), len(channels))
+        signals = [self.header.signals[channel.signal] for channel in channels]
+        self.places = [self.header.places[channel.signal] for channel in channels]
+        self.masked = [column for column, channel in enumerate(channels) if channel.masked]
+        self.calibration = np.array(
+            [(s.step, s.offset, c.gain) for s, c in zip(signals, channels, strict=True)]
+        )
+        if self.header.sample_bytes == 3:
+            self.calibration[self.masked] = 1, 0, 1
+        self.other_rate = [column for column, signal in enumerate(signals) if signal.samples != per_record]
+        interpolated = [signals[column] for column in self.other_rate if not channels[column].held]
+        #: The records that interpolation needs on each side.
+        self.margin = max((-(-_REACH // signal.samples) for signal in interpolated), default=0)
+
+    def select(self, columns: Sequence[int]) -> "EdfSource":
+        """Return a source of only these columns."""
+        channels = [self.channels[column] for column in columns]
+        return EdfSource(self.records, channels, self.rows, self.per_record)
+
     def read(self, start: int, stop: int) -> np.ndarray:
-        start, stop = start + self.first_row, stop + self.first_row
+        start, stop = start + self.rows.start, stop + self.rows.start
         first, last = start // self.per_record, -(-stop // self.per_record)
         first, last = max(first - self.margin, 0), min(last + self.margin, self.header.records)
-        records = self._records(first, last)
+        records = self.records.read(first, last)
         out = np.empty((self.shape[1], last - first, self.per_record))
         rows = out.reshape(self.shape[1], (last - first) * self.per_record)
         group = max(_CACHED_VALUES // max(rows.shape[1], 1), 1)
@@ -85,21 +104,21 @@ class EdfSource(Source):
                 if place.stop - place.start == self.per_record:
                     out[channel] = records[:, place]
                 else:
-                    rows[channel] = self._resampled(records[:, place], self.channels[channel].codes)
+                    rows[channel] = self._resampled(records[:, place], self.channels[channel].held)
             step, offset, gain = self.calibration[low : low + group].T[:, :, None]
             values = rows[low : low + group]
             values *= step
             values += offset
             values *= gain
         for channel in self.masked:
-            rows[channel] = rows[channel].astype(int) & MASK
+            rows[channel] = rows[channel].astype(int) & EVENT_BITS
         skip = start - first * self.per_record
         return rows[:, skip : skip + stop - start].T
 
-    def _resampled(self, records: np.ndarray, codes: bool) -> np.ndarray:
+    def _resampled(self, records: np.ndarray, held: bool) -> np.ndarray:
         """Bring a channel to the common rate with a short filter, so that blocks join without a seam."""
         values, rows = records.ravel().astype(float), len(records) * self.per_record
-        if codes or not rows:
+        if held or not rows:
             return values[np.arange(rows) * records.shape[1] // self.per_record]
         from scipy.signal import resample_poly
 

@@ -4,29 +4,33 @@ import gzip
 import html
 import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import mne
 import numpy as np
 
 from ...base.errors import InputError, listing
 from ...recording import Recording, Source
+from ..mne_log import quiet
 from ..mne_objects import MneOrigin, from_mne, rebuild
+from ..mne_private import SourceRaw
 from .disk import check_whole, parsing
-from .mne_sources import SourceRaw
 from .options import Request
+from .si import check_volts
 
 _TAG = struct.Struct(">iIii")
 # FIF's codes for the tags around a block, and for the blocks that hold samples.
 _BLOCK_START, _BLOCK_END = 104, 105
 _RAW, _EPOCHS, _EVOKED = {102, 112, 119}, 373, 104
+# FIF's codes for a reference to another file: its role, the role of being the next part, and its name.
+_ROLE, _NEXT_FILE, _FILE_NAME = 115, 2, 118
 # The samples in each buffer of a raw file: 1 MB, as reading any of them reads them all.
 _BUFFER_VALUES = 2**17
 
 
 def read(path: Path, request: Request) -> Recording:
-    with parsing(path, "FIF"), mne.use_log_level("error"):
-        blocks, size = _survey(path)
+    with parsing(path, "FIF"), quiet():
+        blocks, size, _ = _survey(path)
         request._replace(variable=None if _EVOKED in blocks else request.variable).refuse_choices(path)
         packed = path.suffix.lower() == ".gz"
         if packed or not blocks & _RAW:
@@ -41,7 +45,7 @@ def read(path: Path, request: Request) -> Recording:
             return from_mne(raw)
         # Projectors stay as they were saved: applied or not.
         if _EPOCHS in blocks:
-            return from_mne(mne.read_epochs(path, proj=False))
+            return from_mne(mne.read_epochs(path, proj=False)).replace(files=_parts(path))
         if _EVOKED in blocks:
             return from_mne(
                 _condition(path, mne.read_evokeds(path, proj=False, allow_maxshield="yes"), request)
@@ -49,9 +53,25 @@ def read(path: Path, request: Request) -> Recording:
     raise InputError(f"{path.name} is a FIF file without a signal. Give a raw, epochs or evoked file.")
 
 
-def _survey(path: Path) -> tuple[set[int], int]:
-    """Return the kinds of block and the unpacked size. Refuse a file cut short, which MNE would accept."""
+class _Survey(NamedTuple):
+    #: The kinds of block, the unpacked size, and the name of the next part of a split file.
+    blocks: set[int]
+    size: int
+    following: str
+
+
+def _parts(path: Path) -> tuple[Path, ...]:
+    """Return a file of epochs and the later parts that it is split into, which MNE does not tell."""
+    parts = [path]
+    while (name := _survey(parts[-1]).following) and path.with_name(name) not in parts:
+        parts.append(path.with_name(name))
+    return tuple(parts)
+
+
+def _survey(path: Path) -> _Survey:
+    """Walk the file's tags. Refuse a file cut short, which MNE would accept."""
     blocks, depth, position, seen = set(), 0, 0, set()
+    role, next_part = 0, ""
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         while position >= 0 and position not in seen:
             seen.add(position)
@@ -64,12 +84,17 @@ def _survey(path: Path) -> tuple[set[int], int]:
             depth += (kind == _BLOCK_START) - (kind == _BLOCK_END)
             if kind == _BLOCK_START:
                 blocks.add(int.from_bytes(header[_TAG.size :], "big"))
+            elif kind == _ROLE:
+                role = int.from_bytes(header[_TAG.size :], "big")
+            elif kind == _FILE_NAME and role == _NEXT_FILE:
+                file.seek(position + _TAG.size)
+                next_part = Path(file.read(size).decode("latin-1")).name
             position = following or position + _TAG.size + size
     if depth or not blocks:
         raise InputError(
             f"{path.name} is cut short or damaged: it is truncated inside a block. Copy it again."
         )
-    return blocks, max(seen)
+    return _Survey(blocks, max(seen), next_part)
 
 
 def _condition(path: Path, evokeds: list[Any], request: Request) -> Any:
@@ -115,11 +140,12 @@ def check(recording: Recording, path: Path) -> None:
         raise InputError(f"MNE reads and writes FIF only under a lower-case extension. Rename {path.name}.")
     if unfit := [name for name in recording.channels if max(name, default="") > "\xff"]:
         raise InputError(f"FIF cannot hold the letters of {listing(unfit, 3)}. Write .h5 or .npy instead.")
+    check_volts(recording, "FIF")
 
 
 def write(recording: Recording, path: Path) -> None:
     origin, retype = recording.origin, not recording.wrapped
-    with mne.use_log_level("error"):
+    with quiet():
         if isinstance(origin, MneOrigin) and origin.describes(recording) and not origin.is_raw:
             trials = _uncalibrated(rebuild(recording, retype))
             trials.save(path, **{} if isinstance(trials, mne.Evoked) else {"fmt": "double"})

@@ -1,5 +1,6 @@
 """BrainVision, EEGLAB, Neuroscan CNT, EGI and GDF, through MNE."""
 
+import os
 import re
 import struct
 from collections.abc import Callable
@@ -13,7 +14,9 @@ import numpy as np
 
 from ...base.errors import InputError, MissingExtraError
 from ...recording import Recording
+from ..mne_log import quiet
 from ..mne_objects import from_mne
+from . import vendor_note
 from .disk import check_length, parsing
 from .options import Request
 
@@ -35,19 +38,43 @@ def read(path: Path, request: Request) -> Recording:
         if not path.is_file():
             raise InputError(f"{given.name} cannot be read without {path.name}. Put both in one folder.")
     name, reader = _READERS[path.suffix.lower()]
-    with parsing(path, name), mne.use_log_level("error"):
+    with parsing(path, name), quiet():
         try:
             # Looking for padding reads the last rows, so a file cut short fails here and not later.
-            recording = from_mne(reader(path))
+            recording = _with_note(reader(path), path)
         except FileNotFoundError as error:
             lost = Path(error.filename).name if error.filename else path.with_suffix(".fdt").name
             raise InputError(
                 f"{path.name} needs its companion file {lost}, which is missing. Put both in one folder."
             ) from error
-    if name == "BrainVision" and not recording.annotations and not path.with_suffix(".vmrk").exists():
-        note = f"There are no annotations: {path.with_suffix('.vmrk').name} is missing."
+    markers = _markers(path) if name == "BrainVision" else None
+    # Its own header first, which need not have the name of the samples.
+    samples = (file for file in recording.files if file.suffix.lower() not in (".vhdr", ".vmrk", ".set"))
+    recording = recording.replace(files=tuple(filter(Path.exists, [path, markers or path, *samples])))
+    if markers and not recording.annotations and not markers.exists():
+        note = f"There are no annotations: {markers.name} is missing."
         return recording.replace(notes=(*recording.notes, note))
     return recording
+
+
+def _with_note(x: Any, path: Path) -> Recording:
+    """Wrap what MNE read, with what our own writers left in the file's comments."""
+    comments = ""
+    if path.suffix == ".vhdr":
+        comments = path.read_text("latin-1")
+    elif path.suffix.lower() == ".set":
+        comments = _eeglab_comments(path)
+    if not (fields := vendor_note.find(comments)):
+        return from_mne(x)
+    vendor_note.restore_time(x, fields)
+    return vendor_note.restore_channels(from_mne(x), fields)
+
+
+def _markers(header: Path) -> Path:
+    """Return the file of markers that a BrainVision header names or, as MNE does, the one of its own name."""
+    named = re.search(rb"(?mi)^MarkerFile=([^\r\n]+)", header.read_bytes())
+    path = header.parent / os.fsdecode(named[1].strip()) if named else header
+    return path if named and path.is_file() else header.with_suffix(".vmrk")
 
 
 def _brainvision(path: Path) -> Any:
@@ -59,7 +86,7 @@ def _brainvision(path: Path) -> Any:
         # MNE takes the length from the file's size, so it never notices a missing end.
         frame = len(raw.ch_names) * _SAMPLE_BYTES[raw.orig_format]
         stated = [int(count) for count in re.findall(rb"(?mi)^DataPoints=(\d+)", header)]
-        if (markers := path.with_suffix(".vmrk")).is_file():
+        if (markers := _markers(path)).is_file():
             # The last marker of a whole file may lie a little past its end.
             marked = re.findall(rb"(?m)^Mk\d+=[^,]*,[^,]*,(\d+)", markers.read_bytes())
             stated += [int(row) - round(raw.info["sfreq"]) for row in marked]
@@ -73,7 +100,10 @@ def _eeglab(path: Path) -> Any:
     except TypeError as error:
         if "trials" not in str(error):
             raise
-        return mne.read_epochs_eeglab(path)
+        epochs = mne.read_epochs_eeglab(path)
+        if (samples := _eeglab_samples(path)).exists():
+            epochs.filename = samples
+        return epochs
     except OSError as error:
         if "Unknown annotation file format" not in str(error):
             raise
@@ -81,6 +111,26 @@ def _eeglab(path: Path) -> Any:
     if (samples := Path(raw.filenames[0])).suffix == ".fdt":
         check_length(samples, 4 * len(raw.ch_names) * int(raw.n_times))
     return raw
+
+
+def _eeglab_comments(path: Path) -> str:
+    from scipy.io import loadmat, matlab
+
+    if matlab.matfile_version(path)[0] != 1:
+        return ""
+    return "\n".join(map(str, loadmat(path, variable_names=["comments"]).get("comments", ())))
+
+
+def _eeglab_samples(path: Path) -> Path:
+    """Return the file that holds an epoched set's samples, which MNE does not tell."""
+    from pymatreader import read_mat
+
+    sibling = path.with_suffix(".fdt")
+    if all(file == sibling for file in path.parent.glob("*.fdt")):
+        return sibling
+    fields = read_mat(path, variable_names=["EEG", "data"])
+    named = fields.get("EEG", fields).get("data")
+    return path.parent / named if isinstance(named, str) and (path.parent / named).exists() else sibling
 
 
 def _cnt(path: Path) -> Any:

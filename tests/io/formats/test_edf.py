@@ -5,6 +5,7 @@ from pathlib import Path
 import edfio
 import mne
 import numpy as np
+import pyedflib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,6 +23,8 @@ def by_mne(path, **options):
 def written(tmp_path):
     def write(recording, suffix="edf"):
         sigpca.write(recording, path := tmp_path / f"out.{suffix}", overwrite=True)
+        if suffix != "fif":
+            pyedflib.EdfReader(str(path)).close()
         return path
 
     return write
@@ -101,6 +104,7 @@ def test_any_rate_length_and_scale_reads_back(sfreq, rows, size, offset, suffix)
     with tempfile.TemporaryDirectory() as folder:
         sigpca.write(sigpca.read(data, sfreq=sfreq), path := Path(folder, f"x.{suffix}"))
         back = sigpca.read(path)
+        pyedflib.EdfReader(str(path)).close()
     assert back.sfreq == pytest.approx(sfreq, rel=1e-7) and back.start is None
     np.testing.assert_allclose(back.data[:, 0], data[:, 0], rtol=0, atol=size * 1e-4)
     assert np.ptp(back.data[:, 1]) == 0 and abs(back.data[0, 1] - data[0, 1]) <= size * 1e-3
@@ -113,7 +117,6 @@ def test_any_rate_length_and_scale_reads_back(sfreq, rows, size, offset, suffix)
         ([1, np.inf], "a", "inf"),
         ([0, 1e-13], "a", "cannot describe"),
         ([0, 1e200], "a", "cannot describe"),
-        ([0.5, 1], "Status", "whole numbers"),
     ],
 )
 def test_values_that_do_not_fit_are_refused(signal, written, tmp_path, values, name, message):

@@ -65,3 +65,33 @@ def test_real_meg_keeps_its_sensors_projectors_and_first_sample(real_data, tmp_p
     np.testing.assert_allclose(back.get_data(), raw.get_data(), rtol=1e-15)
     np.testing.assert_array_equal(*([ch["loc"] for ch in x.info["chs"]] for x in (back, raw)))
     assert (back.first_samp, len(back.info["projs"])) == (raw.first_samp, len(raw.info["projs"]))
+
+
+def test_every_part_of_split_epochs_is_known(rng, tmp_path):
+    epochs = mne.EpochsArray(rng.normal(size=(40, 8, 1000)), mne.create_info(8, 100, "eeg"))
+    parts = epochs.save(tmp_path / "x-epo.fif", split_size="2MB", fmt="double")
+    assert len(parts) > 1 and sigpca.read(parts[0]).files == tuple(parts)
+
+
+def test_a_lazy_result_is_not_saved_over_any_file_that_it_reads(signal, rng, tmp_path, on_disk):
+    raw = signal(rng.normal(size=(30_000, 8))).to_mne()
+    parts = raw.save(tmp_path / "x_raw.fif", split_size="2MB", fmt="double", buffer_size_sec=50)
+    (link := tmp_path / "link_raw.fif").symlink_to(parts[0])
+    before = [part.read_bytes() for part in parts]
+    stored = mne.io.read_raw_fif(parts[0])
+    assert len(parts) > 1 and sigpca.read(stored).files == tuple(parts)
+    result = sigpca.decompose(stored, 3).remove([0])
+    again = sigpca.decompose(result.copy().crop(1, 5), 2).reconstruct()
+    for lazy in (result, again, sigpca.read(parts[0]).to_mne()):
+        for path in (*parts, link):
+            with pytest.raises(InputError, match="still read from"):
+                lazy.save(path, overwrite=True)
+    with pytest.raises(InputError):
+        sigpca.write(result, parts[1], overwrite=True)
+    # Its second part would get the name of the file that is read.
+    with pytest.raises(InputError, match="still read from"):
+        sigpca.read(parts[1]).to_mne().save(parts[0], overwrite=True)
+    assert [part.read_bytes() for part in parts] == before
+    again.save(tmp_path / "other_raw.fif")
+    again.load_data().save(parts[0], overwrite=True)
+    assert sigpca.read(parts[0]).shape == (401, 8)

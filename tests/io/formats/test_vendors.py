@@ -2,6 +2,7 @@
 
 import struct
 from contextlib import contextmanager
+from functools import partial
 
 import mne
 import numpy as np
@@ -180,3 +181,17 @@ def test_a_large_gdf_with_mixed_rates_has_the_samples_of_a_small_one(tmp_path, o
     monkeypatch.setattr("sigpca.io.formats.disk.WHOLE_BYTES", 100)
     with pytest.raises(InputError, match="different rates"):
         sigpca.read(path)
+
+
+@pytest.mark.parametrize(("make", "count"), [(brainvision, 3), (eeglab, 2), (partial(eeglab, trials=5), 2)])
+def test_every_part_is_known_also_under_a_renamed_header(make, count, tmp_path):
+    header, _ = make(tmp_path)
+    renamed = header.rename(header.with_stem("renamed"))
+    files = sigpca.read(renamed).files
+    assert files[0] == renamed and len(files) == count and set(files) == set(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("make", [brainvision, eeglab])
+def test_a_raw_that_is_not_loaded_knows_every_part(make, tmp_path):
+    raw = mne.io.read_raw(make(tmp_path)[0], verbose="error")
+    assert set(sigpca.read(raw).files) == set(tmp_path.iterdir())
