@@ -15,9 +15,6 @@ MARGIN = 1.25
 MOST_REMOVED = 0.2
 # A bulk is told from a handful of components by holding at least this many eigenvalues' worth of variance.
 LEAST_BULK = 4
-# Runs of 16 rows give these lags well, and cannot tell more rows per independent sample than this.
-MOST_LAGS = 8
-LONGEST_MEMORY = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +63,11 @@ def tails(spectrum: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.maximum(squares / mean**2 - 1, 0)
 
 
-def above_bulk(spectrum: np.ndarray, other_side: int, precision: float = 0) -> Rank:
+def above_bulk(spectrum: np.ndarray, other_side: int, precision: float = 0, memory: float = 0) -> Rank:
     """Count the eigenvalues clear of a bulk whose level and width are read from the spectrum itself.
 
-    ``other_side`` is the length of the vectors whose products made the matrix.
+    ``other_side`` is the length of the vectors whose products made the matrix. ``memory`` is the spread
+    that the noise's memory adds to the bulk.
     """
     rounding = max(ROUNDING, precision) * spectrum[0]
     spanned = int((spectrum > rounding).sum())
@@ -83,32 +81,10 @@ def above_bulk(spectrum: np.ndarray, other_side: int, precision: float = 0) -> R
     spread = np.maximum(spread, len(values) / other_side)
     # Uneven or coloured noise has a longer tail than white noise of the same spread.
     floors = mean * edge(spread) * (1 + np.sqrt(np.minimum(spread, 1)) / 2)
+    floors = np.maximum(floors, mean * edge(len(values) / other_side + memory))
     # A filter's stopband falls steeply too, but has no bulk under it.
     bulky = (sizes / (1 + spread) >= min(LEAST_BULK, len(values) / 4)) & (2 * sizes >= len(values))
     count = last((values[:-1] > floors[1:]) & bulky[1:])
-    if not count and not bulky[0]:
+    if not count and not bulky[0] and memory < 1:
         count = int((values[:-1] > NULL_GAP * values[1:])[: len(values) // 2].argmax()) + 1
     return Rank.of(spectrum, count, floors[count])
-
-
-def memory(runs: list[np.ndarray], filters: np.ndarray) -> float:
-    """Return the rows per independent sample of ``run @ filters``, whose columns have mean variance 1.
-
-    This is Bartlett's sum of squared autocorrelations. They come from differences, so need no mean.
-    """
-    longest = max(map(len, runs), default=0)
-    scores = np.full((len(runs), longest, filters.shape[1]), np.nan)
-    for row, run in zip(scores, runs, strict=True):
-        row[: len(run)] = (run - run[:1]) @ filters
-    correlations = []
-    for lag in range(1, min(longest // 2, MOST_LAGS) + 1):
-        steps = (scores[:, lag:] - scores[:, :-lag]).ravel()
-        steps = steps[np.isfinite(steps)]
-        if len(steps):
-            correlations.append(max(1 - steps @ steps / len(steps) / 2, 0))
-    if not correlations:
-        return 1.0
-    # Beyond the last lag they are taken to keep falling at their mean rate so far.
-    final = correlations[-1] ** 2
-    rate = min(final ** (1 / len(correlations)), 1 - 2 / LONGEST_MEMORY)
-    return float(1 + 2 * (np.square(correlations).sum() + final * rate / (1 - rate)))

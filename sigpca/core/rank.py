@@ -1,61 +1,34 @@
 """How many components stand above the noise.
 
-Channels are divided by their own noise levels, and the eigenvalues that then stand clear of the bulk are
-counted. docs/methods/gaps.md has the reasoning.
+The model is a few components plus noise that is independent between channels, with a level for each
+channel and one spectrum for all. The eigenvalues that such noise cannot reach are counted in the data as it
+is, and again after whitening by that spectrum. docs/methods/rank.md has the reasoning.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from .bulk import MARGIN, MOST_REMOVED, Rank, above_bulk, edge, falling, last, memory, tails
-from .whiten import NULL_GAP, QUANTISATION, ROUNDING, data_rank, unexplained
+from .bulk import Rank, above_bulk, falling, last
+from .count import Standardised, count_components
+from .memory import SPECTRUM_CHANNELS, Memory, cosine_frames
+from .whiten import NULL_GAP, ROUNDING
 
 __all__ = ["Rank", "estimate_rank"]
 
-# Up to this many channels, a channel's regression on the others overstates its noise enough to matter.
-FEW_CHANNELS = 16
-# Under this many samples per channel, that regression is too loose to use.
+# Under this many samples per channel, a channel's regression on the others is too loose to give its noise.
 LEAST_SAMPLES_PER_CHANNEL = 3
-# A model misfits if what it leaves is spread this many times more than sampling explains, and by over 15%.
-MISFIT = 5
-LEAST_MISFIT = 0.15**2
-# Real recordings, whose spectra fall smoothly, get floors of 3 to 8 times the noise.
-HIGHEST_FLOOR = 8
-# This many equal last eigenvalues are no accident. One fewer will do where uneven noise misfits.
-LEAST_EVEN = 3
-# The variance that stands for "any amount" along a direction that a reference took away.
-_UNBOUNDED = 1e4
-
-
-@dataclass(frozen=True, eq=False)
-class _Data:
-    correlation: np.ndarray
-    #: Each channel's standard deviation in the units it was recorded in, up to one factor.
-    size: np.ndarray
-    samples: int
-    #: Standardised.
-    runs: list[np.ndarray]
-
-    def only(self, keep: np.ndarray) -> _Data:
-        runs = [run[:, keep] for run in self.runs]
-        return _Data(self.correlation[np.ix_(keep, keep)], self.size[keep], self.samples, runs)
-
-    def whitened(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        root = np.sqrt(noise)
-        values, vectors = np.linalg.eigh(self.correlation / root / root[:, None])
-        return falling(values), vectors[:, ::-1]
-
-    def sampling(self, values: np.ndarray, vectors: np.ndarray, noise: np.ndarray) -> float:
-        """Return the spread that a finite sample alone gives these noise eigenvalues."""
-        filters = vectors / np.sqrt(noise[:, None] * values.mean())
-        return min(len(noise) * memory(self.runs, filters) / self.samples, 1)
+# The leading eigenvalues of 1/f noise come in pairs, each at most this many times the next.
+SLOW_GAP = 2
+# Noise levels taken from the residual settle in this many passes.
+PASSES = 3
 
 
 def estimate_rank(
-    gram: np.ndarray,
+    gram: np.ndarray | None,
     shape: tuple[int, int],
     runs: list[np.ndarray],
     precision: float,
@@ -64,184 +37,132 @@ def estimate_rank(
     """Suggest a rank for data of this shape (samples, channels that vary).
 
     ``gram`` is channel × channel, or time × time for wide data, and good to ``precision`` of its largest
-    eigenvalue. ``runs`` are a few short stretches of consecutive rows, in the same units; there may be none.
-    ``divisor`` is what each channel was divided by.
+    eigenvalue. ``runs`` are stretches of consecutive rows, in the same units. Without ``gram`` they stand
+    for the data. ``divisor`` is what each channel was divided by.
+
+    References
+    ----------
+    Marchenko and Pastur (1967), Distribution of eigenvalues for some sets of random matrices.
+    Guttman (1954), Some necessary conditions for common-factor analysis. Psychometrika 19.
     """
     samples, channels = shape
-    if len(gram) != channels:
-        return above_bulk(falling(np.linalg.eigvalsh(gram))[:channels], max(shape), precision)
-    norms = np.sqrt(gram.diagonal())
+    precision = max(precision, ROUNDING)
+    if gram is not None and len(gram) != channels:
+        return _by_time(gram, channels, precision)
+    frames = cosine_frames(runs)
+    rows = frames.reshape(-1, channels)
+    norms = np.linalg.norm(rows, axis=0)
+    memory = Memory.of(frames / np.where(norms > 0, norms, 1))
+    samples = len(rows) if gram is None else samples
+    count = partial(_count, precision=precision, divisor=divisor)
+
+    def count_rows(rows: np.ndarray, independent: float) -> Rank:
+        return count(rows, None, len(rows), independent)
+
+    return _judge(memory, frames, samples, partial(count, rows, gram, samples), count_rows)
+
+
+def _judge(
+    memory: Memory,
+    frames: np.ndarray,
+    samples: int,
+    count: Callable[[float], Rank],
+    count_rows: Callable[[np.ndarray, float], Rank],
+) -> Rank:
+    """Decide, given how to count in the data and in other rows, if worth so many independent samples."""
+    independent = memory.independent(samples)
+    if memory.white:
+        return count(independent)
+    if steady := memory.without_drift():
+        # Slow components stand apart from the bulk, whereas drifting noise merges with it.
+        rank = count(steady.independent(samples))
+        if 0 < rank.count == _before_gap(rank):
+            return rank
+    plain = count(independent)
+    rows, worth = memory.whiten(frames)
+    if worth < min(len(rows) / 2, 2 * independent):
+        # The noise was low-passed, and there is nothing above its band to gain.
+        return plain
+    whitened = count_rows(rows, worth)
+    # Whitening weakens components that are slower than the noise. They count if they stand apart.
+    upper = plain.spectrum[: len(plain.spectrum) // 2 + 1]
+    apart = max(_before_gap(plain), last(upper[:-1] > NULL_GAP * upper[1:]))
+    return Rank.of(plain.spectrum, apart, plain.floor[0]) if apart > whitened.count else whitened
+
+
+def _before_gap(rank: Rank) -> int:
+    """Return how many of the counted components come before the last gap among them."""
+    values = np.append(rank.spectrum, 0)
+    return last(values[: rank.count] > SLOW_GAP * values[1 : rank.count + 1])
+
+
+def _by_time(gram: np.ndarray, channels: int, precision: float) -> Rank:
+    """Count from time × time products, which do not tell the channels apart."""
+
+    def count(values: np.ndarray, independent: float) -> Rank:
+        memory = len(values) / independent - 1
+        return above_bulk(falling(values)[:channels], max(len(values), channels), precision, memory)
+
+    def count_rows(rows: np.ndarray, independent: float) -> Rank:
+        return count(np.linalg.eigvalsh(rows @ rows.T), independent)
+
+    values, vectors = np.linalg.eigh(gram)
+    # These columns have the data's products, and random mixtures of them stand for its channels.
+    frames = cosine_frames([vectors * np.sqrt(np.maximum(values, 0))])
+    memory = Memory.of(frames @ np.random.default_rng(0).standard_normal((len(gram), SPECTRUM_CHANNELS)))
+    return _judge(memory, frames, len(gram), partial(count, values), count_rows)
+
+
+def _count(
+    rows: np.ndarray,
+    gram: np.ndarray | None,
+    samples: int,
+    independent: float,
+    precision: float,
+    divisor: np.ndarray | float,
+) -> Rank:
+    """Count the components behind ``gram``, or without one those of ``rows``."""
+    if gram is None and samples >= rows.shape[1]:
+        gram = rows.T @ rows
+    norms = np.linalg.norm(rows, axis=0) if gram is None else np.sqrt(gram.diagonal())
     live = np.flatnonzero(norms)
-    if not len(live):
-        return Rank.of(np.ones(1), 0)
-    norms[norms == 0] = 1
+    if len(live) < 2:
+        return Rank.of(np.ones(1), len(live))
+    if gram is None:
+        axes = partial(_axes_by_time, rows[:, live] / norms[live])
+        return _few_samples(axes, (samples, len(live)), independent, precision)
     size = norms * (divisor / np.max(divisor))
-    runs = [run * (np.sqrt(samples) / norms) for run in runs]
-    data = _Data(gram / norms / norms[:, None], np.maximum(size / size.max(), 1e-30), samples, runs)
-    return _judge(data if len(live) == channels else data.only(live), max(precision, ROUNDING))
+    norms[norms == 0] = 1
+    data = Standardised(gram / norms / norms[:, None], np.maximum(size / size.max(), 1e-30), independent)
+    data = data if len(live) == len(norms) else data.only(live)
+    if samples < LEAST_SAMPLES_PER_CHANNEL * len(live):
+        return _few_samples(data.axes, (samples, len(live)), independent, precision)
+    return count_components(data, precision)
 
 
-def _judge(data: _Data, precision: float) -> Rank:
-    width = len(data.size)
-    if width == 1:
-        return Rank.of(np.ones(1), 1)
-    if data.samples < LEAST_SAMPLES_PER_CHANNEL * width:
-        return _few_samples(data, precision)
-    values, vectors = np.linalg.eigh(data.correlation)
-    rounding = precision * values[-1]
-    spanned = width if values[0] > max(QUANTISATION, rounding) else data_rank(data.correlation, precision)
-    if spanned < width and values[-spanned] > NULL_GAP * max(values[-spanned - 1], rounding):
-        return _dependent(data, falling(values), vectors[:, :-spanned], precision)
-    if spanned < width:
-        # Noise that sinks into the rounding error with no gap is topped up to it.
-        data, values = (
-            replace(data, correlation=data.correlation + rounding * np.eye(width)),
-            values + rounding,
-        )
-    rank = _count(data, unexplained(values, vectors))
-    if rank.count and _nearly_averaged(data, values, vectors):
-        return min(rank, _without(data, 1 / data.size[:, None]), key=lambda one: one.count)
-    return rank
+def _axes_by_time(rows: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``Standardised.axes`` of fewer rows than channels, from their time × time products."""
+    scaled = rows / np.sqrt(noise)
+    values, vectors = np.linalg.eigh(scaled @ scaled.T)
+    values = falling(values)
+    return values, scaled.T @ (vectors[:, ::-1] / np.sqrt(values))
 
 
-def _nearly_averaged(data: _Data, values: np.ndarray, vectors: np.ndarray) -> bool:
-    """Tell whether channels were dropped after an average reference: the rest then sum to nearly zero."""
-    if len(values) <= 3 or data.size @ data.correlation @ data.size > data.size @ data.size / 2:
-        return False
-    if len(values) <= FEW_CHANNELS:
-        # The quietest direction weighs nearly all channels with one sign.
-        return bool(abs(vectors[:, 0].sum()) > 0.7 * np.abs(vectors[:, 0]).sum())
-    # A shift common to all channels is clearly more surprising than independent noise would make it.
-    common = 1 / data.size
-    return bool((common @ vectors) ** 2 @ (1 / values) > 1.5 * common**2 @ (1 / unexplained(values, vectors)))
-
-
-def _dependent(data: _Data, spectrum: np.ndarray, nulls: np.ndarray, precision: float) -> Rank:
-    """Judge channels of which some follow exactly from the others."""
-    width, lost = nulls.shape
-    spanned = width - lost
-    alike = np.abs(data.correlation) > 1 - 10 * max(spectrum[spanned], precision)
-    distinct = np.flatnonzero(~np.triu(alike, 1).any(axis=0))
-    # A few signals, each copied to several channels, are noise-free data rather than duplicates.
-    if spanned <= 2 or (len(distinct) == spanned <= min(width / 2, FEW_CHANNELS / 2)):
-        return Rank.of(spectrum, spanned)
-    if spanned <= len(distinct) < width:
-        return _judge(data.only(distinct), precision)
-    nulls = nulls * (np.abs(nulls) > 1e-3 * np.abs(nulls).max()).any(axis=1, keepdims=True)
-    # An average reference makes its channels sum to zero: one null direction, whose weights share a sign.
-    if lost == 1 and (nulls.min() >= 0 or nulls.max() <= 0):
-        return _without(data, np.divide(1, nulls, out=np.zeros_like(nulls), where=nulls != 0))
-    if lost >= MOST_REMOVED * width:
-        return Rank.of(spectrum, spanned)
-    # Either some channels were made from the others, or directions were projected out of them all.
-    derived = _count(data.only(np.delete(np.arange(width), _pivots(nulls))))
-    return min(derived, _without(data, nulls / data.size[:, None] ** 2), key=lambda one: one.count)
-
-
-def _pivots(nulls: np.ndarray) -> list[int]:
-    """Choose one channel to drop for each null direction, so that the rest are independent."""
-    chosen = []
-    for _ in range(nulls.shape[1]):
-        chosen.append(int((nulls**2).sum(axis=1).argmax()))
-        row = nulls[chosen[-1]]
-        nulls = nulls - np.outer(nulls @ row, row / (row @ row))
-    return chosen
-
-
-def _without(data: _Data, directions: np.ndarray) -> Rank:
-    """Count as if any amount had been taken off along these directions, which makes each a huge component."""
-    axes = np.linalg.qr(directions)[0]
-    whole = replace(data, correlation=data.correlation + _UNBOUNDED * axes @ axes.T)
-    return _count(whole, removed=axes.shape[1])
-
-
-def _count(data: _Data, noise: np.ndarray | None = None, removed: int = 0) -> Rank:
-    """Count with each channel divided by what the others leave unexplained, ignoring the first ``removed``.
-
-    That overstates the noise, so with enough samples no noise eigenvalue passes 1 (Guttman's bound).
-    """
-    noise = unexplained(*np.linalg.eigh(data.correlation)) if noise is None else noise
-    values, vectors = data.whitened(noise)
-    level, spread = tails(values)
-    level, few = np.maximum(level, 1), len(noise) <= FEW_CHANNELS
-    # A short bulk says little of its own width; the runs say more.
-    floors = level * edge(np.maximum(0 * spread if few and data.runs else spread, len(noise) / data.samples))
-    count = max(last(values[:-1] > floors[1:]), removed)
-    sampling = data.sampling(values[count:], vectors[:, count:], noise)
-    # Sampling lifts the bulk by 1 / (1 - spread). One far above that is many components of like size.
-    highest = max(HIGHEST_FLOOR, 2 * edge(sampling) / max(1 - sampling, ROUNDING))
-    if data.runs and floors[count] > highest:
-        return Rank.of(values[removed:], last(values[removed:] > highest), highest)
-    while (floor := max(floors[count], level[count] * edge(sampling))) >= values[
-        count - 1
-    ] and count > removed:
-        count -= 1
-        sampling = data.sampling(values[count:], vectors[:, count:], noise)
-    rank = Rank.of(values[removed:], count - removed, floor)
-    return _refine(data, noise, rank, removed) if few and rank.count else rank
-
-
-def _refine(data: _Data, noise: np.ndarray, rank: Rank, removed: int) -> Rank:
-    """Fit the noise levels of few channels to the components found, and add those that this bares."""
-    width = len(noise)
-    while True:
-        count = rank.count + removed
-        # Past Ledermann's bound, levels of their own let the channels fit anything.
-        spare = ((width - count) ** 2 - width - count) // 2
-        if spare <= 0:
-            return rank
-        noise = _fit_noise(data, noise, count)
-        values, vectors = data.whitened(noise)
-        spreads = tails(values)[1]
-        sampling = data.sampling(values[count:], vectors[:, count:], noise)
-        if not data.runs:
-            sampling = max(sampling, spreads[count + 1])
-        floor = float(edge(sampling))
-        misfits = spreads[count] > max(MISFIT * sampling, LEAST_MISFIT) and values[count] > MARGIN
-        # A loose fit can pass a weak component off as uneven noise, so even noise gets a hearing too.
-        doubtful = misfits and spare < width
-        if not removed and (doubtful or spare < LEAST_EVEN):
-            even = _even(data, sampling)
-            if count < even.count <= width - LEAST_EVEN + doubtful:
-                return even
-        if values[count] <= floor and not doubtful:
-            return rank
-        rank = Rank.of(values[removed:], max(int((values > floor).sum()), count + 1) - removed, floor)
-
-
-def _even(data: _Data, sampling: float) -> Rank:
-    """Count as if every channel had the same noise level: all but the last eigenvalues that agree."""
-    spectrum = falling(np.linalg.eigvalsh(data.correlation * data.size * data.size[:, None]))
-    spectrum = np.maximum(spectrum, ROUNDING * spectrum[0])
-    level = tails(spectrum)[0]
-    # Each value is part of the level that it is held against, which takes up the margin.
-    floors = level * edge(sampling * np.linspace(1, 0, len(spectrum), endpoint=False)) / MARGIN**0.5
-    count = last(spectrum > floors)
-    return Rank.of(spectrum / level[count], count, floors[count] / level[count])
-
-
-def _fit_noise(data: _Data, noise: np.ndarray, count: int) -> np.ndarray:
-    """Return the noise variances of the likeliest model with ``count`` factors, by Fisher scoring."""
-    least = 1e-3 * noise
-    for _ in range(12):
-        values, vectors = data.whitened(noise)
-        rest = vectors[:, count:]
-        slope = rest**2 @ (values[count:] - 1)
-        if np.abs(slope).max() < 5e-3:
-            break
-        step = np.linalg.solve((rest @ rest.T) ** 2 + 1e-3 * np.eye(len(noise)), slope)
-        noise = np.maximum(noise * np.exp(np.clip(step, -1, 1)), least)
-    return noise
-
-
-def _few_samples(data: _Data, precision: float) -> Rank:
+def _few_samples(
+    axes: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    shape: tuple[int, int],
+    independent: float,
+    precision: float,
+) -> Rank:
     """Take each channel's noise from its residual after the components found so far, a few times over."""
-    noise = np.ones(len(data.size))
-    for _ in range(4):
-        values, vectors = data.whitened(noise)
-        rank = above_bulk(values[: data.samples], data.samples, precision)
-        if not rank.count or values[rank.count] < precision * values[0]:
+    noise, before = np.ones(shape[1]), 0
+    memory = min(shape) * (1 / independent - 1 / shape[0])
+    for _ in range(PASSES):
+        values, vectors = axes(noise)
+        rank = above_bulk(values[: min(shape)], max(shape), precision, memory)
+        if rank.count == before or values[min(rank.count, len(values) - 1)] < precision * values[0]:
             break
-        rest = vectors[:, rank.count :] ** 2
-        noise *= np.maximum(rest @ values[rank.count :], ROUNDING) / np.maximum(rest.sum(axis=1), 0.1) ** 2
+        weights = vectors[:, : rank.count] ** 2
+        left = np.maximum(1 / noise - weights @ values[: rank.count], ROUNDING)
+        noise, before = noise * left / np.maximum(1 - weights.sum(axis=1), 0.1) ** 2, rank.count
     return rank

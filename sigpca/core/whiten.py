@@ -52,6 +52,42 @@ def data_rank(covariance: np.ndarray, precision: float = 0) -> int:
     return len(_spanned(covariance, precision)[1])
 
 
+def rank_by_pivots(covariance: np.ndarray, precision: float = 0) -> int:
+    """Return ``data_rank`` of a large matrix from its pivoted Cholesky factor, in a tenth of the time."""
+    from scipy.linalg.lapack import dpstrf
+
+    size = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
+    correlation = covariance / size / size[:, None]
+    factor, _, rank, _ = dpstrf(correlation.T, max(ROUNDING, precision) * len(size), overwrite_a=True)
+    return _before_gap(factor.diagonal()[:rank] ** 2)
+
+
+def rank_of_sample(rows: np.ndarray, unit: np.ndarray | float = 1.0, precision: float = 0) -> int:
+    """Return the most independent channels that data with these rows can have. It has more channels.
+
+    So few rows show a rank below their own number, duplicates and an average reference, but no other
+    dependence. ``unit`` is what each channel was divided by.
+    """
+    rows = rows - rows.mean(axis=0)
+    spanned = data_rank(rows @ rows.T, precision)
+    if spanned < len(np.unique(rows @ np.cos(np.arange(rows.shape[1])))) - 1:
+        return spanned
+    norms = np.linalg.norm(rows, axis=0)
+    # Two mixtures of a channel's rows tell it from any other channel.
+    marks = np.abs(np.cos(np.outer([1, 2], np.arange(len(rows)))) @ rows)[:, norms > 0] / norms[norms > 0]
+    duplicates = marks.shape[1] - np.unique(marks.round(10), axis=1).shape[1]
+    weights = np.broadcast_to(unit / np.max(unit), len(norms))
+    referenced = np.sum((rows @ weights) ** 2) < QUANTISATION * np.mean((norms * weights) ** 2)
+    return len(norms) - duplicates - int(referenced)
+
+
+def _before_gap(values: np.ndarray) -> int:
+    """Count the falling values before the first gap, in their lower half, that leaves only null ones."""
+    null = values[1:] < np.minimum(QUANTISATION, values[:-1] / NULL_GAP)
+    null[: max((len(values) + 1) // 2 - 1, 0)] = False
+    return int(null.argmax()) + 1 if null.any() else len(values)
+
+
 def whitener(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return ``(filters, loads)``, channel × rank: ``x @ filters`` is white, and ``@ loads.T`` undoes it."""
     size, values, vectors = _spanned(covariance)

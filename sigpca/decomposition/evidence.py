@@ -1,13 +1,20 @@
 """What a fit keeps so that its rank can be judged on first use, even after the data is gone."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from ..core.memory import FRAME_ROWS
 from ..core.rank import Rank, estimate_rank
-from ..core.whiten import data_rank
-from .sample import MOST_RUNS, RUN_ROWS, Fitted
+from ..core.whiten import data_rank, rank_by_pivots, rank_of_sample
+from .sample import RUNS, Fitted
+
+# The eigenvalues of a Gram matrix up to this size take a few hundredths of a second ...
+SMALL_GRAM = 384
+# ... and those of a larger one less than the matrix took, if the data's other side is this many times longer.
+LONG_SIDE = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,17 +29,17 @@ class PassingRuns:
 
     #: Each run by the row it starts at, which is a multiple of ``stride``.
     kept: dict[int, np.ndarray] = field(default_factory=dict)
-    stride: int = RUN_ROWS
+    stride: int = FRAME_ROWS
 
     def added(self, first: int, rows: np.ndarray) -> "PassingRuns":
         """Return the runs once these rows, numbered from ``first``, have passed."""
         stride, stop = self.stride, first + len(rows)
-        while stop > stride * MOST_RUNS:
+        while stop > stride * 2 * RUNS:
             stride *= 2
         kept = {start: run for start, run in self.kept.items() if not start % stride}
         for start in range(first - first % stride, stop, stride):
-            if start + RUN_ROWS > first:
-                more = rows[max(start - first, 0) : start + RUN_ROWS - first]
+            if start + FRAME_ROWS > first:
+                more = rows[max(start - first, 0) : start + FRAME_ROWS - first]
                 kept[start] = np.concatenate([kept.get(start, more[:0]), more])
         return PassingRuns(kept, stride)
 
@@ -40,7 +47,8 @@ class PassingRuns:
 @dataclass(frozen=True, eq=False)
 class Evidence:
     #: Of the channels that vary, each divided by ``divisor``. Time × time for wide data.
-    gram: np.ndarray
+    #: None where the fit made none.
+    gram: np.ndarray | None
     shape: tuple[int, int]
     precision: float
     sample: Fitted | None
@@ -48,13 +56,35 @@ class Evidence:
     divisor: np.ndarray
     #: Stands in for the sample where the data is gone. Its rows have the channels that vary alone.
     passed: list[np.ndarray] | None = None
+    #: Whether only a few components were fitted, so that all the eigenvalues may cost more than the fit.
+    partial: bool = False
+
+    @property
+    def _affordable(self) -> np.ndarray | None:
+        """The Gram matrix, unless its eigenvalues would take longer than the fit did."""
+        short, long = sorted(self.shape)
+        cheap = not self.partial or short <= SMALL_GRAM or long >= LONG_SIDE * short
+        return self.gram if cheap else None
+
+    def _runs(self) -> list[np.ndarray]:
+        runs = self.passed or [] if self.sample is None else self.sample.runs(self.columns)
+        if self._affordable is None:
+            # Here the sample alone is counted, at a cost that grows as the cube of its rows.
+            share = min(SMALL_GRAM / sum(map(len, runs)), 1)
+            runs = [run[: math.ceil(share * len(run))] for run in runs]
+        return [run / self.divisor for run in runs]
 
     @cached_property
     def suggestion(self) -> Rank:
-        rows = self.passed or [] if self.sample is None else self.sample.runs(self.columns)
-        runs = [run / self.divisor for run in rows]
-        return estimate_rank(self.gram, self.shape, runs, self.precision, self.divisor)
+        gram = self._affordable
+        runs = [] if gram is not None and len(gram) != self.shape[1] else self._runs()
+        return estimate_rank(gram, self.shape, runs, self.precision, self.divisor)
 
     @cached_property
     def independent(self) -> int:
+        if self.gram is None:
+            rows = np.concatenate(self._runs())
+            return min(rank_of_sample(rows, self.divisor, self.precision), self.shape[0] - 1)
+        if self._affordable is None:
+            return rank_by_pivots(self.gram, self.precision)
         return data_rank(self.gram, self.precision)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import sigpca
-from sigpca.core.bulk import memory
+from sigpca.core.memory import Memory, cosine_frames
+from sigpca.core.whiten import rank_by_pivots, rank_of_sample
 
 SEEDS = range(4)
 
@@ -120,11 +123,77 @@ def test_the_accumulator_allows_for_coloured_noise(rank, rows):
     assert live.decompose().suggested_rank == rank
 
 
-@pytest.mark.parametrize("pole", [0, 0.6, 0.9])
-def test_memory_is_bartletts_factor_for_an_autoregression(rng, pole):
-    x = signal.lfilter([np.sqrt(1 - pole**2)], [1, -pole], rng.normal(size=(3200, 50)), axis=0)
-    runs = [x[start : start + 16] for start in range(100, 3200, 200)]
-    assert memory(runs, np.eye(50)) == pytest.approx((1 + pole**2) / (1 - pole**2), rel=0.15)
+def red(rng, shape, pole):
+    steps = rng.normal(size=(shape[0] + 1000, shape[1]))
+    return signal.lfilter([np.sqrt(1 - pole**2)], [1, -pole], steps, axis=0)[1000:]
+
+
+def pink(rng, shape):
+    spectrum = np.fft.rfft(rng.normal(size=shape), axis=0)
+    noise = np.fft.irfft(spectrum / np.sqrt(np.arange(1, len(spectrum) + 1))[:, None], axis=0)
+    return noise / noise.std()
+
+
+def walk(rng, shape):
+    return rng.normal(size=shape).cumsum(axis=0) / np.sqrt(shape[0] / 6)
+
+
+DRIFTS = {
+    "AR(1)": lambda rng, shape: red(rng, shape, 0.99),
+    "1/f": pink,
+    "random walk": walk,
+    "random walk and white": lambda rng, shape: walk(rng, shape) + 0.5 * rng.normal(size=shape),
+}
+
+
+def drifting(seed, drift, rank, shape):
+    rng = np.random.default_rng(seed)
+    return red(rng, (shape[0], rank), 0.9) @ rng.normal(size=(rank, shape[1])) + DRIFTS[drift](rng, shape)
+
+
+@pytest.mark.parametrize("drift", DRIFTS)
+@pytest.mark.parametrize("shape", [(2000, 32), (3000, 10), (1000, 100)])
+@pytest.mark.parametrize("rank", [0, 3])
+def test_noise_that_drifts_adds_no_component(drift, shape, rank):
+    assert {suggested(drifting(seed, drift, rank, shape)) for seed in range(2)} == {rank}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_references_and_duplicates_add_no_component_to_drifting_noise(change):
+    assert suggested(CHANGES[change](drifting(0, "1/f", 3, (3000, 32)))) == 3
+
+
+@pytest.mark.parametrize("shape", [(1000, 16), (50_000, 12), (100, 300)])
+@pytest.mark.parametrize("pole", [0, 0.5])
+def test_slow_components_are_not_whitened_away(rng, shape, pole):
+    waves = np.sin(2 * np.pi * np.linspace(0, 1, shape[0])[:, None] * [2, 3, 5])
+    assert suggested(waves @ rng.normal(size=(3, shape[1])) + 0.1 * red(rng, shape, pole)) == 3
+
+
+def test_the_spectrum_is_the_noises_own_whatever_the_components(rng):
+    x = red(rng, (1024, 40), 0.8) + 5 * rng.normal(size=(1024, 4)) @ rng.normal(size=(4, 40))
+    shares = Memory.of(cosine_frames([x])).shares
+    wanted = 1 / np.abs(1 - 0.8 * np.exp(1j * np.pi * np.arange(128) / 128)) ** 2
+    assert shares[1:] == pytest.approx(wanted[1:] / wanted.sum(), rel=0.35)
+
+
+@pytest.mark.parametrize("samples", [2, 3, 5, 9, 20])
+@pytest.mark.parametrize("channels", [1, 2, 3, 30])
+def test_tiny_data_gets_a_rank_that_it_can_hold(rng, samples, channels):
+    assert 0 <= suggested(rng.normal(size=(samples, channels))) <= min(samples, channels)
+
+
+@pytest.mark.parametrize("keep_gram", [True, False])
+def test_a_few_components_of_large_data_are_judged_from_a_sample(keep_gram):
+    x = drifting(0, "1/f", 4, (1200, 500))
+    evidence = sigpca.decompose(referenced(np.column_stack([x, x[:, 0]])), 2).ranks
+    evidence = replace(evidence, partial=True, gram=evidence.gram if keep_gram else None)
+    assert (evidence.suggestion.count, evidence.independent) == (4, 499)
+
+
+def test_the_quick_ranks_see_noise_free_data():
+    x = planted(0, 7, (100, 300), noise=0)
+    assert rank_by_pivots(np.cov(x.T)) == rank_of_sample(x) == 7
 
 
 @pytest.mark.parametrize("scale", ["auto", "std"])
