@@ -117,13 +117,16 @@ def to_mne(recording: Recording) -> Any:
 
 
 def rebuild(recording: Recording, retype: bool, lazy: bool = False) -> Any:
-    """Build the MNE object. ``retype`` types channels by their kinds; ``lazy`` leaves a Raw unloaded."""
+    """Build the MNE object. ``lazy`` leaves a Raw unloaded.
+
+    ``retype`` gives it the recording's kinds and SI units. Otherwise it keeps those that it came with.
+    """
     import mne
 
     from .formats.mne_sources import as_trials
     from .mne_private import SourceRaw, hold
 
-    recording = in_si(recording)
+    recording = in_si(recording) if retype else recording
     source = recording.source
     with quiet():
         result = _emptied(recording, retype)

@@ -12,14 +12,13 @@ import numpy as np
 from ...base.errors import InputError, listing, require
 from ...recording import Recording
 from . import disk, timeline, vendor_note
+from .edf_ranges import FEWEST_LEVELS
 from .si import check_volts, in_si, in_volts
 
 # The types of marker that BrainVision's programs write. MNE puts them before the text, with a slash.
 _TYPES = ("Stimulus", "Response", "Comment", "New Segment", "Bad Interval", "SyncStatus", "Time 0")
 # MNE would rescale these on reading, so they go into the note alone.
 _RESCALED = ("µS", "μS", "uS")
-# A channel left with fewer levels than 8 bits give is not being held.
-_FEWEST_LEVELS = 256
 
 
 def check(recording: Recording, path: Path) -> None:
@@ -79,8 +78,8 @@ def _write_samples(recording: Recording, gains: np.ndarray, path: Path) -> None:
             file.write(values.astype("<f4", order="C").data)
         size = np.maximum(-low, high)
         step = np.spacing(size.astype(np.float32))
-        varies = high - low > _FEWEST_LEVELS * np.spacing(size)
-        lost = varies & ~(high - low >= _FEWEST_LEVELS * step) & (recording.source.dtype != np.float32)
+        varies = high - low > FEWEST_LEVELS * np.spacing(size)
+        lost = varies & ~(high - low >= FEWEST_LEVELS * step) & (recording.source.dtype != np.float32)
     # Single precision holds whole numbers exactly, however few of them a channel takes.
     lost &= ~((low % 1 == 0) & (high % 1 == 0) & (step <= 1))
     if lost.any():

@@ -12,8 +12,8 @@ from .si import in_volts
 OTHER_FORMATS = "Write .fif, .h5 or .npy instead."
 # A range is written in eight characters, its sign included.
 _LARGEST = 9_999_990
-# A channel left with fewer levels than 8 bits give is not being held.
-_FEWEST_LEVELS = 256
+#: A channel left with fewer levels than 8 bits give is not being held.
+FEWEST_LEVELS = 256
 # The least spread of the usual samples, in steps. Rounding then adds an error of a tenth of that spread.
 _FEWEST_STEPS = 3
 _TRANSDUCER_LENGTH = 80
@@ -119,7 +119,7 @@ def _full_range(column: Column, extent: Extent, top: int) -> Signal:
         signal = Signal("", "", dimension, bottom, ceiling + (bottom == ceiling), -top - 1, top, "", 0)
         if extent.high - extent.low <= extent.rounding:
             return signal
-        if (high - low) / signal.step >= _FEWEST_LEVELS:
+        if (high - low) / signal.step >= FEWEST_LEVELS:
             _check_resolved(column, extent, signal.step / factor, top)
             return signal
     raise InputError(

@@ -24,13 +24,15 @@ _BLOCK_START, _BLOCK_END = 104, 105
 _RAW, _EPOCHS, _EVOKED = {102, 112, 119}, 373, 104
 # FIF's codes for a reference to another file: its role, the role of being the next part, and its name.
 _ROLE, _NEXT_FILE, _FILE_NAME = 115, 2, 118
+# MNE's codes for the block of annotations, and for their onsets in it.
+_ANNOTATIONS, _ONSETS = 3810, 3568
 # The samples in each buffer of a raw file: 1 MB, as reading any of them reads them all.
 _BUFFER_VALUES = 2**17
 
 
 def read(path: Path, request: Request) -> Recording:
     with parsing(path, "FIF"), quiet():
-        blocks, size, _ = _survey(path)
+        blocks, size, _, annotations = _survey(path)
         request._replace(variable=None if _EVOKED in blocks else request.variable).refuse_choices(path)
         packed = path.suffix.lower() == ".gz"
         if packed or not blocks & _RAW:
@@ -39,6 +41,8 @@ def read(path: Path, request: Request) -> Recording:
             raw = mne.io.read_raw_fif(path, allow_maxshield="yes", preload=packed)
             for part in raw.filenames[1:]:
                 _survey(part)
+            if annotations > len(raw.annotations):
+                _restore_outside(raw, path)
             # MNE writes letters beyond Latin-1 as character references, and does not turn them back.
             escaped = {str(label) for label in raw.annotations.description if "&#" in label}
             raw.annotations.rename({label: html.unescape(label) for label in escaped})
@@ -53,11 +57,22 @@ def read(path: Path, request: Request) -> Recording:
     raise InputError(f"{path.name} is a FIF file without a signal. Give a raw, epochs or evoked file.")
 
 
+def _restore_outside(raw: Any, path: Path) -> None:
+    """Give back the file's annotations that lie outside the data, which MNE drops on reading."""
+    stored = mne.read_annotations(path)
+    end = raw.first_time + raw.n_times / raw.info["sfreq"]
+    outside = (stored.onset + stored.duration < raw.first_time) | (stored.onset > end)
+    if outside.any():
+        lost = stored[np.flatnonzero(outside)]
+        raw.annotations.append(lost.onset, lost.duration, lost.description, lost.ch_names)
+
+
 class _Survey(NamedTuple):
-    #: The kinds of block, the unpacked size, and the name of the next part of a split file.
+    #: The kinds of block, the unpacked size, the next part of a split file, and the number of annotations.
     blocks: set[int]
     size: int
     following: str
+    annotations: int
 
 
 def _parts(path: Path) -> tuple[Path, ...]:
@@ -71,7 +86,7 @@ def _parts(path: Path) -> tuple[Path, ...]:
 def _survey(path: Path) -> _Survey:
     """Walk the file's tags. Refuse a file cut short, which MNE would accept."""
     blocks, depth, position, seen = set(), 0, 0, set()
-    role, next_part = 0, ""
+    role, next_part, annotations = 0, "", 0
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         while position >= 0 and position not in seen:
             seen.add(position)
@@ -84,6 +99,8 @@ def _survey(path: Path) -> _Survey:
             depth += (kind == _BLOCK_START) - (kind == _BLOCK_END)
             if kind == _BLOCK_START:
                 blocks.add(int.from_bytes(header[_TAG.size :], "big"))
+            elif kind == _ONSETS and _ANNOTATIONS in blocks and not annotations:
+                annotations = size // 4
             elif kind == _ROLE:
                 role = int.from_bytes(header[_TAG.size :], "big")
             elif kind == _FILE_NAME and role == _NEXT_FILE:
@@ -94,7 +111,7 @@ def _survey(path: Path) -> _Survey:
         raise InputError(
             f"{path.name} is cut short or damaged: it is truncated inside a block. Copy it again."
         )
-    return _Survey(blocks, max(seen), next_part)
+    return _Survey(blocks, max(seen), next_part, annotations)
 
 
 def _condition(path: Path, evokeds: list[Any], request: Request) -> Any:
@@ -144,7 +161,7 @@ def check(recording: Recording, path: Path) -> None:
 
 
 def write(recording: Recording, path: Path) -> None:
-    origin, retype = recording.origin, not recording.wrapped
+    origin, retype = recording.origin, not (recording.wrapped and isinstance(recording.origin, MneOrigin))
     with quiet():
         if isinstance(origin, MneOrigin) and origin.describes(recording) and not origin.is_raw:
             trials = _uncalibrated(rebuild(recording, retype))

@@ -96,7 +96,8 @@ def _brainvision(path: Path) -> Any:
 
 def _eeglab(path: Path) -> Any:
     try:
-        raw = mne.io.read_raw_eeglab(path)
+        # Samples inside the file are read whole in any case, and a second time unless they are kept.
+        raw = mne.io.read_raw_eeglab(path, preload=not any(path.parent.glob("*.[fF][dD][tT]")))
     except TypeError as error:
         if "trials" not in str(error):
             raise

@@ -213,6 +213,12 @@ def test_annotations_outside_the_data_are_kept(eeg, tmp_path):
     with through(make(tmp_path / "in.edf", eeg, variant="EDF+C", lists=lists)) as after:
         found = list(zip(*after.readAnnotations(), strict=True))
     assert found == [(-0.065, 0, "beep"), (9, 5, "long"), (60, 0, "lights on")]
+    sigpca.write(tmp_path / "in.edf", tmp_path / "x.fif")
+    assert [mark.label for mark in sigpca.read(tmp_path / "x.fif").annotations] == [
+        "beep",
+        "long",
+        "lights on",
+    ]
 
 
 def test_lists_without_their_last_byte_are_told_from_labels_that_are_numbers(eeg, tmp_path):
