@@ -87,10 +87,12 @@ def from_mne(x: Any) -> Recording:
 def _timed(recording: Recording, raw: Any, scopes: tuple[tuple[str, ...], ...]) -> Recording:
     """Add what a Raw knows about time to a recording of its samples."""
     marks, date = raw.annotations, raw.info["meas_date"]
-    onsets, durations = (marks.onset - raw.first_time).tolist(), np.nan_to_num(marks.duration).tolist()
+    # A duration may be NaN.
+    onsets, durations = (marks.onset - raw.first_time).tolist(), np.fmax(marks.duration, 0).tolist()
     annotations = tuple(map(Annotation, onsets, durations, marks.description.tolist()))
-    recording = recording.replace(start=date and date + timedelta(seconds=raw.first_time))
-    return timeline.annotated(recording, annotations, scopes)
+    if date:
+        recording = recording.replace(start=date + timedelta(seconds=raw.first_time))
+    return timeline.annotated(recording, annotations, scopes) if annotations or recording.files else recording
 
 
 def _stacked(recording: Recording, epochs: Any) -> Recording:

@@ -40,7 +40,9 @@ def without_samples(x: Any) -> Any:
 def _copied(x: Any, attributes: Mapping[str, Any]) -> Any:
     twin = object.__new__(type(x))
     for name, value in attributes.items():
-        if type(value) is mne.Annotations:
+        if type(value) is mne.Info:
+            value = _copied_info(value)
+        elif type(value) is mne.Annotations:
             value = _copied(value, vars(value))
         elif isinstance(value, UserList):
             value = _copied(value, {"data": [_copied(item, vars(item)) for item in value.data]})
@@ -49,6 +51,17 @@ def _copied(x: Any, attributes: Mapping[str, Any]) -> Any:
         elif hasattr(value, "copy") and not isinstance(value, type | mne.io.BaseRaw):
             value = value.copy()
         vars(twin)[name] = value
+    return twin
+
+
+def _copied_info(info: Any) -> Any:
+    """``Info.copy`` checks each field anew. Most are numbers or empty, so it is given only the others."""
+    empty: dict[str, Any] = {key: [] for key, value in info.items() if type(value) is list and not value}
+    plain = {key: value for key, value in info.items() if value is None or type(value) in (int, float, str)}
+    rest = dict.__new__(mne.Info)
+    dict.update(rest, {key: value for key, value in info.items() if key not in empty and key not in plain})
+    twin = rest.copy()
+    dict.update(twin, plain | empty)
     return twin
 
 

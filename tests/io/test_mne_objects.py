@@ -249,3 +249,12 @@ def test_forked_workers_read_the_same_samples(session, suffix, tmp_path, on_disk
     for worker in workers:
         worker.join()
     assert [worker.exitcode for worker in workers] == [0] * 3
+
+
+def test_anonymize_strips_epochs_and_evoked_and_leaves_the_input_alone(epochs, tmp_path):
+    epochs.load_data().info["subject_info"] = {"last_name": "Haagse"}
+    epochs.info["experimenter"] = epochs.info["description"] = "Haagse"
+    for x in (epochs, epochs.average()):
+        sigpca.write(x, path := tmp_path / "x.fif", overwrite=True, anonymize=True)
+        assert b"Haagse" not in path.read_bytes() and mne.io.read_info(path)["meas_date"] is None
+        assert x.info["subject_info"]["last_name"] == "Haagse"

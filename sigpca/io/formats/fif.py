@@ -11,6 +11,7 @@ import numpy as np
 
 from ...base.errors import InputError, listing
 from ...recording import Recording, Source
+from ...recording import source as sources
 from ..mne_log import quiet
 from ..mne_objects import MneOrigin, from_mne, rebuild
 from ..mne_private import SourceRaw
@@ -22,8 +23,8 @@ _TAG = struct.Struct(">iIii")
 # FIF's codes for the tags around a block, and for the blocks that hold samples.
 _BLOCK_START, _BLOCK_END = 104, 105
 _RAW, _EPOCHS, _EVOKED = {102, 112, 119}, 373, 104
-# FIF's codes for a reference to another file: its role, the role of being the next part, and its name.
-_ROLE, _NEXT_FILE, _FILE_NAME = 115, 2, 118
+# FIF's codes for a reference to another file: its block, its role, the next part's role, and its name.
+_REFERENCE, _ROLE, _NEXT_FILE, _FILE_NAME = 118, 115, 2, 118
 # MNE's codes for the block of annotations, and for their onsets in it.
 _ANNOTATIONS, _ONSETS = 3810, 3568
 # The samples in each buffer of a raw file: 1 MB, as reading any of them reads them all.
@@ -38,7 +39,9 @@ def read(path: Path, request: Request) -> Recording:
         if packed or not blocks & _RAW:
             check_whole(path, size)
         if blocks & _RAW:
-            raw = mne.io.read_raw_fif(path, allow_maxshield="yes", preload=packed)
+            # A sample takes two bytes or more, so such a file would be loaded in any case.
+            small = size <= 2 * sources.IN_MEMORY_VALUES and _REFERENCE not in blocks
+            raw = mne.io.read_raw_fif(path, allow_maxshield="yes", preload=packed or small)
             for part in raw.filenames[1:]:
                 _survey(part)
             if annotations > len(raw.annotations):
