@@ -2,6 +2,7 @@
 
     python benchmarks/files.py edf                   # an hour of 64-channel EDF, beside MNE and scikit-learn
     python benchmarks/files.py stream --gigabytes 2  # each streaming format, decomposed and written back
+    python benchmarks/files.py chunks                # a pass over gzipped HDF5, beside h5py loading it whole
 
 The files are made in a temporary folder (--folder), which needs room for about five times the size.
 """
@@ -9,6 +10,7 @@ The files are made in a temporary folder (--folder), which needs room for about 
 import argparse
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from processes import measure
@@ -82,9 +84,33 @@ def stream(folder: Path, gigabytes: float, formats: list[str]) -> None:
             print(f"{name:4}{size:6.1f} GB{seconds:8.1f} s{megabytes:7.0f} MB", flush=True)
 
 
+def chunks(folder: Path, repeats: int) -> None:
+    import h5py
+    import numpy as np
+
+    import sigpca
+
+    path, rows = folder / "x.h5", 1_000_000
+    data = np.random.default_rng(0).integers(-50, 50, (rows, CHANNELS), np.int16)
+    print(f"{rows:,} × {CHANNELS} gzipped int16, processor seconds, best of {repeats}")
+    for shape in ((rows, 1), (rows // 32, 1), (1000, CHANNELS)):
+        with h5py.File(path, "w") as file:
+            file.create_dataset("x", data=data, chunks=shape, compression="gzip", compression_opts=1)
+        ours, peer = [], []
+        for _ in range(repeats):
+            start = time.process_time()
+            for _ in sigpca.read(path).blocks():
+                pass
+            ours.append(time.process_time() - start)
+            with h5py.File(path) as file:
+                file["x"][()]
+            peer.append(time.process_time() - start - ours[-1])
+        print(f"chunks of {shape!s:14} sigpca {min(ours):.2f} s, h5py {min(peer):.2f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("job", choices=["edf", "stream"])
+    parser.add_argument("job", choices=["edf", "stream", "chunks"])
     parser.add_argument("--gigabytes", type=float, default=2.0, help="the larger input; the other is a tenth")
     parser.add_argument("--formats", nargs="+", choices=list(SAMPLE_BYTES), default=list(SAMPLE_BYTES))
     parser.add_argument("--repeats", type=int, default=3)
@@ -93,6 +119,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         if options.job == "edf":
             edf_hour(Path(folder), options.repeats)
+        elif options.job == "chunks":
+            chunks(Path(folder), options.repeats)
         else:
             stream(Path(folder), options.gigabytes, options.formats)
 
