@@ -180,6 +180,7 @@ def check_writable(recording: Recording, path: str | os.PathLike[str], overwrite
     catalogue.writer(target).check(recording, target)
     for file in catalogue.with_companions(target):
         check_apart(file, _still_needed(recording, target))
+        check_target(file, overwrite)
 
 
 def _still_needed(recording: Recording, target: Path) -> tuple[Path, ...]:

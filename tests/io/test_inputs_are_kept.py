@@ -34,6 +34,34 @@ def test_a_command_never_replaces_a_part_of_its_input(option, wfdb_record, tmp_p
     assert result.exit_code == 2 and "is an input" in result.output and contents(tmp_path) == before
 
 
+@pytest.fixture
+def brainvision(session, tmp_path):
+    """A header whose samples and markers go by another name."""
+    pytest.importorskip("pybv")
+    sigpca.write(sigpca.read(session, channels=["Fp1", "Cz"]), tmp_path / "x.vhdr")
+    return (tmp_path / "x.vhdr").rename(tmp_path / "renamed.vhdr")
+
+
+@pytest.mark.parametrize(("option", "name"), [("--save-model", "x.vmrk"), ("-o", "x.vhdr")])
+def test_neither_an_output_nor_its_companions_replace_a_part(option, name, brainvision, tmp_path):
+    before = contents(tmp_path)
+    arguments = ["decompose", str(brainvision), option, str(tmp_path / name), "--overwrite"]
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code == 2 and "is an input" in result.output
+    with pytest.raises(InputError, match="is an input"):
+        sigpca.write(sigpca.read(brainvision), tmp_path / "x.vhdr", overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_split_fif_counts_once_and_its_parts_are_kept(rng, tmp_path):
+    raw = mne.io.RawArray(rng.normal(size=(8, 20_000)), mne.create_info(8, 1000.0, "eeg"), verbose="error")
+    raw.save(tmp_path / "x_raw.fif", split_size=1_300_000, verbose="error")
+    before, files = contents(tmp_path), sorted(map(str, tmp_path.iterdir()))
+    assert len(files) > 2 and "20,000 samples" in CliRunner().invoke(main, ["decompose", *files]).output
+    result = CliRunner().invoke(main, ["decompose", files[-1], "-o", files[0], "--overwrite"])
+    assert "is an input" in result.output and contents(tmp_path) == before
+
+
 def test_a_recording_in_memory_may_replace_its_file_but_not_a_part(wfdb_record, session, tmp_path):
     with pytest.raises(InputError, match="is an input"):
         sigpca.write(sigpca.read(wfdb_record), tmp_path / "r.dat", overwrite=True)

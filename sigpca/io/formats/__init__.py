@@ -1,1 +1,1 @@
-"""One module for each file format, and the pieces that they share. ``io.files`` chooses among them."""
+"""One module for each file format, and the pieces that they share. ``catalogue`` lists them."""
