@@ -25,6 +25,8 @@ TRIGGER_NAMES, EVENT_BITS = ("status", "trigger"), 2**17 - 1
 _BLOCK = 256
 _MAIN_WIDTHS = (8, 80, 80, 8, 8, 8, 44, 8, 8, 4)
 _SIGNAL_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8, 32)
+# Far beyond any measurement, and within single precision: a larger end of a range is damage.
+_LARGEST_LIMIT = 1e30
 # What exporters put in the unit's field when they have nothing to say.
 _NO_UNIT = ("", "n/a", "na", "none", "unknown", "-", "?", "a.u.", "au")
 
@@ -197,6 +199,9 @@ def read_header(path: Path) -> Header:
         raise InputError(f"{path.name} holds only annotations. Open the file that has the signals.")
     if min(signal.samples for signal in signals) < 1:
         raise ValueError("a channel has no samples")
+    for signal in signals:
+        if not signal.is_annotations and not all(abs(limit) < _LARGEST_LIMIT for limit in signal[3:7]):
+            raise ValueError(f"{signal.label} has no usable range")
     record_seconds = float(seconds.replace(",", ".")) or 1.0
     if not 0 < record_seconds < np.inf:
         raise ValueError(f"a record lasts {seconds} seconds")

@@ -17,6 +17,7 @@ from sigpca import InputError
 from sigpca.recording import Annotation
 
 RECORDS = 10
+UNKNOWN = {"his_id": "X", "sex": 0, "last_name": "X"}
 
 
 def make(path, signals, patient="X X X X", recording="Startdate X X X X", variant="", lists=None, **fields):
@@ -268,6 +269,12 @@ def test_a_channel_that_is_constant_to_rounding_is_written_as_constant(signal, r
         np.testing.assert_allclose(file.readSignal(1), 1e6 * level, rtol=1e-6, atol=1e-5)
 
 
+@pytest.mark.parametrize("end", ["nan", "2e900"])
+def test_a_range_that_is_no_number_is_refused(eeg, tmp_path, end):
+    with pytest.raises(InputError, match="Oz has no usable range"):
+        sigpca.read(make(tmp_path / "in.edf", [*eeg, ("Oz", "uV", (0, end), *eeg[0][3:])]))
+
+
 def test_more_channels_than_other_programs_open_are_refused(signal, rng, tmp_path):
     sigpca.write(signal(rng.normal(size=(10, 639))), tmp_path / "x.edf")
     pyedflib.EdfReader(str(tmp_path / "x.edf")).close()
@@ -291,9 +298,6 @@ def test_anonymize_leaves_no_trace_of_the_patient(eeg, tmp_path, suffix, contain
     assert back.start is None and back.to_mne().info["subject_info"] in (None, {}, UNKNOWN)
     assert back.annotations == ((0.5 if container == "raw" else 1, 1, "BAD X moved"),)
     assert sigpca.read(x).annotations[0].label == "BAD harry moved" and sigpca.read(x).start.year == 2002
-
-
-UNKNOWN = {"his_id": "X", "sex": 0, "last_name": "X"}
 
 
 def test_edf_is_read_and_written_without_importing_mne(eeg, tmp_path):
