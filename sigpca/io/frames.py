@@ -1,23 +1,29 @@
 """pandas DataFrames and Series to and from a Recording."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError, listing
+from ..base.errors import InputError
 from ..recording import ArraySource, Recording, Source
 from ..recording.source import THREADED_VALUES, as_slice
-from .tables.clock import Track, timing
-from .tables.frame_columns import ColumnsSource, as_numbers, column_arrays, text_track, typed_track
-from .tables.headings import Heading, find_headings
+from .tables.clock import Track
+from .tables.dates import as_cells
+from .tables.frame_columns import ColumnsSource, as_numbers, as_texts, column_arrays, text_sample
+from .tables.headings import Heading, find_headings, join_label, split_label
 from .tables.kinds import find_kinds
+from .tables.long import pivot
+from .tables.marks import annotate
 from .tables.origin import TextOrigin, arrange
-from .tables.roles import COMPARED_COLUMNS, EMPTY, TEXT, TIME, find_roles, may_have_role, with_hours
+from .tables.roles import Roles, channel_columns, find_roles, may_have_role, to_recording
+from .tables.stamps import Stamps
+from .tables.table import EMPTY, TEXT, TIME, Options, Table, choose_time
+from .tables.times import UNIX_TIMES, time_name, typed_track
 
 
 @dataclass(eq=False, slots=True)
@@ -87,14 +93,6 @@ class FrameOrigin:
             yield _text(self.labels[place]), self._typed(place, None, False) if channel is None else channel
 
 
-class _Names(NamedTuple):
-    """All that a frame's labels alone tell, which is worked out once for many calls."""
-
-    headings: list[Heading]
-    #: The columns that may be time or a counter, going by their names.
-    suspects: list[int]
-
-
 def _is_count(index: pd.Index) -> bool:
     return isinstance(index, pd.RangeIndex) and index.name is None and (index.start, index.step) == (0, 1)
 
@@ -104,38 +102,22 @@ def _text(label: Hashable) -> str:
 
 
 @lru_cache(maxsize=16)
-def _read_labels(labels: tuple[str, ...]) -> _Names:
+def _read_labels(labels: tuple[str, ...]) -> tuple[list[Heading], tuple[Any, Any, Any] | None]:
+    """Return the headings and, if they are those of plain sensors, the names, kinds and units."""
     headings = find_headings(labels)
-    return _Names(
-        headings, [place for place, heading in enumerate(headings) if may_have_role(heading, place)]
-    )
-
-
-@lru_cache(maxsize=16)
-def _channels(labels: tuple[str, ...], places: tuple[int, ...]) -> tuple[Any, Any, Any]:
-    """Return the names, kinds and units of these columns."""
-    headings = [_read_labels(labels).headings[place] for place in places]
+    if any(map(may_have_role, headings, range(len(headings)))) or find_kinds(headings):
+        return headings, None
     names, units = zip(*headings, strict=True)
-    return names, find_kinds(headings), units if any(units) else None
+    return headings, (names, None, units if any(units) else None)
 
 
-def _index_tracks(index: pd.Index) -> list[Track]:
-    if type(index) is pd.RangeIndex and index.name is None:
-        return []
-    tracks = []
-    for level, name in enumerate(index.names):
-        values = index.get_level_values(level) if index.nlevels > 1 else index
-        if track := typed_track(values, "The index" if name is None else str(name)):
-            tracks.append(track)
-        elif name is not None and values.dtype.kind in "fiu":
-            source = ArraySource(values.to_numpy(float, na_value=np.nan)[:, None])
-            tracks += find_roles(find_headings([str(name)]), source, [0], ())[1]
-    return tracks
-
-
-def _source(numbers: Mapping[int, np.ndarray], places: list[int], whole: np.ndarray | None) -> Source:
+def _source(
+    numbers: Mapping[int, np.ndarray], places: list[int], whole: np.ndarray | None, rows: int
+) -> Source:
     if whole is not None and isinstance(columns := as_slice(np.array(places)), slice):
         return ArraySource(whole[:, columns])
+    if not places:
+        return ArraySource(np.empty((rows, 0)))
     source = ColumnsSource([numbers[place] for place in places])
     return (
         source
@@ -144,7 +126,14 @@ def _source(numbers: Mapping[int, np.ndarray], places: list[int], whole: np.ndar
     )
 
 
-def from_frame(x: pd.DataFrame | pd.Series, sfreq: float | None = None) -> Recording:
+def from_frame(
+    x: pd.DataFrame | pd.Series,
+    sfreq: float | None = None,
+    *,
+    time: Any = None,
+    units: Any = None,
+    keep: Collection[str] = (),
+) -> Recording:
     """Wrap a DataFrame or Series. Its columns get the roles that a file's do; floats are not copied.
 
     Examples
@@ -162,28 +151,52 @@ def from_frame(x: pd.DataFrame | pd.Series, sfreq: float | None = None) -> Recor
             f"The DataFrame has no {'rows' if len(columns) else 'columns'}: its shape is {frame.shape}."
         )
     labels = tuple(map(_text if columns.nlevels > 1 else str, columns.tolist()))
-    headings, suspects = _read_labels(labels)
+    headings, sensors = _read_labels(labels)
     arrays, whole = column_arrays(frame)
-    tracks = _index_tracks(index)
-    fields: dict[str, Any] = {}
-    if whole is not None and not suspects and whole.dtype.kind == "f":
-        places, source = tuple(range(len(labels))), ArraySource(whole)
-    else:
-        places, source, fields, tracks = _sort_columns(arrays, whole, headings, suspects, tracks)  # type: ignore[assignment]
-    if tracks or sfreq:
-        time = timing(tracks, sfreq)
-        fields |= time | {"notes": fields.get("notes", ()) + time["notes"]}
-    names, kinds, units = _channels(labels, places)
-    origin = FrameOrigin(index, columns, frame.attrs, arrays, names, places, series)
-    return Recording(source, names, kinds, units, origin=origin, wrapped=True, **fields)
+    origin = FrameOrigin(index, columns, frame.attrs, arrays, (), tuple(range(len(labels))), series)
+    plain = time is None and _is_count(index)
+    if plain and sensors and whole is not None and whole.dtype.kind == "f" and whole[0].max() < UNIX_TIMES[0]:
+        origin.names = sensors[0]
+        return Recording(ArraySource(whole), *sensors, sfreq, origin=origin, wrapped=True)
+    options = Options(sfreq, time=None if time in list(index.names) else time, units=units, keep=keep)
+    table, numbers = _as_table(index, arrays, whole, headings, options)
+    roles = find_roles(table, options)
+    if wide := from_long(table, roles, options):
+        return wide
+    places = channel_columns(table, roles)
+    recording = to_recording(table, roles, _source(numbers, places, whole, len(index)), sfreq)
+    origin.names, origin.places = tuple(recording.channels), tuple(places)
+    notes = (f"{roles.fault} Until then the dates give no rate.",) if roles.fault else ()
+    return annotate(recording.replace(origin=origin, wrapped=True, notes=notes + recording.notes), table)
 
 
-def _sort_columns(
-    arrays: Any, whole: np.ndarray | None, headings: list[Heading], suspects: list[int], tracks: list[Track]
-) -> tuple[tuple[int, ...], Source, dict[str, Any], list[Track]]:
-    """Return the channels' columns and source, the Recording's notes on the others, and the time tracks."""
-    numbers, texts, roles = {}, {}, {}
-    notes: tuple[str, ...] = ()
+def from_long(table: Table, roles: Roles, options: Options) -> Recording | None:
+    """Return a table with a row for each reading as its wide DataFrame is read. None for any other table."""
+    if not (turned := pivot(table, roles)):
+        return None
+    wide, how = turned
+    empty, names = wide.isna().all().to_numpy(), [split_label(label).name for label in wide.columns]
+    recording = from_frame(wide.loc[:, ~empty], options.sfreq, keep=set(names))
+    left_out = dict.fromkeys(wide.columns[empty], TEXT)
+    return recording.replace(read_as=f"{how}; {recording.read_as}", left_out=left_out)
+
+
+def _index_tracks(index: pd.Index, options: Options) -> Iterator[Track]:
+    for level, name in enumerate(index.names):
+        values = index.get_level_values(level) if index.nlevels > 1 else index
+        if track := typed_track(values, "index" if name is None else str(name)):
+            yield track
+        elif name is not None and time_name((headings := find_headings([str(name)]))[0]):
+            table, _ = _as_table(pd.RangeIndex(len(index)), [values.array], None, headings, Options())
+            yield from find_roles(table, options).tracks
+
+
+def _as_table(
+    index: pd.Index, arrays: Any, whole: np.ndarray | None, headings: list[Heading], options: Options
+) -> tuple[Table, dict[int, np.ndarray]]:
+    """Sort the columns by their types. Return the table, and each column of numbers."""
+    numbers, roles = {}, {}
+    typed = {-1 - level: track for level, track in enumerate(_index_tracks(index, options))}
     for place, (values, (name, _)) in enumerate(zip(arrays, headings, strict=True)):
         if (column := as_numbers(values, name)) is not None:
             # pandas makes such a column of a separator at the end of each line.
@@ -192,26 +205,20 @@ def _sort_columns(
             else:
                 numbers[place] = column
         elif track := typed_track(values, name):
-            roles[place], tracks = TIME, [*tracks, track]
+            roles[place], typed[place] = TIME, track
         else:
             roles[place] = "true or false" if values.dtype.kind == "b" else TEXT
-            texts[place] = values
-    if texts:
-        dated, track, notes = text_track(texts, [heading.name for heading in headings])
-        roles |= dict.fromkeys(dated, TIME)
-        tracks = [*tracks, track] if track else tracks
-    counting = 0 in numbers and numbers[0].dtype.kind in "iu" and not tracks
-    if places := [place for place in numbers if place in suspects or (counting and place < COMPARED_COLUMNS)]:
-        found, numeric = find_roles(headings, _source(numbers, places, whole), places, [0] * counting)
-        roles, tracks = roles | found, [*with_hours(tracks[0], numeric), *tracks[1:]] if tracks else numeric
-    left_out = {headings[place].name: roles[place] for place in sorted(roles)}
-    if not (places := [place for place in numbers if place not in roles]):
-        others = listing(f"{name} ({why})" for name, why in left_out.items())
-        raise InputError(
-            f"The DataFrame has no column of measurements, only {others}. "
-            "Convert its channels with pandas.to_numeric."
-        )
-    return tuple(places), _source(numbers, places, whole), {"left_out": left_out, "notes": notes}, tracks
+    choice = choose_time(options.time, headings)
+    samples = {place: text_sample(arrays[place]) for place, role in roles.items() if role == TEXT}
+    stamps = Stamps(samples, choice.columns, choice.order)
+    stamps.add({place: as_cells(as_texts(arrays[place])) for place in stamps.columns}, range(len(index)))
+
+    def cells(place: int, start: int, stop: int) -> np.ndarray:
+        return as_texts(arrays[place][start:stop])
+
+    source = _source(numbers, list(numbers), whole, len(index))
+    integers = {place for place, column in numbers.items() if column.dtype.kind in "iu"}
+    return Table(headings, source, list(numbers), integers, cells, roles, choice, stamps, typed), numbers
 
 
 def to_pandas(recording: Recording) -> pd.DataFrame:
@@ -219,7 +226,13 @@ def to_pandas(recording: Recording) -> pd.DataFrame:
     origin = recording.origin
     if isinstance(origin, FrameOrigin) and origin.describes(recording):
         return origin.to_frame(recording, copy=isinstance(recording.source, ArraySource))
-    if isinstance(origin, TextOrigin) and origin.describes(recording):
+    if isinstance(origin, TextOrigin) and origin.describes(recording) and not origin.layout.own_header:
         return origin.restore(recording)
     index = pd.Index(recording.times, name="time") if recording.sfreq or recording.clock else None
-    return pd.DataFrame(recording.data, index, recording.channels, copy=True)
+    labels = recording.channels
+    if isinstance(origin, TextOrigin):
+        labels = list(map(join_label, labels, recording.units))
+    frame = pd.DataFrame(recording.data, index, labels, copy=True)
+    for name in filter(recording.legends.__contains__, recording.channels):
+        frame[f"{name}_name"] = frame[name].map(dict(enumerate(recording.legends[name]))).fillna("")
+    return frame

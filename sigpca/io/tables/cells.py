@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...base.errors import InputError
 from .dates import looks_like_time
 from .headings import is_unit
 
@@ -146,9 +147,12 @@ def _marks(cells: Sequence[str]) -> _Marks:
     return _Marks(sure, unsure, unit if is_unit(unit) else "", next(iter(unsure)) if grouped else "")
 
 
-def _unsettled(cells: Iterable[str]) -> BadCell:
+def _unsettled(cells: Iterable[str]) -> InputError:
     example = next(cell for cell in cells if "," in cell and is_number(cell))
-    return BadCell(0, f'"{example}" could have a decimal comma or a thousands comma')
+    return InputError(
+        f'"{example}" could have a decimal comma or a thousands comma, and no other cell settles which. '
+        "Write the numbers with decimal points and no thousands marks."
+    )
 
 
 def find_spellings(columns: Sequence[Sequence[str]], separator: str) -> list[Spelling]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import InputError, counted, listing
-from ...recording import Source
+from ...recording import ArraySource, Recording, Source
+from ...recording.source import floating
 
 # A code lies this many standard deviations beyond a column's other values. Sensor data seldom leaves a
 # gap of even one; AirQualityUCI's −200 lies beyond this in seven of its thirteen columns.
@@ -86,10 +87,21 @@ def _suspects(ends: np.ndarray) -> list[tuple[float, bool]]:
     return [(code, customary) for customary, _, code in sorted(ranked, reverse=True)[:4]]
 
 
-def refuse_codes(
-    source: Source, names: Sequence[str], picks: np.ndarray, ends: np.ndarray, known: Sequence[float]
-) -> None:
+def without_codes(recording: Recording, codes: Sequence[float] | None) -> Recording:
+    """Put gaps for the codes in a recording that is in memory, and stop at any that were not named."""
+    data = recording.source.load()
+    if codes:
+        data = np.where(np.isin(data, np.array(codes, floating(data.dtype))), np.nan, data)
+    recording = recording.replace(source=ArraySource(data), wrapped=False)
+    refuse_codes(recording, extremes(data.T), codes)
+    return recording
+
+
+def refuse_codes(recording: Recording, ends: np.ndarray, known: Sequence[float] | None) -> None:
     """Stop at a value that recurs far outside the columns' others. ``ends`` comes from :func:`extremes`."""
+    if known is not None and not known:
+        return
+    source, names, picks = recording.source, recording.channels, recording.picks
     ends = ends[:2, picks]
     found = {}
     for code, customary in _suspects(ends):
@@ -100,7 +112,7 @@ def refuse_codes(
             found[code] = (int(hits.sum()), columns[far])
     if found:
         code, (count, columns) = next(iter(found.items()))
-        codes = [f"{value:.17g}" if value % 1 == 0 else repr(value) for value in (*known, *found)]
+        codes = [f"{value:.17g}" if value % 1 == 0 else repr(value) for value in (*(known or ()), *found)]
         keyword = codes[0] if len(codes) == 1 else f"[{', '.join(codes)}]"
         flags = " ".join(f"--missing {value}" for value in codes)
         raise InputError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .cells import is_number
 from .headings import as_text
-from .origin import Dialect
+from .origin import Style
 from .rows import SPACES, join_cells, quote
 
 # Values turned into text at a time: about 5 MB of it.
@@ -17,21 +17,19 @@ STEP_VALUES = 2**18
 _SPECIAL = re.compile(r'["\r\n\t;=@#%]|[+-][^\d.]|[+-][\d.]+[^\d.,:\0]')
 
 
-def choose_dialect(suffix: str, own: Dialect | None) -> Dialect:
-    """Keep the table's own dialect as far as the file's extension allows."""
-    dialect = own or Dialect("\t" if suffix in (".tsv", ".txt", ".dat") else ",")
+def choose_style(suffix: str, own: Style | None) -> Style:
+    """Keep the table's own style as far as the file's extension allows."""
+    style = own or Style("\t" if suffix in (".tsv", ".txt", ".dat") else ",")
     if own is None or suffix == own.suffix:
-        return dialect
+        return style
     if suffix == ".tsv":
-        return dialect._replace(separator="\t")
-    if suffix == ".csv" and dialect.separator != ";":
-        return dialect._replace(separator=",", decimal=".")
-    return dialect
+        return style._replace(separator="\t")
+    if suffix == ".csv" and style.separator != ";":
+        return style._replace(separator=",", decimal=".")
+    return style
 
 
-def format_numbers(
-    block: np.ndarray, dialect: Dialect, gaps: str | np.ndarray, trim: bool = False
-) -> list[str]:
+def format_numbers(block: np.ndarray, style: Style, gaps: str | np.ndarray, trim: bool = False) -> list[str]:
     """Return each row as text, with the fewest digits that read back exactly.
 
     ``gaps`` is the text for NaN, or an array of it shaped like the block. ``trim`` writes 12.0 as 12.
@@ -44,7 +42,7 @@ def format_numbers(
     content = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
     if trim:
         content = content.replace(b".0,", b",").replace(b".0]", b"]")
-    separator, decimal = dialect.separator, dialect.decimal
+    separator, decimal = style.separator, style.decimal
     if separator == decimal:
         content = re.sub(rb"[^][,]+", rb'"\g<0>"', content)
     if (separator, decimal) != (",", "."):
@@ -71,12 +69,13 @@ def format_text(cells: Sequence[str], separator: str, quoted: bool = False) -> S
     return cells
 
 
-def format_values(values: pd.Series, dialect: Dialect) -> Sequence[str]:
+def format_values(values: pd.Series, style: Style) -> Sequence[str]:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiu":
-        return format_numbers(values.to_numpy()[:, None], dialect, "")
+        return format_numbers(values.to_numpy()[:, None], style, "")
     if values.dtype.kind == "m":
-        return format_values(values.dt.total_seconds(), dialect)
-    return format_text(values.astype(str).where(values.notna(), "").tolist(), dialect.separator)
+        return format_values(values.dt.total_seconds(), style)
+    values = values.map(str, na_action="ignore") if values.dtype == object else values
+    return format_text(values.astype(str).where(values.notna(), "").tolist(), style.separator)
 
 
 def format_labels(labels: Sequence[str], separator: str) -> str:

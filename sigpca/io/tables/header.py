@@ -67,8 +67,6 @@ def is_numbering(row: Row, below: Sequence[Row]) -> bool:
 
 def _fit(row: Row, width: int, needed: int, separator: str) -> list[str] | None:
     """Return a row's cells if it has one for each column."""
-    if row.cells and row.cells[0].endswith("="):  # A setting with a value for each channel, as in LabChart.
-        return None
     forms = [row.cells]
     if row.marker and row.cells and is_unit((row.marker + row.cells[0]).strip()) and row.cells[0]:
         forms = [[row.marker + row.cells[0], *row.cells[1:]]]
@@ -118,6 +116,9 @@ def find_header(
         for index in reversed(candidates):
             if (cells := _fit(rows[index], width, needed, separator)) is None:
                 break
+            # An empty line sets a title apart from the names below it.
+            if fitting and not rows[index + 1].filled and not all(map(_is_detail, fitting.values())):
+                break
             fitting = {index: cells} | fitting
         if header := _choose(fitting, needed):
             # Rows of dashes under the names have a cell for each column too.
@@ -149,7 +150,7 @@ def _names_row(rows: Sequence[list[str]], needed: int) -> int:
 
     for index in range(len(rows) - 1, 0, -1):
         own, above = rows[index], rows[index - 1]
-        repeats = counts[index - 1] > counts[index] and needed > 2
+        repeats = counts[index - 1] > counts[index] < sum(map(bool, own)) and needed > 2
         detail = _is_detail(own) or not _is_full(own, needed) or repeats
         # Some exports put the units above the names.
         units_above = _is_detail(above) and all(above) and counts[index - 1] < counts[index] - 1

@@ -24,6 +24,7 @@ _BRACKETS = re.compile(r"(.*?\S)( *)(?:[(（]([^()]+)[)）]|\[([^\[\]]*)\])")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _HARMLESS = re.compile(r"\s*-+|\s*[-+][\d.,:\s]*([eE][-+]?\d+)?|-(inf|nan|1\.#\w+)", re.IGNORECASE)
 _ALIASES = {"uV": "µV", "μV": "µV", "uT": "µT", "μT": "µT", "degC": "°C", "ºC": "°C", "℃": "°C", "degF": "°F"}
+_ALIASES |= {"Volt": "V", "Volts": "V"}
 # No header cell is longer; this keeps the patterns quick on a damaged file.
 LONGEST_LABEL = 200
 
@@ -65,6 +66,10 @@ def split_label(label: str) -> Heading:
         stated = space and square_unit is not None and not unit.isdigit()
         if stated or is_unit(unit) or is_unit(unit.partition(" since ")[0]):
             return Heading(name, unit.strip("-"))
+    # HOBO loggers write "Temp, °C (LGR S/N: 2002, SEN S/N: 2002)".
+    name, _, unit = label.partition(" (LGR S/N")[0].rpartition(", ")
+    if name and is_unit(unit):
+        return Heading(name, unit)
     if found := _SUFFIX.fullmatch(label):
         return Heading(found[1], found[2]) if found[2] else Heading(label, found[3])
     return Heading(label)

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+
+from ...recording import Source
 from ...recording.recording import SENSOR
 from ..labels import kind_from_label
 from .headings import Heading
 
 _ELECTRODE = re.compile(
-    r"(?:raw[ _])?((?:fp|af|f[ct]?|c|cp|tp?|po?|[oiam])(?:z|\d\d?h?))(?:[-_ :]\w{1,4})?\.*"
+    r"(?:raw[ _]|eeg\.)?((?:fp|af|f[ct]?|c|cp|tp?|po?|[oiam])(?:z|\d\d?h?))(?:[-_ :](?!c?q)\w{1,4})?\.*"
 )
 # P1, T3 and C2 also name pressures, temperatures and concentrations; these name nothing else.
 _TELLING = re.compile(r"fp[12z]|af[3478z]|(f|fc|c|cp|p|po|o)z|tp(9|10)|po[3478]")
@@ -16,6 +20,8 @@ _SAYS_EEG = re.compile(r"(?<![a-z])(eeg|exg)(?![a-z])")
 _SAYS_EOG = re.compile(r"[hvlr]?eog")
 _SAYS_MEG = re.compile(r"meg ?\d+")
 _TRIGGER = re.compile(r"(sti|stim|trig|trigger|marker)( ?(channel|\d+))?")
+# Headsets whose programs write microvolts and do not say so: Muse, Emotiv Insight and Emotiv EPOC.
+_HEADSETS = ["tp9 af7 af8 tp10", "af3 t7 pz t8 af4", "af3 f7 f3 fc5 t7 p7 o1 o2 p8 t8 fc6 f4 f8 af4"]
 
 
 def _electrode(name: str) -> str:
@@ -30,7 +36,8 @@ def _kind(heading: Heading) -> str:
         return (
             "grad" if "/" in heading.unit or (not heading.unit and re.search(r"\d{3}[23]$", name)) else "mag"
         )
-    scalp = _SAYS_EEG.search(name) or _electrode(name)
+    # Emotiv puts "EEG." before its counters and battery level too.
+    scalp = _electrode(name) or (_SAYS_EEG.search(name) and not re.match(r"eeg\.[a-z]{4}", name))
     return kind_from_label(heading.name) or ("eeg" if scalp else "")
 
 
@@ -56,3 +63,16 @@ def find_kinds(headings: Sequence[Heading]) -> tuple[str, ...] | None:
         return tuple(kind_from_label(name) or SENSOR for name in names)
     triggers = tuple("stim" if _TRIGGER.fullmatch(name) else SENSOR for name in names)
     return triggers if "stim" in triggers and SENSOR in triggers else None
+
+
+def describe_channels(headings: Sequence[Heading], source: Source) -> tuple[Any, Any]:
+    """Return the channels' kinds and units, or None for either where nothing is known."""
+    kinds, units = find_kinds(headings), [heading.unit for heading in headings]
+    eeg = [column for column, kind in enumerate(kinds or ()) if kind == "eeg"]
+    names = [headings[column].name.lower() for column in eeg]
+    openbci = all(name.startswith("exg channel") for name in names)
+    known = openbci or " ".join(map(_electrode, names)) in _HEADSETS
+    # No EEG reaches a volt, so a table that was converted is not mistaken for the headset's own.
+    if eeg and known and (np.abs(source.read(0, min(source.shape[0], 256))[:, eeg]) > 1).any():
+        units = [unit or "µV" * (column in eeg) for column, unit in enumerate(units)]
+    return kinds, tuple(units) if any(units) else None

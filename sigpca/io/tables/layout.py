@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import islice
 
 from ...base.errors import InputError, counted
 from .cells import is_gap, is_value
 from .dates import looks_like_time
 from .header import Header, find_header, is_numbering
+from .marks import REMARKS
 from .rows import SPACES, Row, split_row, split_rows, whole_rows
 
 SEPARATORS = ("\t", ";", "|", ",")
@@ -23,7 +25,7 @@ MOST_COLUMNS = 100_000
 MOST_CELLS = 1_000_000
 # What a cut at the wrong separator leaves of "1, 2" or of "1,5 123,5".
 _MISCUT = re.compile(r".*,|\d+ \d+")
-_REMARKS = re.compile("comments?|remarks?|notes?|elements", re.IGNORECASE)
+STARTS_WITH_FIGURE = re.compile(r'[\s",;|]*[-+.]?\d')
 _RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bs(?:rate|freq)|\bfs)"
     r"\W{0,3}(?P<before>k?hz)?[\s\"\]):=,;]+"
@@ -49,11 +51,31 @@ class Layout:
     start: int
     #: False where rows of data start with a comment marker, as "#1" does.
     comments: bool = True
+    #: The rest is what a dialect states: the decimal mark, its name, the rate and the first row's time.
+    decimal: str = ""
+    dialect: str = ""
+    rate: float | None = None
+    begun: datetime | None = None
+    #: The columns that are no channels, and the one of them that gives the times.
+    roles: Mapping[int, str] = field(default_factory=dict)
+    clock: int | None = None
+    #: A pattern for the lines of a header that recurs, and how those begin that must not change.
+    settings: str = ""
+    fixed: tuple[str, ...] = ()
+    #: Gives the breaks, from those lines and the row that each stands before.
+    breaks: Callable[["Layout", Sequence[tuple[int, str]]], list[int]] | None = None
+    #: Rewrites the rows' text before it is parsed.
+    mend: Callable[[bytes], bytes] | None = None
+
+    @property
+    def own_header(self) -> bool:
+        """Whether the names come from an instrument's header, rather than from a row of the table."""
+        return self.header is not None and not self.header.rows
 
     @property
     def stated_rate(self) -> float | None:
         """The sample rate that a line above the header gives."""
-        for row in self.head[: self.header.rows[0]] if self.header else self.head:
+        for row in self.head[: self.header.rows[0]] if self.header and self.header.rows else self.head:
             if (found := _RATE.search(row.text[:400])) and found["after"].lower() in ("", "hz", "khz", "sps"):
                 rate, kilo = found["rate"], "k" in f"{found['before']}{found['after']}".lower()
                 if not re.fullmatch(r"\d+,\d{3}", rate):
@@ -150,6 +172,10 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
     if any(len(line) > MOST_CELLS and max(map(line.count, SEPARATORS)) > MOST_CELLS for line in lines):
         raise InputError(f"It has a line of over {MOST_CELLS:,} cells. Save it with one sample to a line.")
     records = list(whole_rows(lines))
+    # Where rows start with figures, a legend or a copyright below them is no part of the table.
+    figures = [index for index, line in enumerate(records) if STARTS_WITH_FIGURE.match(line)]
+    if 3 * len(figures) > len(records):
+        records = records[: figures[-1] + 1]
     for comments in (True, False):
         # The last lines are the furthest from titles and headers.
         recent = (line for line in reversed(records) if re.search(r"\d", line))
@@ -193,8 +219,8 @@ def _arrange(
     ] or probe
     needed = used = max(_filled_width(row.cells) for row in [*sample, *probe])
     above = rows[:first]
-    if any(len(row.cells) == width + 1 and _REMARKS.fullmatch(row.cells[-1]) for row in above):
-        # LabVIEW and Mind Monitor name a column for remarks, and give it a cell only in rows that have one.
+    if any(len(row.cells) == width + 1 and REMARKS.fullmatch(row.cells[-1]) for row in above):
+        # Mind Monitor names a column for remarks, and gives it a cell only in rows that have one.
         width = used = width + 1
         sample = [row._replace(cells=[*row.cells, ""]) for row in sample]
     elif (

@@ -17,11 +17,13 @@ from .parsing import read_cells
 from .store import TextStore
 
 
-class Dialect(NamedTuple):
+class Style(NamedTuple):
+    """How a table's text is written."""
+
     separator: str = ","
     decimal: str = "."
     newline: str = "\n"
-    encoding: str = "utf_8"
+    encoding: str = "utf-8"
     #: The extension of the file that had it.
     suffix: str = ""
 
@@ -38,50 +40,59 @@ def arrange(where: Mapping[str, int], channels: Sequence[str], width: int) -> di
     return dict(moved.get(place, (place, None)) for place in range(width) if place not in dropped)
 
 
-@dataclass(frozen=True, eq=False)
-class TextOrigin:
-    dialect: Dialect
-    layout: Layout
-    headings: Sequence[Heading]
-    #: The columns that were channels, by the channel's name.
-    channels: dict[str, int]
-    #: The columns of numbers that are carried through, such as time and counters.
-    numbers: dict[int, Spelling]
-    #: The pieces of text, and the row at which each starts; the last entry is the count of rows.
-    text: TextStore
-    starts: Sequence[int]
-    #: Comment lines among the rows, each with the row that it stood before.
-    comments: Sequence[tuple[int, str]]
-    #: The channels in which a word or a code stood for a gap.
-    worded: frozenset[int]
-    codes: tuple[float, ...]
-    #: The channels that had a unit typed beside each number, which moves to the header.
-    dressed: frozenset[int]
+class Cells:
+    """The text of a table's rows."""
 
-    def describes(self, recording: Recording) -> bool:
-        return recording.shape[0] == self.starts[-1] and all(
-            name in self.channels for name in recording.channels
-        )
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.pieces = layout, TextStore()
+        #: The row at which each piece starts, and then the count of rows.
+        self.starts = [0]
 
-    def arrange(self, recording: Recording) -> dict[int, int | None]:
-        return arrange(self.channels, recording.channels, self.layout.width)
+    def append(self, text: bytes, rows: int) -> None:
+        self.pieces.append(text)
+        self.starts.append(self.starts[-1] + rows)
 
-    def cells(self, start: int, stop: int, columns: Sequence[int]) -> dict[int, np.ndarray]:
+    def read(self, start: int, stop: int, columns: Sequence[int]) -> dict[int, np.ndarray]:
         """Return these rows of these columns, which must be in order, as they were written."""
         if not columns:
             return {}
         parts = []
         for index in range(bisect_right(self.starts, start) - 1, bisect_right(self.starts, stop - 1)):
             first, end = self.starts[index : index + 2]
-            rows = slice(max(start, first) - first, min(stop, end) - first)
-            options: dict[str, Any] = {
-                "dtype": object,
-                "usecols": columns,
-                "na_filter": False,
-                "nrows": rows.stop,
-            }
-            parts.append(read_cells(self.text[index], self.layout.separator, **options).to_numpy()[rows])
+            options: dict[str, Any] = {"dtype": object, "usecols": columns, "nrows": min(stop, end) - first}
+            frame = read_cells(self.pieces[index], self.layout, na_filter=False, **options)
+            parts.append(frame.to_numpy()[max(start - first, 0) :])
         return dict(zip(columns, np.concatenate(parts).T, strict=True))
+
+    def column(self, column: int, start: int, stop: int) -> np.ndarray:
+        return self.read(start, stop, [column])[column]
+
+
+@dataclass(frozen=True, eq=False)
+class TextOrigin:
+    style: Style
+    layout: Layout
+    headings: Sequence[Heading]
+    #: The columns that were channels, by the channel's name.
+    channels: dict[str, int]
+    #: The columns of numbers that are carried through, such as time and counters.
+    numbers: dict[int, Spelling]
+    text: Cells
+    #: Comment lines among the rows, each with the row that it stood before.
+    comments: Sequence[tuple[int, str]]
+    #: The channels in which a word or a code stood for a gap.
+    worded: set[int]
+    codes: tuple[float, ...]
+    #: The channels that had a unit typed beside each number, which moves to the header.
+    dressed: set[int]
+
+    def describes(self, recording: Recording) -> bool:
+        return recording.shape[0] == self.text.starts[-1] and all(
+            name in self.channels for name in recording.channels
+        )
+
+    def arrange(self, recording: Recording) -> dict[int, int | None]:
+        return arrange(self.channels, recording.channels, self.layout.width)
 
     def label(self, column: int) -> str:
         """Return a column's label with its unit, which the header may have had in a row of its own."""
@@ -101,7 +112,7 @@ class TextOrigin:
             or (self.layout.header and place < self.layout.used)
         }
         carried = [place for place, channel in arranged.items() if channel is None]
-        cells = self.cells(0, recording.shape[0], carried)
+        cells = self.text.read(0, recording.shape[0], carried)
         data = recording.source.load()
         columns = [
             self._typed(place, cells[place]) if channel is None else data[:, channel]

@@ -1,17 +1,17 @@
 """Parquet files, through pyarrow. Their columns get the roles that a DataFrame's do."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from ...base.errors import InputError, require
-from ...recording import ArraySource, Recording
+from ...recording import Recording
 from ..frames import from_frame
-from . import marks
-from .codes import extremes, refuse_codes
+from .codes import without_codes
 from .headings import unique
+from .table import Options
 
 # Parquet is read and written whole, with up to three copies in memory: 1.6 GB at this many values.
 MOST_VALUES = 2**26
@@ -26,14 +26,12 @@ def check_parquet(rows: int, columns: int) -> None:
         )
 
 
-def read_parquet(
-    path: Path, sfreq: float | None, codes: Sequence[float] | None, time_axis: int | None
-) -> Recording:
+def read_parquet(stream: IO[bytes], options: Options) -> Recording:
     parquet = require("pyarrow.parquet", "parquet")
-    if time_axis == 1:
+    if options.time_axis == 1:
         raise InputError("Its rows are time. Leave time_axis= (--time-axis) out.")
     try:
-        with parquet.ParquetFile(path) as file:
+        with parquet.ParquetFile(stream) as file:
             check_parquet(file.metadata.num_rows, file.metadata.num_columns)
             frame = file.read().to_pandas()
     except InputError:
@@ -42,21 +40,16 @@ def read_parquet(
         raise InputError(
             f"It is damaged or no Parquet file ({str(error)[:100]}). Copy or export it again."
         ) from error
-    recording = from_frame(frame, sfreq)
-    data = recording.source.load()
-    if codes:
-        data = np.where(
-            np.isin(data, np.array(codes, data.dtype if data.dtype.kind == "f" else float)), np.nan, data
-        )
-    recording = recording.replace(source=ArraySource(data), wrapped=False)
-    if codes is None or codes:
-        refuse_codes(recording.source, recording.channels, recording.picks, extremes(data.T), codes or ())
-    return marks.from_cells(recording, frame[marks.LABEL]) if marks.LABEL in recording.left_out else recording
+    recording = from_frame(frame, options.sfreq, time=options.time, units=options.units, keep=options.keep)
+    return without_codes(recording, options.codes)
 
 
 def write_parquet(frame: pd.DataFrame, path: Path) -> None:
-    check_parquet(*frame.shape)
+    arrow = require("pyarrow", "parquet")
     frame = frame.set_axis(unique(frame.columns), axis=1)
-    # A Parquet column has one type, and a column of objects may hold several.
-    mixed = {label: "string" for label, dtype in frame.dtypes.items() if dtype == np.dtype(object)}
-    frame.astype(mixed).to_parquet(path, engine="pyarrow", index=False)
+    for label in frame.columns[frame.dtypes == np.dtype(object)]:
+        try:
+            arrow.array(frame[label], from_pandas=True)
+        except arrow.ArrowException:  # A Parquet column has one type, and this has several.
+            frame[label] = frame[label].astype("string")
+    frame.to_parquet(path, engine="pyarrow", index=False)

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import FEW_WORDS, BadCell, find_spellings, is_gap, is_number, is_value, to_numbers
+from ...base.errors import InputError
+from .cells import FEW_WORDS, BadCell, Spelling, find_spellings, is_gap, is_number, is_value, to_numbers
 from .codes import extremes
 from .dates import CELL_TYPE, as_cells, looks_like_time
 from .decoding import ERRORS, decode_lines
-from .frame_columns import column_arrays
-from .layout import Layout
+from .layout import STARTS_WITH_FIGURE, Layout
 from .rows import SPACES, Row, join_cells, split_rows
+from .table import COUNTER, TIME
 
 # Before pandas 3.1, the default converter dropped the last digits of 0.00000000000012345678.
 _EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
@@ -54,7 +55,11 @@ class Piece:
     comments: list[tuple[int, str]] = field(default_factory=list)
 
 
-def read_cells(text: bytes, separator: str, padded: bool = True, **options: Any) -> pd.DataFrame:
+def read_cells(text: bytes, layout: Layout, padded: bool = True, **options: Any) -> pd.DataFrame:
+    separator, first = layout.separator, text[: text.find(b"\n") + 1 or None].rstrip(b"\r\n")
+    if layout.needed < layout.used and first.count(separator.encode()) == layout.width - 2:
+        # pandas takes the width from the first row, which lacks its cell for comments.
+        text = first + separator.encode() + text[len(first) :]
     return pd.read_csv(
         io.BytesIO(text),
         sep=r"\s+" if separator == SPACES else separator,
@@ -81,7 +86,10 @@ class Parser:
         for column, cells in enumerate(self.samples):
             odd = [] if self._plain(cells) else [cell for cell in cells if cell and not is_number(cell)]
             words = [cell for cell in odd if not is_gap(cell)]
-            if 2 * len(words) > sum(not is_gap(cell) for cell in cells) if words else False:
+            if layout.roles.get(column, TIME) not in (TIME, COUNTER):
+                self.text.append(column)
+                continue
+            if words and 2 * len(words) > sum(not is_gap(cell) for cell in cells):
                 # A few words may yet give way to numbers, as when a sensor starts offline.
                 if len(set(words)) > FEW_WORDS or any(map(looks_like_time, words)):
                     self.text.append(column)
@@ -89,7 +97,13 @@ class Parser:
                 self.wordy.add(column)
             self.words[column] = set()
         self.numeric = list(self.words)
-        spellings = find_spellings([self.samples[column] for column in self.numeric], layout.separator)
+        if not self.numeric:
+            raise InputError(
+                "It has no column of measurements. A table needs a column of numbers per channel."
+            )
+        samples = [self.samples[column] for column in self.numeric]
+        stated = [Spelling(layout.decimal)] * len(samples)
+        spellings = stated if layout.decimal else find_spellings(samples, layout.separator)
         self.spellings = dict(zip(self.numeric, spellings, strict=True))
         self.decimal = "," if any(spelling.decimal == "," for spelling in spellings) else "."
         self.integers = {column for column in self.numeric if "".join(self.samples[column]).isdigit()}
@@ -99,6 +113,7 @@ class Parser:
         self._padded = layout.separator == SPACES or any(
             f"{layout.separator} " in row.text for row in layout.sample
         )
+        self._dated = looks_like_time(self.samples[0][0])
         self._head = {tuple(row.filled) for row in layout.head}
 
     @staticmethod
@@ -110,6 +125,7 @@ class Parser:
 
     def parse(self, text: bytes) -> Piece:
         """Parse whole lines. Raises :class:`BadLine`. Several threads may call this at once."""
+        text = self.layout.mend(text) if self.layout.mend else text
         if b"\0" not in text and (piece := self._parse_clean(text)) and not self._has_strays(piece):
             return piece
         lines = decode_lines(text)
@@ -119,7 +135,9 @@ class Parser:
         try:
             piece = self._parse_clean(text) or self._parse_cells(text, rows)
         except BadCell as error:
-            raise BadLine(numbers[error.args[0]], error.args[1]) from None
+            raise BadLine(
+                numbers[error.args[0]], f"{error.args[1]}. Correct it, or leave it empty."
+            ) from None
         return replace(piece, length=len(lines), lines=numbers, set_aside=set_aside, comments=comments)
 
     def _parse_clean(self, text: bytes) -> Piece | None:
@@ -132,7 +150,7 @@ class Parser:
         try:
             frame = read_cells(
                 text,
-                self.layout.separator,
+                self.layout,
                 self._padded,
                 dtype=types if self.text else np.float64,
                 na_values=gaps,
@@ -143,7 +161,7 @@ class Parser:
             return None
         if frame.shape[1] != self.layout.width:
             return None
-        arrays, _ = column_arrays(frame)
+        arrays: Any = [cells.to_numpy() for _, cells in frame.items()]
         columns = [arrays[column] for column in self.numeric]
         stamps = {column: np.asarray(arrays[column], CELL_TYPE) for column in self.wanted}
         length = text.count(b"\n") if b'"' in text else len(frame)
@@ -158,7 +176,8 @@ class Parser:
             return True
         if self.text[:1] == [0] or 0 in self.wordy:
             ending = decode_lines(piece.text[-2000 - 200 * layout.width :])[-FOOT_LINES:]
-            if any(_TOTALS.match(line.lstrip('" ')) for line in ending):
+            firsts = [line.partition(layout.separator)[0].strip('" ') for line in ending]
+            if any(_TOTALS.match(cell) or (self._dated and not is_value(cell)) for cell in firsts):
                 return True
             if layout.comments and b"#" in piece.text and b"\n#" in b"\n" + piece.text:
                 return True
@@ -179,7 +198,13 @@ class Parser:
 
     def _kind(self, row: Row, last: bool) -> str:
         """Return what a line is if it is no row of data."""
-        filled = row.filled
+        filled, layout = row.filled, self.layout
+        if layout.settings and re.match(layout.settings, row.text):
+            if row.text.startswith(layout.fixed) and tuple(filled) not in self._head:
+                raise BadLine(
+                    row.line, "a block begins with another rate or other channels. Export it alone."
+                )
+            return "header line"
         if row.marker:
             labelled = 0 in self.wordy or 0 in self.text
             fits = labelled and len(row.cells) == self.layout.width and row.marker in ("#", "%")
@@ -195,11 +220,13 @@ class Parser:
         labels = self.samples[0][:1] if 0 in self.wordy else []
         if last and _TOTALS.fullmatch(first.rstrip(":")) and first not in labels and self.layout.width > 1:
             return "totals row"
-        # A spreadsheet pads a note with separators, so that it stands where a time or a reading would.
-        padded = filled == row.cells[:1] and is_value(self.samples[0][0])
-        lone = ((len(row.cells) == 1 or padded) and self.layout.needed > 1) or (
-            self.layout.separator == SPACES and len(filled) != self.layout.width
-        )
+        # Words where the rows have a time or a reading, in a line that is not shaped like them.
+        worded = first == row.cells[0] and not is_value(first) and not is_gap(first)
+        misfit = not layout.needed <= len(row.cells) <= layout.width
+        if worded and is_value(self.samples[0][0]) and layout.needed > 1:
+            prose = misfit and (last or not any(map(is_value, filled)) or layout.separator == SPACES)
+            return "comment" if prose or len(filled) == 1 or (last and self._dated) else ""
+        lone = misfit and (len(row.cells) == 1 or layout.separator == SPACES)
         return "comment" if lone and not any(is_value(cell) or is_gap(cell) for cell in filled) else ""
 
     def _tidy(self, lines: list[str]) -> tuple[list[Row], Counter[str], list[tuple[int, str]]]:
@@ -207,11 +234,16 @@ class Parser:
         layout = self.layout
         rows: list[Row] = []
         set_aside, comments = Counter[str](), []
+        # A footer follows the last line that starts as the rows do.
+        foot = len(lines)
+        while foot and not STARTS_WITH_FIGURE.match(lines[foot - 1]):
+            foot -= 1
+        foot = foot if is_value(self.samples[0][0]) else len(lines) - FOOT_LINES
         try:
             for row in split_rows(lines, layout.separator, layout.comments):
-                if kind := self._kind(row, row.line >= len(lines) - FOOT_LINES):
+                if kind := self._kind(row, row.line >= foot):
                     set_aside[kind] += 1
-                    if kind == "comment":
+                    if kind in ("comment", "header line"):
                         comments.append((len(rows), row.text))
                     continue
                 if len(row.cells) < layout.needed or any(row.cells[layout.used :]):
@@ -222,7 +254,7 @@ class Parser:
                     row = Row(row.line, join_cells(cells, layout.separator, layout.width == 1), cells)
                 rows.append(row)
         except BadCell as error:
-            raise BadLine(*error.args) from None
+            raise BadLine(error.args[0], f"{error.args[1]}. Close or remove it.") from None
         return rows, set_aside, comments
 
     def _parse_cells(self, text: bytes, rows: list[Row]) -> Piece:

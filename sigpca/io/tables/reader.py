@@ -1,213 +1,201 @@
 """A text table as a Recording."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, pairwise
-from typing import Any
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from typing import IO
 
 import numpy as np
 
 from ...base.errors import InputError, counted, listing
 from ...recording import Recording
-from . import marks
-from .body import Body, Pieces
-from .cells import BadCell, is_gap, is_signal
-from .clock import Track, timing
-from .codes import extremes, merge_extremes, refuse_codes
-from .decoding import Text, decode_lines, printable
-from .headings import Heading, find_headings
-from .kinds import find_kinds
-from .layout import HEAD_LINES, MOST_COLUMNS, PROBE_ROWS, Layout, find_layout
-from .origin import Dialect, TextOrigin
-from .parsing import Parser
-from .roles import COUNTER, EMPTY, TEXT, TIME, find_roles, with_hours
+from ..arrays import check_array
+from ..frames import from_long
+from .body import Body
+from .cells import BadCell, is_gap, is_number
+from .codes import extremes, merge_extremes, refuse_codes, without_codes
+from .decoding import ERRORS, Text, decode_lines, printable
+from .dialects import find_dialect
+from .headings import Heading
+from .layout import HEAD_LINES, MOST_COLUMNS, PROBE_ROWS, Layout, find_layout, wrong_width
+from .marks import annotate
+from .origin import Style, TextOrigin
+from .roles import channel_columns, find_roles, to_recording
+from .rows import join_cells, split_rows
 from .store import TextStore
+from .table import COUNTER, EMPTY, TEXT, TIME, Options
 
 # Text parsed by one thread at a time: its tokens stay in the cache, and pandas' set-up is a few percent.
 PIECE_BYTES = 2**22
 # pandas spends as long on setting up a column as on parsing a hundred of its cells.
 PIECE_BYTES_PER_COLUMN, LARGEST_PIECE = 2**12, 2**23
 HEAD_BYTES = 2**17
+# A table with a channel to a row is turned in memory, at about 15 bytes for each byte of text.
+MOST_TURNED_BYTES = 2**26
 
 
-def read_head(text: Text, separator: str | None) -> tuple[Layout, bytes]:
+def read_text(stream: IO[bytes], size: int, suffix: str, options: Options, separator: str = "") -> Recording:
+    """Read a table of about this many bytes, whichever way round it is stored."""
+    with closing(Text(stream, options.encoding)) as text:
+        layout, head = _read_head(text, separator)
+        style = Style(layout.separator, ".", text.newline, text.encoding, suffix)
+        if options.time_axis == 1:
+            lines = _turned(layout, head + text.read(MOST_TURNED_BYTES))
+            upright = options._replace(time_axis=0, encoding="utf-8")
+            recording = read_text(io.BytesIO(lines), len(lines), suffix, upright, "\t")
+            if isinstance(origin := recording.origin, TextOrigin):
+                origin = replace(origin, style=style._replace(decimal=origin.style.decimal))
+            return recording.replace(time_axis=1, origin=origin)
+        if options.time_axis is None and _is_bare(layout):
+            # Only as far as shows that there are more rows than columns.
+            while (rows := head.strip().count(b"\n") + 1) < layout.needed:
+                if not (more := text.read(len(head))) or len(head) > MOST_TURNED_BYTES:
+                    check_array((rows * max(size // len(head), 1), layout.needed), np.dtype(float), None)
+                    head += more
+                    break
+                head += more
+        if layout.width > MOST_COLUMNS:
+            raise InputError(
+                f"It has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+                "If each row is a channel, pass time_axis=1 (--time-axis 1)."
+            )
+        step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
+        # With a little to spare, the rows go straight into their final array.
+        body = Body(layout, options, int(1.05 * (head.count(b"\n") + 1) * size / max(len(head), 1)))
+        body.read(filter(None, chain([head], text.pieces(step))), 1 + len(range(HEAD_BYTES, size, step)))
+        return _assemble(body, style._replace(decimal=body.parser.decimal), options, text.ending)
+
+
+def _read_head(text: Text, separator: str) -> tuple[Layout, bytes]:
     """Return the layout, and the rows of data that were read to find it."""
     head = text.read(HEAD_BYTES)
     while head.count(b"\n") < 2 * PROBE_ROWS and len(head) < LARGEST_PIECE and (more := text.read(len(head))):
         head += more
     lines = head.splitlines(keepends=True)
+    first = decode_lines(b"".join(lines[:HEAD_LINES]))
     try:
-        layout = find_layout(decode_lines(b"".join(lines[:HEAD_LINES])), separator)
+        layout = find_dialect(first) or find_layout(first, separator)
     except BadCell as error:
         raise InputError(f"On line {error.args[0] + 1:,}, {error.args[1]}. Close or remove it.") from None
     return layout, b"".join(lines[layout.start :])
 
 
-def read_rows(
-    text: Text,
-    layout: Layout,
-    head: bytes,
-    size: int,
-    suffix: str,
-    sfreq: float | None,
-    codes: Sequence[float] | None,
-) -> Recording:
-    """Read the table whose first rows are ``head``. ``size`` is the file's, for the progress bar."""
-    if layout.width > MOST_COLUMNS:
+def _is_bare(layout: Layout) -> bool:
+    """Whether nothing says which way time runs: no header, and no text but perhaps a name for each row."""
+    first = layout.sample[0].cells
+    named = first[0][:1].isalpha()
+    return layout.header is None and all(is_number(cell) or is_gap(cell) for cell in first[named:64])
+
+
+def _turned(layout: Layout, text: bytes) -> bytes:
+    """Return a table's columns as tab-separated rows."""
+    if len(text) > MOST_TURNED_BYTES:
         raise InputError(
-            f"It has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}. "
-            "If each row is a channel, pass time_axis=1 (--time-axis 1)."
+            f"A table with a channel to a row can have at most {MOST_TURNED_BYTES >> 20} MB. "
+            "Save it with a sample to a row, or as NPY or HDF5."
         )
-    try:
-        parser = Parser(layout)
-    except BadCell as error:
+    header, first = layout.header, layout.sample[0].cells[0]
+    if header and not (is_number(header.labels[layout.needed - 1]) or first[:1].isalpha()):
         raise InputError(
-            f"{error.args[1]}, and no other cell settles which. "
-            "Save it with decimal points and no thousands marks."
-        ) from None
-    if not parser.numeric:
-        raise _no_channels({})
-    step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
-    pieces = filter(None, chain([head], text.pieces(step)))
-    # With a little to spare, the rows go straight into their final array.
-    expected_rows = int(1.05 * (head.count(b"\n") + 1) * size / max(len(head), 1))
-    body = Body(parser, Pieces(pieces, 1 + len(range(HEAD_BYTES, size, step))), expected_rows)
-    dialect = Dialect(layout.separator, parser.decimal, text.newline, text.encoding, suffix)
-    return _assemble(body, dialect, sfreq, codes)
-
-
-def _no_channels(left_out: dict[str, str]) -> InputError:
-    found = (
-        f" It has only {listing(f'{name} ({why})' for name, why in left_out.items())}." if left_out else ""
-    )
-    return InputError(
-        f"It has no column of measurements.{found} A table needs one column of numbers per channel."
-    )
-
-
-def _headings(parser: Parser) -> list[Heading]:
-    header, width = parser.layout.header, parser.layout.width
-    headings = find_headings(header.labels, header.units) if header else find_headings([""] * width)
-    # The OpenBCI GUI writes microvolts and does not say so.
-    openbci = any("OpenBCI" in row.text for row in parser.layout.head[:2])
-    for column, spelling in parser.spellings.items():
-        name, unit = headings[column]
-        if not unit and (spelling.unit or openbci):
-            headings[column] = Heading(name, "µV" if openbci and name.startswith("EXG") else spelling.unit)
-    return headings
-
-
-def _tracks(body: Body, names: Sequence[str], numeric: list[Track], sfreq: float | None) -> list[Track]:
-    """Put the date and time columns among the numeric time columns, best first."""
-    try:
-        if body.date_fault:
-            raise InputError(body.date_fault)
-        stamps = body.stamps.track(names)
-    except InputError as error:
-        if sfreq or (numeric and not body.stamps.dated):
-            return numeric
-        raise InputError(
-            f"{error} Write all dates as 2024-03-04, or pass sfreq= (--sfreq) to carry them through unread."
-        ) from None
-    return numeric if stamps is None else with_hours(stamps, numeric)
-
-
-def _live(body: Body, roles: Mapping[int, str]) -> np.ndarray:
-    """Return where the columns that have no other role stand among the columns of numbers."""
-    return np.flatnonzero([column not in roles for column in body.parser.numeric])
-
-
-def _sort_columns(
-    body: Body, headings: list[Heading], sfreq: float | None
-) -> tuple[dict[int, str], dict[str, Any]]:
-    """Return the roles of the columns that are no channels, and the Recording's fields on time."""
-    parser, layout = body.parser, body.parser.layout
-    roles = dict.fromkeys(parser.text, TEXT) | dict.fromkeys(body.stamps.time_columns, TIME)
-    for (column, words), count in zip(parser.words.items(), body.ends[2], strict=True):
-        if not is_signal(int(count), body.numbers.rows, words):
-            roles[column] = EMPTY if column not in parser.wordy and all(map(is_gap, words)) else TEXT
-    live = _live(body, roles)
-    tracks: list[Track] = []
-    if len(live) and (layout.header or not body.stamps.columns):
-        places = [parser.numeric[index] for index in live]
-        found, tracks = find_roles(
-            headings if layout.header else None, body.numbers.source(live), places, parser.integers
+            "Its header names columns, so its rows are time. Leave time_axis= (--time-axis) out."
         )
-        roles |= found
-    tracks = _tracks(body, [heading.name for heading in headings], tracks, sfreq)
-    return roles, timing(tracks, sfreq, layout.stated_rate)
+    rows = list(header.cells) if header else []
+    for row in split_rows(decode_lines(text), layout.separator):
+        if row.filled and not row.marker:
+            if len(row.cells) < layout.needed or any(row.cells[layout.needed :]):
+                raise wrong_width(layout.start + row.line, len(row.cells), layout.needed)
+            rows.append(row.cells)
+    lines = (join_cells(column, "\t") + "\n" for column in zip(*rows, strict=False))
+    return "".join(lines).encode("utf-8", ERRORS)
 
 
-def _assemble(
-    body: Body, dialect: Dialect, sfreq: float | None, missing: Sequence[float] | None
-) -> Recording:
-    parser, rows, codes = body.parser, body.numbers.rows, tuple(missing or ())
-    if not rows:
-        raise _no_channels({})
-    headings = _headings(parser)
-    roles, time = _sort_columns(body, headings, sfreq)
-    live = _live(body, roles)
-    if codes and len(live):
-        source = body.numbers.source(live, codes)
+def _assemble(body: Body, style: Style, options: Options, ending: bytes) -> Recording:
+    parser, layout, codes = body.parser, body.layout, tuple(options.codes or ())
+    table = body.table()
+    roles = find_roles(table, options)
+    if roles.fault and not options.sfreq and (any(body.stamps.columns.values()) or not roles.tracks):
+        raise InputError(f"{roles.fault} With sfreq= (--sfreq), the dates are carried through unread.")
+    if wide := from_long(table, roles, options):
+        return without_codes(wide, options.codes)
+    if codes:
+        live = np.array([table.index[column] for column in channel_columns(table, roles)])
+        source, rows = body.numbers.source(live, codes), body.numbers.rows
         body.ends[:, live] = source.reduce(lambda block: extremes(block.T), merge_extremes, [(0, rows)])
-        roles |= {parser.numeric[index]: EMPTY for index in live if not body.ends[2, index]}
-        live = _live(body, roles)
-    left_out = {headings[column].name: roles[column] for column in sorted(roles)}
-    if not len(live):
-        raise _no_channels(left_out)
-    places, ends = [parser.numeric[index] for index in live], body.ends[:, live]
-    names, units = zip(*(headings[place] for place in places), strict=True)
+        roles.columns.update({parser.numeric[index]: EMPTY for index in live if not body.ends[2, index]})
+    places = channel_columns(table, roles)
+    live = np.array([table.index[column] for column in places])
+    recording = to_recording(table, roles, body.numbers.source(live, codes), options.sfreq)
     # A bare array is written under the names 1, 2, 3, and comes back bare.
-    named = parser.layout.header and names != tuple(map(str, range(1, len(names) + 1)))
+    if recording.channels == list(map(str, range(1, len(places) + 1))):
+        recording = recording.replace(given_names=None)
+    refuse_codes(recording, body.ends[:, live], options.codes)
+    remarks = [line for line in body.comments if not (layout.settings and re.match(layout.settings, line[1]))]
+    recording = annotate(recording, table, remarks)
+    blocks = layout.breaks(layout, body.comments) if layout.breaks else []
+    cut = _cut_short(ending, layout) if layout.needed - 1 in places else ()
     words = set().union(*(parser.words[place] for place in places))
-    time["notes"] = (*_layout_notes(body, dialect), *time["notes"], *_gap_notes(rows - ends[2], words, codes))
-    recording = Recording(
-        body.numbers.source(live, codes),
-        names if named else None,
-        find_kinds([headings[place] for place in places]) if named else None,
-        units if any(units) else None,
-        left_out=left_out,
-        **time,
+    gap_notes = _gap_notes(recording.shape[0] - body.ends[2, live], words, codes)
+    told = (
+        layout.dialect and f"{layout.dialect} file",
+        recording.read_as,
+        "no header" * (not table.named),
+        "decimal commas" * (style.decimal == ","),
+        f"text in {style.encoding}" * (not style.encoding.startswith("utf")),
+        "the last number may be cut short" * len(cut),
     )
-    if missing is None or codes:
-        refuse_codes(recording.source, recording.channels, recording.picks, ends, codes)
-    gappy = (place for place, count in zip(places, ends[2], strict=True) if count < rows)
-    worded = frozenset(place for place in gappy if codes or parser.words[place])
-    for place, name in zip(places, recording.channels, strict=True):
+    return recording.replace(
+        origin=_origin(body, style, roles.columns, dict(zip(recording.channels, places, strict=True)), codes),
+        start=recording.start or layout.begun,
+        breaks=tuple(sorted({*recording.breaks, *(row for row in blocks if row < recording.shape[0])})),
+        notes=(*_layout_notes(body, style), *recording.notes, *gap_notes, *cut),
+        read_as="; ".join(filter(None, told)),
+    )
+
+
+def _origin(
+    body: Body, style: Style, roles: dict[int, str], channels: dict[str, int], codes: tuple[float, ...]
+) -> TextOrigin:
+    parser, headings = body.parser, list(body.headings)
+    for name, place in channels.items():
         headings[place] = headings[place]._replace(name=name)
-    if not parser.layout.header:
-        # In a DataFrame or a workbook, only its name keeps such a column from becoming a channel.
-        for place in (place for place, role in roles.items() if role in (TIME, COUNTER)):
-            headings[place] = Heading("time" if roles[place] == TIME else "index")
-    origin = TextOrigin(
-        dialect=dialect,
-        layout=parser.layout,
-        headings=headings,
-        channels=dict(zip(recording.channels, places, strict=True)),
-        numbers={c: spelling for c, spelling in parser.spellings.items() if roles.get(c, TEXT) != TEXT},
-        text=body.text if roles or worded else TextStore(),
-        starts=body.starts,
-        comments=body.comments,
-        worded=worded,
-        codes=codes,
-        dressed=frozenset(place for place in places if parser.spellings[place].unit),
+    # In a DataFrame or a workbook, only its name keeps such a column from becoming a channel.
+    for place, role in roles.items() if not body.layout.header else ():
+        headings[place] = Heading({TIME: "time", COUNTER: "index"}.get(role, headings[place].name))
+    gappy = {
+        place for place, count in zip(parser.numeric, body.ends[2], strict=True) if count < body.numbers.rows
+    }
+    worded = {place for place in gappy.difference(roles) if codes or parser.words[place]}
+    dressed = {place for place in channels.values() if parser.spellings[place].unit}
+    numbers = {place: own for place, own in parser.spellings.items() if roles.get(place, TEXT) != TEXT}
+    if not (roles or worded):
+        body.text.pieces = TextStore()
+    return TextOrigin(
+        style, body.layout, headings, channels, numbers, body.text, body.comments, worded, codes, dressed
     )
-    if left_out.get(marks.LABEL) == TEXT:
-        column = [heading.name for heading in headings].index(marks.LABEL)
-        pieces = (origin.cells(*span, [column])[column] for span in pairwise(body.starts))
-        recording = marks.from_cells(recording, chain.from_iterable(pieces))
-    return recording.replace(origin=origin)
 
 
-def _layout_notes(body: Body, dialect: Dialect) -> Iterator[str]:
-    layout = body.parser.layout
-    if not dialect.encoding.startswith("utf"):
-        yield "The text is read as Western European. If names look wrong, save the file as UTF-8."
+def _cut_short(ending: bytes, layout: Layout) -> tuple[str, ...]:
+    """Return a note if the file stops without a line end, in a number shorter than those above it."""
+    cells = [line.rpartition(layout.separator)[2] for line in decode_lines(ending)[-8:]]
+    short = len(cells[-1]) < np.median(list(map(len, cells)))
+    if ending[-1:].isspace() or not short or not is_number(cells[-1]):
+        return ()
+    return (f"The file stops without a line end, so its last number, {cells[-1]}, may have been cut short.",)
+
+
+def _layout_notes(body: Body, style: Style) -> Iterator[str]:
+    layout = body.layout
+    if not style.encoding.startswith("utf"):
+        yield f"The text is read as {style.encoding}. If names look wrong, give its encoding= (--encoding)."
     above = sum(bool(row.filled) for row in layout.head) - (len(layout.header.rows) if layout.header else 0)
     if above:
         yield f"{counted(above, 'line')} of titles or comments above the table."
     if layout.header is None:
         yield "The table has no header, so its channels are numbered."
-    if body.parser.decimal == ",":
+    if style.decimal == ",":
         yield "Commas in numbers are read as decimal marks."
     if body.set_aside:
         yield f"Not read as data: {listing(counted(count, kind) for kind, count in body.set_aside.items())}."

@@ -1,136 +1,95 @@
-"""Excel workbooks. A sheet is read as the text table that it would be saved as."""
+"""Excel and OpenDocument workbooks. A sheet is read as the text table that it would be saved as."""
 
 import csv
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from datetime import datetime, time, timedelta
+from contextlib import suppress
+from datetime import date, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import openpyxl
 import pandas as pd
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ...base.errors import InputError, listing
 from ...recording import Recording
-from .text_files import read_text
+from .reader import read_text
+from .table import Options
 
 # Excel's own limits for a sheet.
 MOST_ROWS, MOST_COLUMNS = 2**20, 2**14
-# openpyxl takes seconds for each million cells, and holds all parts but the sheets as objects.
-MOST_CELLS = 10_000_000
-MOST_BYTES, MOST_OTHER_BYTES = 2**29, 2**26
-_UNREAD = re.compile("media/|pivotCache|calcChain")
-# XML of real sheets packs about tenfold. Far more in a large part is a file made to exhaust memory.
-MOST_PACKING, SMALL_PART = 100, 2**22
+# A sheet is held in memory whole, at about 100 bytes for each cell between its corners.
+MOST_CELLS, MOST_BYTES = 10_000_000, 2**29
 # A sheet with fewer rows of numbers is taken for notes, if another has more.
 FEWEST_ROWS = 5
-SHEETS_SEARCHED = 10
 
 
-def _check_archive(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        parts = [part for part in archive.infolist() if not _UNREAD.search(part.filename)]
-        sheets = [part for part in parts if "worksheets/" in part.filename]
-        size = sum(part.file_size for part in parts)
-        others = size - sum(part.file_size for part in sheets)
-        dense = any(part.file_size > max(SMALL_PART, MOST_PACKING * part.compress_size) for part in parts)
-        if (
-            dense
-            or size > MOST_BYTES
-            or others > MOST_OTHER_BYTES
-            or any(_has_endless_row(archive, part) for part in sheets)
-        ):
-            raise InputError(
-                f"It unpacks to {size >> 20:,} MB, too much for a workbook. Save the sheet as CSV."
-            )
-
-
-def _has_endless_row(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bool:
-    """Whether a row is far longer than Excel's longest. openpyxl would hold all of it as objects."""
-    with archive.open(part) as stream:
-        while len(piece := stream.read(SMALL_PART)) == SMALL_PART:
-            if not re.search(rb"</(\w{1,20}:)?row>", piece):
-                return True
-    return False
+def _check_size(stream: IO[bytes]) -> None:
+    """Refuse a workbook whose sheets would not fit in memory, before any is built."""
+    with zipfile.ZipFile(stream) as archive:
+        parts = [part for part in archive.infolist() if "media/" not in part.filename]
+        if (size := sum(part.file_size for part in parts)) > MOST_BYTES:
+            raise InputError(f"It unpacks to {size >> 20:,} MB, too much for a workbook. Save it as CSV.")
+        for content in (archive.read(part) for part in parts if "worksheets/" in part.filename):
+            letters = set(re.findall(rb'c r="([A-Z]{1,3})\d+"[^>/]*>', content)) or {b"A"}
+            width = max(sum((code - 64) * 26**i for i, code in enumerate(name[::-1])) for name in letters)
+            rows = re.findall(rb'c r="[A-Z]+(\d+)"[^>/]*>', content[-(2**20) :])
+            if width * max(map(int, rows), default=0) > MOST_CELLS:
+                raise InputError(f"A sheet spans over {MOST_CELLS:,} cells. Save it as CSV.")
 
 
 def _cell_text(value: Any) -> Any:
-    if isinstance(value, datetime | time):
-        return value.isoformat()
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
     if isinstance(value, timedelta):
         minutes, seconds = divmod(value.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return value
+    return value.isoformat() if isinstance(value, date | time) else value
 
 
-def _sheet_text(sheet: Any) -> tuple[bytes, int]:
-    """Return a sheet as tab-separated text, and its count of rows that hold numbers."""
-    sheet.reset_dimensions()  # Some programs state a size that is wrong.
-    rows, width, numeric, seen = [], 0, 0, 0
-    for values in sheet.iter_rows(values_only=True):
-        row = [_cell_text(value) for value in values]
-        while row and row[-1] is None:
-            row.pop()
-        rows.append(row)
-        seen += len(values)
-        width = max(width, len(row))
-        numeric += any(isinstance(value, int | float) for value in row)
-        if len(rows) > MOST_ROWS or max(len(rows) * width, seen) > MOST_CELLS:
-            raise InputError(
-                f"Sheet {sheet.title} has over {MOST_CELLS:,} cells or {MOST_ROWS:,} rows. Save it as CSV."
-            )
-    margin = min(
-        (next(i for i, value in enumerate(row) if value is not None) for row in rows if row), default=0
-    )
-    text = io.StringIO()
-    rows = [(row + [None] * (width - len(row)))[margin:] for row in rows]
+def _sheet_text(rows: list[list[Any]]) -> bytes:
     # Quotes keep what the cells' types tell: text such as "1" or "#" above a row of numbers is a name.
-    named = len(rows) > 1 and all(isinstance(value, str) for value in rows[0])
+    named = len(rows) > 1 and all(isinstance(value, str) and value for value in rows[0])
     named = named and any(isinstance(value, int | float) for value in rows[1])
+    text, cells = io.StringIO(), (map(_cell_text, row) for row in rows[named:])
     csv.writer(text, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows[:named])
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows[named:])
-    return text.getvalue().encode(), numeric
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
+    return text.getvalue().encode()
 
 
-def _sheets(path: Path) -> tuple[list[str], list[tuple[str, bytes]]]:
-    """Return the sheets' names, and the text of those that may hold the table, the likeliest first."""
-    _check_archive(path)
-    with path.open("rb") as stream, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About styles and extensions that openpyxl does not keep.
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-        texts: list[tuple[str, bytes]] = []
-        for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")[
-            :SHEETS_SEARCHED
-        ]:
-            text, numeric = _sheet_text(sheet)
-            if numeric >= FEWEST_ROWS:
-                return book.sheetnames, [(sheet.title, text)]
-            texts.append((sheet.title, text))
-        return book.sheetnames, sorted(texts, key=lambda pair: -pair[1].count(b"\t"))
+def _find_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, list[list[Any]]]:
+    """Return the sheet that is asked for, or else the first with a table, or else the largest."""
+    if wanted is not None and wanted not in book.sheet_names:
+        raise InputError(f"It has no sheet named {wanted}, only {listing(book.sheet_names)}.")
+    best: tuple[str, list[list[Any]]] = ("", [])
+    for sheet in sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible):
+        if wanted in (None, sheet.name):
+            rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
+            if sum(any(isinstance(cell, int | float) for cell in row) for row in rows[:2000]) >= FEWEST_ROWS:
+                return sheet.name, rows
+            best = max(best, (sheet.name, rows), key=lambda pair: sum(map(len, pair[1])))
+    return best
 
 
-def read_workbook(
-    path: Path, sfreq: float | None, codes: Sequence[float] | None, time_axis: int | None
-) -> Recording:
+def read_workbook(stream: IO[bytes], options: Options) -> Recording:
     try:
-        names, [(name, text), *_] = _sheets(path)
-    except InputError:
-        raise
-    except Exception as error:  # A damaged workbook fails in the zip, XML or cell layer, each in its own way.
+        if stream.read(2) == b"PK":
+            _check_size(stream)
+        stream.seek(0)
+        book = CalamineWorkbook.from_filelike(stream)
+        name, rows = _find_sheet(book, options.variable)
+    except CalamineError as error:
         raise InputError(
-            f"It is damaged, protected by a password, or no Excel workbook ({str(error)[:100]}). "
-            "Save it again."
+            f"It is damaged, protected by a password, or no workbook ({str(error)[:100]}). Save it again."
         ) from error
-    recording = read_text(io.BytesIO(text), ".xlsx", sfreq, codes, time_axis, "\t")
-    others = [other for other in names if other != name]
-    notes = (
-        (f"Read from sheet {name}, the first with a table; not from {listing(others)}.",) if others else ()
-    )
-    return recording.replace(notes=(*notes, *recording.notes))
+    text = _sheet_text(rows)
+    recording = read_text(io.BytesIO(text), len(text), ".xlsx", options._replace(encoding="utf-8"), "\t")
+    if not (others := [other for other in book.sheet_names if other != name]):
+        return recording
+    note = f"Read from sheet {name}. variable= (--variable) chooses another: {listing(others)}."
+    return recording.replace(notes=(note, *recording.notes), read_as=f"sheet {name}; {recording.read_as}")
 
 
 def check_workbook(rows: int, columns: int) -> None:
@@ -142,15 +101,18 @@ def check_workbook(rows: int, columns: int) -> None:
 
 
 def write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
     check_workbook(*frame.shape)
-    book = openpyxl.Workbook(write_only=True)
+    book = Workbook(write_only=True)
     sheet = book.create_sheet("data")
 
     def cells(values: Sequence[Any]) -> Iterator[Any]:
         for value in values:
             if isinstance(value, int) or (isinstance(value, float) and value - value == 0):
                 yield value
-            elif value is None or value is pd.NA or value != value or value == "":
+            elif pd.isna(value) is True or str(value) == "":
                 yield None
             else:
                 # Typed as text, so that "=SUM(A1)" is no formula. Dates too: Excel's have no time zone.
@@ -158,8 +120,16 @@ def write_workbook(frame: pd.DataFrame, path: Path) -> None:
                 cell.data_type = "s"
                 yield cell
 
-    sheet.append(list(cells(frame.columns)))
-    for row in frame.itertuples(index=False, name=None):
-        values = list(cells(row))
-        sheet.append(values if any(value is not None for value in values) else ["NaN"] * len(values))
-    book.save(path)
+    # openpyxl leaves its archive open after a failed write, so it writes to memory.
+    content = io.BytesIO()
+    try:
+        sheet.append(list(cells(frame.columns)))
+        for row in frame.itertuples(index=False, name=None):
+            values = list(cells(row))
+            sheet.append(values if any(value is not None for value in values) else ["NaN"] * len(values))
+        book.save(content)
+    except Exception as error:  # The rows wait in a temporary file, and lxml has its own error for that.
+        with suppress(Exception):
+            sheet.close()
+        raise InputError(f"Cannot write the workbook: {error}. Check that TMPDIR has room.") from None
+    path.write_bytes(content.getbuffer())

@@ -1,9 +1,10 @@
 """Where parsed rows and their text wait: in memory, or in an unnamed temporary file once they are many."""
 
+import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -42,6 +43,10 @@ class Spill:
             self._file.flush()
 
     def read(self, start: int, stop: int) -> bytes:
+        # Forked processes share the file's position, so it is not used where the system forks.
+        if hasattr(os, "pread"):
+            pieces = chop([(start, stop)], 2**30)
+            return b"".join(os.pread(self._file.fileno(), high - low, low) for low, high in pieces)
         with self._lock:
             self._file.seek(start)
             return self._file.read(stop - start)
@@ -92,8 +97,8 @@ class RowStore:
 
     def __init__(self, width: int, expected_rows: int = 0) -> None:
         self.width, self.rows = width, 0
-        # A single column of times spills at the length at which a table of eight channels does.
-        self._most = limits.IN_MEMORY_VALUES // (width if width > 1 else 8)
+        # A column of times spills at the length at which a table of eight channels does.
+        self._most = limits.IN_MEMORY_VALUES // (width if width > 2 else 8)
         self._held = np.empty((min(expected_rows, self._most), width), order="F")
         self._spill: Spill | None = None
 
@@ -125,3 +130,12 @@ class RowStore:
         for code in codes:
             data[data == code] = np.nan
         return ArraySource(data)
+
+
+def computed(sources: Sequence[Source], formula: Callable[..., np.ndarray]) -> Source:
+    """Return the column that a formula makes of the same rows of each source."""
+    rows = sources[0].shape[0]
+    store = RowStore(1, rows)
+    for piece in chop([(0, rows)], min(source.block_rows for source in sources)):
+        store.append([formula(*(np.asarray(source.read(*piece), float) for source in sources))])
+    return store.source()

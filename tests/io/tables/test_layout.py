@@ -232,15 +232,43 @@ def test_a_column_of_remarks_needs_a_cell_only_where_there_is_one(read):
 @pytest.mark.parametrize(
     ("encoding", "name"), [("cp1251", "Давление"), ("cp932", "センサー"), ("gbk", "温度")]
 )
-def test_another_code_page_keeps_its_numbers_and_its_bytes(saved, tmp_path, encoding, name):
+def test_another_code_page_is_read_and_written_back(saved, tmp_path, encoding, name):
     path = saved(
         [f"time,{name},b", *(f"{i},{i * 7 % 11}.5,{i * 5 % 13}.5" for i in range(60))], encoding=encoding
     )
     recording = sigpca.read(path)
-    assert recording.data[1].tolist() == [7.5, 5.5] and "save the file as UTF-8" in recording.notes[0]
+    assert recording.data[1].tolist() == [7.5, 5.5] and recording.channels == [name, "b"]
     sigpca.write(recording, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == path.read_bytes()
 
 
 def test_minus_signs_in_utf_8_are_not_taken_for_another_code_page(read):
     assert (read(["time,a", *(f"{i},−0.7{i}" for i in range(40))]).data < 0).all()
+
+
+@pytest.mark.parametrize("first", ["{}", "2024-03-14 10:00:0{}"])
+def test_a_footer_is_set_aside(read, first):
+    footer = [
+        "",
+        *(f"T{i}m: Air temperature at {i} m, in the shade" for i in range(20)),
+        "(c) Someone, 2001-2024",
+    ]
+    recording = read(["time,a,b", *(first.format(row) for row in ROWS * 5), *footer])
+    assert (recording.data.tolist(), recording.annotations) == (VALUES * 5, ())
+
+
+def test_comments_and_remarks_become_annotations(read):
+    recording = read(["time,a,event", "0,1.5,", "# valve opened", "0.5,2.5,", "1,0.5,door", "1.5,3,door"])
+    assert recording.annotations == ((0.5, 0, "valve opened"), (1, 0, "door"))
+
+
+def test_a_wider_title_above_an_empty_line_is_no_header(read):
+    recording = read(
+        ["site,North,report,Daily", ",,,", "time,a (kWh),b (kWh),", *(f"{row}," for row in ROWS)]
+    )
+    assert (recording.channels, recording.units) == (["a", "b"], ["kWh", "kWh"])
+
+
+def test_a_file_cut_inside_its_last_number_says_so(read):
+    text = "\n".join(["time,a,b", *ROWS])
+    assert "cut short" in read(text[:-1]).read_as and "cut short" not in read(text).read_as

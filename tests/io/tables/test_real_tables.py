@@ -34,8 +34,8 @@ def test_foetal_ecg(real_data):
 
 def test_campbell_logger(real_data):
     recording = sigpca.read(real_data / "sensors/test_raw1.txt")
-    assert (recording.shape, recording.sfreq, recording.units[:2]) == ((4464, 36), 1 / 600, ["hPa", "C"])
-    assert list(recording.left_out.values()) == ["time", "row counter", "time", *["text"] * 4]
+    assert (recording.shape, recording.sfreq, recording.units[:2]) == ((4464, 35), 1 / 600, ["hPa", "C"])
+    assert list(recording.left_out.values()) == ["time", "row counter", "time", *["text"] * 4, "label"]
 
 
 def test_inertial_sensor(real_data):

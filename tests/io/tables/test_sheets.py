@@ -1,9 +1,12 @@
+import gc
 import zipfile
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -56,7 +59,6 @@ def test_separate_date_and_time_cells(tmp_path):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("<row/>" * 2_000_000, "unpacks to 11 MB"),
         (
             '<row r="1"><c r="XFD1"><v>1</v></c></row><row r="1000000"><c r="A1000000"><v>1</v></c></row>',
             "over",
@@ -64,7 +66,7 @@ def test_separate_date_and_time_cells(tmp_path):
         ("<row><c>", "damaged"),
         ("", "no rows of numbers"),
     ],
-    ids=["packed", "sparse", "broken", "empty"],
+    ids=["sparse", "broken", "empty"],
 )
 def test_a_workbook_that_is_damaged_or_made_to_exhaust_memory(tmp_path, body, message):
     with pytest.raises(InputError, match=message):
@@ -108,3 +110,29 @@ def test_swapped_bytes_and_flags_are_written_as_numbers(tmp_path, rng, suffix, d
     values = rng.integers(2, size=(20, 3))
     sigpca.write(values.astype(dtype), path := tmp_path / f"out{suffix}")
     assert sigpca.read(path).data.tolist() == values.tolist()
+
+
+def test_parquet_columns_keep_their_types(tmp_path, rng):
+    others = {"day": date(2024, 3, 4), "ok": True, "tags": [1, 2], "raw": b"\xff\0"}
+    columns = {name: [value] * 19 + [None] for name, value in others.items()}
+    table = pa.table({"a": rng.normal(size=20), **columns})
+    pq.write_table(table, tmp_path / "in.parquet")
+    recording = sigpca.read(tmp_path / "in.parquet")
+    for suffix in (".parquet", ".csv", ".xlsx"):
+        sigpca.write(recording, tmp_path / f"out{suffix}")
+        assert sigpca.read(tmp_path / f"out{suffix}").channels == ["a"]
+    assert pq.read_table(tmp_path / "out.parquet").equals(table)
+
+
+@pytest.mark.parametrize("rows", [10, 5000])
+def test_a_full_disk_while_writing_a_workbook(tmp_path, rng, rows):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, before[1]))
+    try:
+        with pytest.raises(InputError, match="Cannot write"):
+            sigpca.write(rng.normal(size=(rows, 2)), tmp_path / "out.xlsx")
+        gc.collect()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())

@@ -1,3 +1,4 @@
+import os
 import pickle
 import tracemalloc
 
@@ -41,7 +42,11 @@ def test_a_table_on_disk_gives_what_one_in_memory_does(saved, rng, tmp_path, sma
 
 
 def test_memory_does_not_grow_with_length(saved, rng, monkeypatch):
-    for name, value in {"reader.PIECE_BYTES": 2**16, "reader.HEAD_BYTES": 2**12}.items():
+    for name, value in {
+        "reader.PIECE_BYTES": 2**16,
+        "reader.HEAD_BYTES": 2**12,
+        "clock.SAMPLE_ROWS": 2**10,
+    }.items():
         monkeypatch.setattr(f"sigpca.io.tables.{name}", value)
     monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 2**12)
     monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 2**12)
@@ -87,3 +92,12 @@ def test_threads_give_the_same_rows_and_line_numbers(saved, rng, small_pieces):
         assert_array_equal(sigpca.read(saved(text), missing=-9999).data, alone.data)
         with pytest.raises(sigpca.InputError, match="Line 802 has 2 cells"):
             sigpca.read(saved(text + "1,2\n"), missing=-9999)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Only forked processes share a file's position.")
+def test_reading_a_table_on_disk_leaves_the_shared_position_alone(saved, rng, monkeypatch):
+    monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 200)
+    source = read_table(saved(log(rng, 400)), missing=-9999).source
+    before = os.lseek(source.spill._file.fileno(), 0, os.SEEK_CUR)
+    assert source.read(10, 20).shape == (10, 4)
+    assert os.lseek(source.spill._file.fileno(), 0, os.SEEK_CUR) == before

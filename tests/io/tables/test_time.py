@@ -216,3 +216,75 @@ def test_dates_written_as_plain_numbers(timed, label, form, step):
     recording = timed(label, times.strftime(form))
     assert (recording.channels, recording.start, recording.breaks) == (["a", "b"], times[0], ())
     assert recording.sfreq == pytest.approx(1 / pd.Timedelta(step).total_seconds())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%y.%m.%d %H:%M:%S",
+        "%y-%m-%d %H:%M",
+        "%m/%d/%y %I:%M:%S %p",
+        "%Y%m%d:%H%M",
+        "%Y%m%dT%H%M%S",
+        "%a %b %d %H:%M:%S %Y",
+        "%Y年%m月%d日 %H:%M",
+        "%Y%m%d,%H:%M",
+        "%Y%m%d%H%M",
+        "%Y-%m-%d,%H%M",
+        "%Y,%j,%H%M",
+        "%Y,%j,%H,%M",
+        "%Y,%m,%d,%H,%M",
+        "%Y,%m,%d,%H,%M,%S",
+        "%d,%m,%Y,%H,%M",
+        "%Y,%j,%m,%d,%H,%M",
+    ],
+)
+def test_dates_without_a_header(read, form):
+    cells = pd.date_range(START, periods=100, freq="min").strftime(form)
+    recording = read([f"{cell},{i * 7 % 11}.5,{i * 5 % 13}" for i, cell in enumerate(cells)])
+    assert (recording.shape, recording.start, recording.sfreq) == ((100, 2), START, 1 / 60)
+
+
+@pytest.mark.parametrize(
+    ("label", "form"),
+    [
+        ("Year,DOY,MST", "%Y,%j,%H%M"),
+        ("#YY,MM,DD,hh,mm", "%y,%m,%d,%H,%M"),
+        ("year,month,day,at", "%Y,%m,%d,%H:%M"),
+    ],
+)
+def test_dates_over_named_columns(timed, label, form):
+    recording = timed(label, pd.date_range(START, periods=100, freq="min").strftime(form))
+    assert (recording.channels, recording.start, recording.sfreq) == (["a", "b"], START, 1 / 60)
+
+
+def test_a_two_digit_year_that_no_midnight_settles_is_refused(timed):
+    with pytest.raises(InputError, match=r"day or the year first.*--time dmy"):
+        timed("when", [f"24.03.08 10:{i:02}" for i in range(20)])
+
+
+def test_a_time_of_day_packed_into_a_number(timed):
+    assert timed("time", pd.date_range("10:00", periods=200, freq="s").strftime("%H%M%S")).breaks == ()
+
+
+@pytest.mark.parametrize("header", [[], ["k,a,b,received"]])
+def test_a_counter_that_wraps_and_unix_time_under_any_name(read, header):
+    rows = [f"{(i + 230) % 256},{i * 7 % 11},{i * 5 % 13},{1710417605000 + 4 * i}" for i in range(300)]
+    recording = read([*header, *rows])
+    assert (list(recording.left_out.values()), recording.sfreq) == (["row counter", "time"], 250)
+
+
+@pytest.mark.parametrize("header", [[], ["time,a,b"]])
+def test_a_stated_rate_wins_over_a_counter(read, header):
+    recording = read(["# Sampling rate: 500 Hz", *header, *(f"{i},{i * 7 % 11},{i % 3}" for i in range(30))])
+    assert (recording.shape, recording.sfreq, recording.times[1]) == ((30, 2), 500, 0.002)
+
+
+def test_a_meters_total_is_no_unix_time(timed, rng):
+    total = 1.2e9 + (rng.exponential(50, 300) * np.linspace(1, 3, 300)).cumsum().round()
+    assert timed("energy", total).shape == (300, 3)
+
+
+def test_a_verdict_is_a_label_but_a_measured_anomaly_is_not(timed, rng):
+    assert timed("is_anomaly", rng.integers(0, 2, 50)).left_out == {"is_anomaly": "label"}
+    assert timed("anomaly", rng.normal(size=50)).left_out == {}

@@ -161,3 +161,12 @@ def test_bytes_that_do_not_decode_are_written_back(saved, tmp_path):
     sigpca.write(recording, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == path.read_bytes()
     assert recording.to_pandas()["note"].iloc[-1] == "caf\ufffd"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_a_channel_of_codes_gets_a_column_of_their_texts(tmp_path, suffix):
+    codes = np.array([[1.0], [np.nan], [0]])
+    recording = Recording(ArraySource(codes), ("worst",), sfreq=1, legends={"worst": ["flow", "level"]})
+    sigpca.write(recording, tmp_path / f"out{suffix}")
+    for frame in (recording.to_pandas(), sigpca.read(tmp_path / f"out{suffix}").to_pandas()):
+        assert frame["worst_name"].tolist() == ["level", "", "flow"]
