@@ -33,8 +33,8 @@ def _detect(sample: bytes) -> str:
     best = max(guesses, key=lambda guess: guess["confidence"] + _PRIORS.get(guess["encoding"] or "", 0))
     if best["encoding"] is None:
         raise InputError(
-            "It is not text, and its format is unknown. If it is a table, give its encoding= (--encoding); "
-            "if it is in another format, give it that format's extension."
+            "It is not text, and its format is unknown. If it is flat binary, give dtype= and n_channels= "
+            "(--dtype, --n-channels); if a table, encoding= (--encoding)."
         )
     return best["encoding"].replace("ascii", "utf-8")
 

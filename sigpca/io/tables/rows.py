@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
+        return list(filter(None, self.cells))
 
 
 def _marker(line: str, separator: str) -> str:
@@ -66,7 +66,7 @@ def split_rows(lines: Sequence[str], separator: str, comments: bool = True) -> I
             except csv.Error:
                 raise BadCell(index, "a quotation mark opens a cell that never ends") from None
             text = "\n".join(lines[index : index + used])
-        yield Row(index, text, [cell.strip() for cell in cells], marker)
+        yield Row(index, text, list(map(str.strip, cells)), marker)
         index += used
 
 

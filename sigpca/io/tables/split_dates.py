@@ -116,7 +116,7 @@ class Parts:
 
     def clock(self, days: np.ndarray, taken: Sequence[int]) -> dict[str, int]:
         """Return the time of day to go with these dates: by name, or the next columns if they keep time."""
-        found = []
+        found: list[tuple[float, int, dict[str, int]]] = []
         for form in _CLOCKS:
             named = self._by_name(form, taken)
             parts = named or self._by_place(form, max(taken, default=0) + 1)
@@ -124,8 +124,7 @@ class Parts:
                 seconds += days * DAY
                 if named or (_unsteady(seconds) < 0.25 and (np.diff(days) == 0).any()):
                     found.append((0 if named else _unsteady(seconds, 1e-6), len(found), parts))
-        # A name settles a part, but columns after it may refine it.
-        return min(found, key=lambda option: option[:2])[2] if found else {}
+        return min(found)[2] if found else {}
 
     def date(self) -> dict[str, int]:
         """Return the date's columns: by name or, without names, where a year leads times that step evenly."""
@@ -139,7 +138,7 @@ class Parts:
                 continue
             if not unnamed:
                 return parts
-            if (values["year"] > 1900).all() and not (sum(values.values()) % 1).any():
+            if (values["year"] > 1900).all() and not np.any(sum(values.values()) % 1):
                 clock = self.clock(days, list(parts.values()))
                 found.append((_unsteady(days * DAY + _seconds(self._values(self.head, clock))), days, parts))
         found = [option for option in found if option[0] < 0.25]

@@ -242,6 +242,7 @@ def find_tracks(table: Table, options: Options, free: list[int]) -> tuple[set[in
                 f"{listing(table.headings[column].name for column in unread)} cannot be read as time. "
                 'Give its format too, as in time=["when", "%d %B %Y"] (--time when --time "%d %B %Y").'
             )
+    tracks: dict[tuple[int, ...], Track]
     tracks = {(column,): track for column, track in table.typed.items() if not chosen or column in chosen}
     if stamps and stamps.columns:
         try:
