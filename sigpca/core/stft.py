@@ -9,15 +9,20 @@ import numpy as np
 from scipy import fft
 
 
-def _window(length: int) -> np.ndarray:
-    return np.sin(np.pi * (np.arange(length) + 0.5) / length)[:, None, None]
+def sine_window(length: int) -> np.ndarray:
+    """Return the window. Its squares sum to 1 where frames overlap by half."""
+    return np.sin(np.pi * (np.arange(length) + 0.5) / length)
 
 
-def analyse(signal: np.ndarray, length: int) -> np.ndarray:
-    """Return the spectra of every whole frame of ``length`` rows, starting at row 0."""
+def analyse(signal: np.ndarray, length: int, window: np.ndarray | None = None) -> np.ndarray:
+    """Return the spectra of every whole frame of ``length`` rows, starting at row 0.
+
+    ``window`` has a weight for each row of a frame. ``synthesise`` undoes only the default, the sine.
+    """
     hop = length // 2
     halves = signal[: len(signal) // hop * hop].reshape(-1, hop, signal.shape[1]).transpose(1, 0, 2)
-    window = (_window(length) / hop**0.5).astype(signal.dtype)
+    window = sine_window(length) if window is None else window
+    window = (window / hop**0.5).astype(signal.dtype)[:, None, None]
     frames = np.empty((length, halves.shape[1] - 1, signal.shape[1]), signal.dtype)
     np.multiply(halves[:, :-1], window[:hop], out=frames[:hop])
     np.multiply(halves[:, 1:], window[hop:], out=frames[hop:])
@@ -28,8 +33,8 @@ def synthesise(spectra: np.ndarray) -> np.ndarray:
     """Undo ``analyse``, for the rows that two frames cover: all but half a frame at each end."""
     hop = len(spectra) - 1
     frames = fft.irfft(spectra, axis=0)
-    frames *= _window(2 * hop) * hop**0.5
-    signal = np.empty((frames.shape[1] - 1, hop, frames.shape[2]))
+    frames *= (sine_window(2 * hop) * hop**0.5).astype(frames.dtype)[:, None, None]
+    signal = np.empty((frames.shape[1] - 1, hop, frames.shape[2]), frames.dtype)
     np.add(frames[hop:, :-1], frames[:hop, 1:], out=signal.transpose(1, 0, 2))
     return signal.reshape(-1, frames.shape[2])
 

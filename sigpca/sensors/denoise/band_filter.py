@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ...core.stft import analyse, mirrored, synthesise
-from .transients import LEAST_BRIEF, haar_spreads, spare
+from .transients import Guard, haar_spreads
 
 # Smooths the means of half-frames into a baseline. It passes nothing at the frequencies where they alias.
 BASELINE_WEIGHTS = np.array([1, 4, 6, 4, 1]) / 16
@@ -21,10 +20,9 @@ PIECE_VALUES = 2**19
 
 @dataclass(frozen=True, eq=False)
 class BandFilter:
-    """Divide by the noise, project on ``subspace``, and shrink the components of each band there."""
+    """Project data in units of the noise on ``subspace``, and shrink the components of each band there."""
 
-    #: The noise's amplitude is ``noise[channel] * colour[frequency]``.
-    noise: np.ndarray
+    #: The noise's amplitude in each frequency bin of a frame.
     colour: np.ndarray
     #: Channel × k, orthonormal: every direction that holds signal in some band.
     subspace: np.ndarray
@@ -39,6 +37,7 @@ class BandFilter:
     gains: np.ndarray
     #: Per component, from 0 to 1: how far its gain follows its power from frame to frame.
     burstiness: np.ndarray
+    guard: Guard
 
     @property
     def length(self) -> int:
@@ -53,10 +52,6 @@ class BandFilter:
     @cached_property
     def _spreads(self) -> np.ndarray:
         return haar_spreads(self.colour, 2 * self.length)
-
-    @cached_property
-    def _inward(self) -> np.ndarray:
-        return self.subspace / self.noise[:, None]
 
     @cached_property
     def _outward(self) -> np.ndarray:
@@ -136,17 +131,15 @@ class BandFilter:
         """Return the signal in these rows, as coordinates in the subspace. ``start`` is on the grid."""
         hop = self.length // 2
         side, end = SIDE_HOPS * hop, start - (start - stop) // hop * hop
-        inner = mirrored(block, start - side, end + side) @ self._inward
+        inner = mirrored(block, start - side, end + side) @ self.subspace
         kept = inner[side:][: stop - start]
         lost = kept - self._filtered(inner)[: stop - start]
         # A transient that the sensors share stands out more here than in any one of them.
-        spare(lost, tile, self._spreads)
+        self.guard.spare(lost, tile, self._spreads)
         return np.subtract(kept, lost, out=lost)
 
-    def removed(
-        self, block: np.ndarray, core: slice, place: int, rows: int
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield the noise in ``block[core]`` in pieces: their rows in the block, and values over ``noise``.
+    def removed(self, block: np.ndarray, core: slice, place: int, rows: int) -> np.ndarray:
+        """Return an array like the block that holds its noise, at least in the rows ``core``.
 
         The block starts at row ``place`` of ``rows`` unbroken rows. Frames and tiles are counted from the
         first of those, so where blocks are cut does not matter.
@@ -159,17 +152,20 @@ class BandFilter:
         inner, outer = (
             max(PIECE_VALUES // max(width, 1) // grid, 2) * grid for width in self.subspace.shape[::-1]
         )
+        out = np.empty_like(block)
         for start in range(first, last, inner):
             stop = min(start + inner, last)
             signal = self._signal(block, start, stop, tile) if self.gains.size else None
             for low in range(start, stop, outer):
                 high = min(low + outer, stop)
-                removed = block[low:high] / self.noise
-                if signal is not None:
-                    removed -= signal[low - start : high - start] @ self._outward
-                spare(removed, tile, self._spreads, LEAST_BRIEF)
-                wanted = slice(max(low, core.start), min(high, core.stop))
-                yield wanted, removed[wanted.start - low : wanted.stop - low]
+                removed = out[low:high]
+                if signal is None:
+                    removed[...] = block[low:high]
+                else:
+                    np.matmul(signal[low - start : high - start], self._outward, out=removed)
+                    np.subtract(block[low:high], removed, out=removed)
+                self.guard.spare(removed, tile, self._spreads, self.guard.brief)
+        return out
 
 
 def _interpolated(knots: np.ndarray, hop: int) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...core.stft import analyse, band_covariances, band_samples, mirrored
 from .band_filter import BandFilter
-from .noise_levels import quiet_variances, spectral_noise, wide_bands
+from .noise_levels import measure_noise, wide_bands
 from .shrinkage import alignment, noise_reach, optimal_gains, shrinkage_risk
+from .transients import Guard
 
 # Shorter frames than this resolve no frequencies. The longest is bounded by the memory that margins take.
 SHORTEST_FRAME = 8
@@ -118,20 +119,36 @@ def _spectra(piece: np.ndarray, length: int, mirror: bool) -> np.ndarray:
     return analyse(piece, length)
 
 
-def _fit(
-    pieces: list[np.ndarray], length: int, observed: np.ndarray, own: np.ndarray, most: int | None
-) -> BandFilter:
+def all_spectra(pieces: list[np.ndarray], length: int) -> np.ndarray:
+    """Return the frames of all the pieces that are long enough to hold one."""
     mirror = sum(map(len, pieces)) < FEW_FRAMES * length
     parts = [_spectra(piece, length, mirror) for piece in pieces if len(piece) >= length]
-    spectra = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-    del parts
-    frames, edges = spectra.shape[1], wide_bands(spectra)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def frame_lengths(pieces: list[np.ndarray]) -> tuple[int, int]:
+    """Return the usual rows in a frame for these pieces, and those for a signal that is too narrow for it."""
+    sizes = np.sort([len(piece) for piece in pieces])
+    rows, typical = sizes.sum(), sizes[np.searchsorted(np.cumsum(sizes), sizes.sum() / 2)]
+    longest = min(_power_of_two(min(typical / 2, rows / 6)), longest_frame(pieces[0].shape[1]))
+    # Resolution in time and in frequency grow together.
+    length = min(_power_of_two(4.4 * rows**0.5), longest)
+    return length, min(8 * length, longest, _power_of_two(typical / 4))
+
+
+def within_chance(power: float, rows: int, width: int) -> bool:
+    """Say whether a signal of this power may be chance, in too little data to conclude that all is noise."""
+    return (width < LEAST_SENSORS or rows < LEAST_ROWS) and rows * power < CHANCE_ENERGY * np.log(rows)
+
+
+def _fit(
+    pieces: list[np.ndarray], length: int, observed: np.ndarray, most: int | None
+) -> tuple[np.ndarray, BandFilter]:
+    spectra = all_spectra(pieces, length)
+    frames, edges = spectra.shape[1], wide_bands(spectra, 16 if len(observed) <= 128 else 8)
     covariances = band_covariances(spectra, edges, real=True)
-    estimate = spectral_noise(spectra, covariances, edges, own)
-    variances = estimate.variances.copy()
-    quiet = quiet_variances([piece[:, own] for piece in pieces], estimate.colour)
-    variances[own] = np.minimum(variances[own], quiet)
-    noise, colour = np.sqrt(variances / observed), np.sqrt(estimate.ceiling)
+    estimate = measure_noise(pieces, spectra, covariances, edges)
+    noise, colour = np.sqrt(estimate.variances / observed), np.sqrt(estimate.ceiling)
     if estimate.coloured:
         spectra /= colour[:, None, None]
         covariances = band_covariances(spectra, edges, real=True)
@@ -148,33 +165,27 @@ def _fit(
     count = np.count_nonzero(gains, axis=1).max()
     parts = [np.ascontiguousarray(part[..., :count]) for part in (loads, powers, gains)]
     model = BandFilter(
-        noise, colour, subspace, trust, np.r_[0, stops], parts[0], parts[1], parts[2], np.zeros(count)
+        colour, subspace, trust, np.r_[0, stops], parts[0], parts[1], parts[2], np.zeros(count), Guard()
     )
-    return replace(model, burstiness=_burstiness(model, spectra)) if count else model
+    return noise, replace(model, burstiness=_burstiness(model, spectra)) if count else model
 
 
 def fit_bands(
-    pieces: list[np.ndarray], observed: np.ndarray, own: np.ndarray, most: int | None
-) -> BandFilter | None:
-    """Fit unbroken, centred pieces of a recording.
+    pieces: list[np.ndarray], observed: np.ndarray, most: int | None
+) -> tuple[np.ndarray, BandFilter] | None:
+    """Return each channel's noise and the filter, for unbroken, centred pieces of a recording.
 
     Return None if they are too short to have a spectrum, or show no signal but are too few to rule one out.
     ``observed`` is the share of each channel's cells that were not filled in, and so hold noise.
-    ``own`` marks the channels with a signal of their own. ``most`` bounds the number of components.
+    ``most`` bounds the number of components.
     """
-    sizes = np.sort([len(piece) for piece in pieces])
-    rows, typical = sizes.sum(), sizes[np.searchsorted(np.cumsum(sizes), sizes.sum() / 2)]
-    longest = min(_power_of_two(min(typical / 2, rows / 6)), longest_frame(len(observed)))
-    # Resolution in time and in frequency grow together.
-    length = min(_power_of_two(2.2 * rows**0.5), longest)
+    length, longer = frame_lengths(pieces)
     if length < SHORTEST_FRAME:
         return None
-    model = _fit(pieces, length, observed, own, most)
-    if len(observed) < LEAST_SENSORS or rows < LEAST_ROWS:
-        kept = np.diff(model.edges) @ (model.gains**2 * model.powers).sum(axis=1) / len(model.colour)
-        if rows * kept < CHANCE_ENERGY * np.log(rows):
-            return None
-    longer = min(8 * length, longest, _power_of_two(typical / 4))
+    noise, model = _fit(pieces, length, observed, most)
+    kept = np.diff(model.edges) @ (model.gains**2 * model.powers).sum(axis=1) / len(model.colour)
+    if within_chance(kept, sum(map(len, pieces)), len(observed)):
+        return None
     if longer > length and model.gains.size and model.evidence[0] < RESOLVED_BINS:
-        return _fit(pieces, longer, observed, own, most)
-    return model
+        return _fit(pieces, longer, observed, most)
+    return noise, model

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from ...base.errors import counted, listing
 from ...base.summary import Summary, Table
 from ...base.units import display_unit
 from ...decomposition.describe import unused_findings
+from ...io.matching import Channels
+from .engine import Engine
 
-if TYPE_CHECKING:
-    from .model import Denoiser
+#: A denoiser's public attributes, by name.
+Values = dict[str, Any]
 
 # A sensor is called noisy at this many times the median noise of at least this many that have its unit.
 NOISY = 3
@@ -22,105 +24,132 @@ LEAST_ALIKE = 5
 ALL_NOISE = 0.95
 
 
-def _method(model: Denoiser) -> list[str]:
-    bands = model.engine.bands if model.engine else None
-    if bands is None:
-        weights = "in full" if model.method == "truncate" else "each at its optimal gain"
-        return [f"Kept {counted(model.n_components, 'component')} of each row, {weights}."]
-    lines = [
-        f"Kept {counted(model.n_components, 'component')} in {counted(len(bands.gains), 'frequency band')}, "
-        f"with frames of {bands.length:,} samples."
-    ]
-    if np.ptp(bands.colour):
+def _method(method: str, count: int, engine: Engine) -> list[str]:
+    if engine.patches is not None:
+        patches = engine.patches
+        lines = [
+            f"The channels are a dense array, filtered in patches of {patches.length} samples × "
+            f"{patches.span} channels."
+        ]
+    elif engine.bands is not None:
+        lines = [
+            f"Kept {counted(count, 'component')} in {counted(len(engine.bands.gains), 'frequency band')}, "
+            f"with frames of {engine.bands.length:,} samples."
+        ]
+    else:
+        weights = "in full" if method == "truncate" else "each at its optimal gain"
+        lines = [f"Kept {counted(count, 'component')} of each row, {weights}."]
+    if engine.wavelets is not None:
+        sharpened = counted(int(np.count_nonzero(engine.wavelets.weights)), "sensor")
+        lines.append(f"Wavelets follow the steps and transients of {sharpened}.")
+    if (steady := engine.bands or engine.patches) is not None and np.ptp(steady.colour):
         lines.append("The noise is coloured.")
     return lines
 
 
-def _noisy(model: Denoiser) -> list[str]:
+def _noisy(layout: Channels, noise: np.ndarray) -> list[str]:
     """Name the sensors far noisier than their like. Nameless columns are taken to be alike."""
-    groups = defaultdict(list)
-    for index, (unit, kind) in enumerate(zip(model.layout.units, model.layout.kinds, strict=True)):
-        if model.noise[index] > 0 and (unit or model.layout.given_names is None):
+    names, groups = layout.names, defaultdict(list)
+    for index, (unit, kind) in enumerate(zip(layout.units, layout.kinds, strict=True)):
+        if noise[index] > 0 and (unit or layout.given_names is None):
             groups[unit, kind].append(index)
     found = []
     for group in groups.values():
-        ratios = model.noise[group] / np.median(model.noise[group])
+        ratios = noise[group] / np.median(noise[group])
         if len(group) >= LEAST_ALIKE:
             found += [(ratio, index) for ratio, index in zip(ratios, group, strict=True) if ratio > NOISY]
-    return [f"{model.channels[index]} ({ratio:.3g}×)" for ratio, index in sorted(found, reverse=True)]
+    return [f"{names[index]} ({ratio:.3g}×)" for ratio, index in sorted(found, reverse=True)]
 
 
-def _findings(model: Denoiser) -> list[str]:
-    names = np.array(model.channels)
-    stuck = [(name, share) for name, share in zip(names, model.stuck_share, strict=True) if 0 < share < 1]
-    fillable, unfilled = np.zeros((2, len(names)), bool)
-    if model.engine is not None:
-        fillable[model.active], unfilled[model.active] = model.engine.fillable, ~model.engine.fillable
-    idle = model.engine is not None and model.engine.alone.all()
+def _removal(values: Values, active: np.ndarray, engine: Engine | None) -> list[str]:
+    """Say what is done to the channels that the engine works on."""
+    if engine is None:
+        return ["No channel can be denoised, so nothing is removed."]
+    lines, shares = [], values["removed_share"][active]
+    if engine.mains is not None:
+        lines.append(
+            f"Mains hum is removed at {listing(f'{line.nominal:g}' for line in engine.mains.lines)} Hz."
+        )
+    if engine.in_time or engine.rows is not None:
+        lines += [
+            f"Removed as noise: {_share(np.median(shares))} of the median sensor's variance, "
+            f"and up to {_share(shares.max())} in channel {engine.names[shares.argmax()]}.",
+            *_method(values["method"], values["n_components"], engine),
+        ]
+    else:
+        nothing = "Nothing else" if lines else "Nothing"
+        lines.append(
+            f"{nothing} is removed: the sensors share too little to tell their signal from their noise."
+        )
+    if values["spike_share"].any():
+        lines.append(f"Spikes are repaired in {_share(values['spike_share'].mean())} of the cells.")
+    if gappy := int(np.count_nonzero(values["gap_share"][active][engine.repair.fillable])):
+        blank = "" if engine.repair.fills_blank_rows else ", except where every sensor is missing"
+        lines.append(f"Gaps are filled in {counted(gappy, 'sensor')}{blank}.")
+    return lines
+
+
+def _sensors(values: Values, layout: Channels, active: np.ndarray, engine: Engine | None) -> list[str]:
+    """Name the sensors that need a word of their own."""
+    names, unfilled = np.array(layout.names), np.zeros(len(layout), bool)
+    idle: tuple[str, ...] = ()
+    if engine is not None:
+        unfilled[active] = ~engine.repair.fillable
+        idle = engine.names if not engine.in_time and engine.rows is None else ()
+    stuck = zip(names, values["stuck_share"], strict=True)
+    empty = (values["removed_share"] > ALL_NOISE) & (values["spike_share"] == 0)
     groups = {
-        "Dead, with one value throughout": model.dead,
-        "Stuck or saturated at times, and left as they are there": [f"{n} ({_share(s)})" for n, s in stuck],
-        "Noisier than most sensors of their unit": _noisy(model),
-        "Almost nothing but noise": list(names[(model.removed_share > ALL_NOISE) & (model.spike_share == 0)]),
-        "Gaps stay in sensors that the others cannot predict": list(names[unfilled & (model.gap_share > 0)]),
+        "Dead, with one value throughout": values["dead"],
+        "Stuck or saturated at times, and left as they are there": [
+            f"{name} ({_share(share)})" for name, share in stuck if 0 < share < 1
+        ],
+        "Noisier than most sensors of their unit": _noisy(layout, values["noise"]),
+        "Almost nothing but noise": list(names[empty]),
+        "Gaps stay in sensors that the others cannot predict": list(
+            names[unfilled & (values["gap_share"] > 0)]
+        ),
         "Returned unchanged": [
-            f"{n} ({why})"
-            for n, why in model.untouched.items()
-            if why != "dead" and not (idle and n in names[model.active])
+            f"{name} ({why})"
+            for name, why in values["untouched"].items()
+            if why != "dead" and name not in idle
         ],
     }
-    shares = model.removed_share[model.active]
-    if model.engine is None:
-        lines = ["No channel can be denoised, so nothing is removed."]
-    elif idle:
-        lines = ["Nothing is removed: the sensors share too little to tell their signal from their noise."]
-    else:
-        lines = [
-            f"Removed as noise: {_share(np.median(shares))} of the median sensor's variance, "
-            f"and up to {_share(shares.max())} in channel {names[model.active[shares.argmax()]]}.",
-            *_method(model),
-        ]
-    if model.spike_share.any() and not idle:
-        lines.append(f"Spikes are repaired in {_share(model.spike_share.mean())} of the cells.")
-    if gappy := int(np.count_nonzero(model.gap_share[fillable])):
-        lines.append(f"Gaps are filled in {counted(gappy, 'sensor')}, except where every sensor is missing.")
-    lines += [f"{title}: {listing(items)}." for title, items in groups.items() if items]
-    return [*lines, *unused_findings(model.unused)]
+    return [f"{title}: {listing(items)}." for title, items in groups.items() if items]
 
 
 def _share(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
-def _table(model: Denoiser) -> Table:
-    shown = map(display_unit, model.layout.units, model.layout.kinds)
+def _table(values: Values, layout: Channels) -> Table:
+    shown = map(display_unit, layout.units, layout.kinds)
     columns = {
-        "Channel": model.channels,
+        "Channel": values["channels"],
         "Noise": [
             "" if np.isnan(noise) else f"{noise * factor:.3g} {unit}".strip()
-            for noise, (unit, factor) in zip(model.noise, shown, strict=True)
+            for noise, (unit, factor) in zip(values["noise"], shown, strict=True)
         ],
-        "Removed": [_share(share) for share in model.removed_share],
+        "Removed": [_share(share) for share in values["removed_share"]],
     }
     for title, shares in {
-        "Spikes": model.spike_share,
-        "Gaps": model.gap_share,
-        "Stuck": model.stuck_share,
+        "Spikes": values["spike_share"],
+        "Gaps": values["gap_share"],
+        "Stuck": values["stuck_share"],
     }.items():
         if shares.any():
             columns[title] = [_share(share) if share else "" for share in shares]
     return Table("Sensors", list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def describe(model: Denoiser) -> Summary:
+def describe(values: Values, layout: Channels, active: np.ndarray, engine: Engine | None) -> Summary:
+    """Return the summary of a denoiser with these public values."""
     title = (
-        f"Denoiser ({model.method}) of {counted(model.n_samples, 'sample')} × "
-        f"{counted(len(model.layout), 'channel')}"
+        f"Denoiser ({values['method']}) of {counted(values['n_samples'], 'sample')} × "
+        f"{counted(len(layout), 'channel')}"
     )
-    names = (
-        "method channels n_samples n_components noise removed_share spike_share gap_share stuck_share "
-        "dead stuck untouched unused"
-    )
-    return Summary(
-        title, _findings(model), [_table(model)], {name: getattr(model, name) for name in names.split()}
-    )
+    findings = [
+        *_removal(values, active, engine),
+        *_sensors(values, layout, active, engine),
+        *unused_findings(values["unused"]),
+    ]
+    return Summary(title, findings, [_table(values, layout)], values)

@@ -1,99 +1,205 @@
-"""What a denoiser does to one block of the channels that it works on."""
+"""What a denoiser does to one block of the channels that it works on: repair, filter, and hold in range."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from ...core.time import Grid
 from ...recording import Window
 from ...recording.census import refuse_infinite
 from .band_filter import BandFilter
-from .mending import Mended, Mender
+from .envelope import Envelope
+from .mains import Mains
+from .outliers import CACHED_VALUES
+from .patches import PatchFilter
+from .repair import Repair, Repaired, union
 from .row_filter import RowFilter
+from .wavelets import WaveletFilter
 
-# Shrinkage changes a spike a little less than the spike test does, so rows are screened a little lower.
-SCREEN = 0.9
+
+class Regular(NamedTuple):
+    """A block with blank rows put in where the clock skips some."""
+
+    block: np.ndarray
+    core: slice
+    #: The rows of the core that are real.
+    real: np.ndarray | slice
+    #: The block's first row, counted in its unbroken stretch, and that stretch's length.
+    place: int
+    length: int
+
+    @classmethod
+    def of(cls, block: np.ndarray, window: Window, grid: Grid) -> Regular:
+        regular, steps = grid.spread(block, window.start)
+        first, last = window.segment
+        place, end = (
+            row - first + int(grid.absent[slice(*np.searchsorted(grid.rows, [first, row], "right"))].sum())
+            for row in (window.start, last - 1)
+        )
+        if isinstance(steps, slice):
+            return cls(regular, window.core, steps, place, end + 1)
+        own = steps[window.core]
+        return cls(regular, slice(own[0], own[-1] + 1), own - own[0], place, end + 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Engine:
-    """Mend, then filter by bands or by rows."""
+    """One of ``bands``, ``patches`` and ``rows`` filters the data; with none, it is only repaired."""
 
     names: tuple[str, ...]
-    mender: Mender
-    bands: BandFilter | None
-    rows: RowFilter | None
-    #: Per channel: whether the row filter must leave it as it is, and whether its gaps are filled.
-    alone: np.ndarray
-    fillable: np.ndarray
+    #: The repair and the filters over time work on ``(x - mean) / unit``. The unit is of the noise's size.
+    mean: np.ndarray
+    unit: np.ndarray
+    repair: Repair
+    envelope: Envelope
+    bands: BandFilter | None = None
+    wavelets: WaveletFilter | None = None
+    patches: PatchFilter | None = None
+    rows: RowFilter | None = None
+    mains: Mains | None = None
+
+    @property
+    def in_time(self) -> bool:
+        """Whether a row's result depends on the rows around it."""
+        return self.bands is not None or self.patches is not None
 
     @property
     def margin(self) -> int | None:
-        return None if self.bands is None else self.bands.margin + self.mender.margin
+        before = 0 if self.mains is None else self.mains.margin
+        return before + self._filter_margin + self.repair.margin if self.in_time else before or None
+
+    @property
+    def _filter_margin(self) -> int:
+        return sum(part.margin for part in (self.bands, self.wavelets, self.patches) if part is not None)
 
     @property
     def noise(self) -> np.ndarray:
-        return self.mender.shared.noise * (1 if self.bands is None else self.bands.noise)
+        """Each channel's noise, as a standard deviation in its own unit."""
+        return self.unit if self.patches is None else self.unit * self.patches.noise
 
     @property
     def n_components(self) -> int:
-        kept = self.bands.subspace if self.bands else self.rows.loads if self.rows else np.empty((0, 0))
-        return kept.shape[1]
+        kept = self.bands.subspace if self.bands else self.rows.loads if self.rows else None
+        return len(self.names) * self.in_time if kept is None else kept.shape[1]
 
-    def filled(self, missing: np.ndarray) -> np.ndarray:
-        """Return which of these missing cells get a value."""
-        return missing & self.fillable & ~missing.all(axis=1, keepdims=True)
+    def whitened(self, block: np.ndarray) -> np.ndarray:
+        """Return a float64 copy of the rows, centred and over the unit."""
+        with np.errstate(over="ignore"):
+            white = np.subtract(block, self.mean, order="C")
+            white /= self.unit
+        return white
 
-    def denoise(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        if self.bands is not None:
-            self._by_bands(self.bands, block, window, out)
-        elif self.rows is not None:
-            self.rows.screened(block, out, self._screen, self._by_rows)
-            if self.alone.any():
-                own = block[:, self.alone]
-                out[:, self.alone] = np.where(np.isnan(own), out[:, self.alone], own)
+    def _repaired(self, block: np.ndarray, wanted: slice, place: int = 0) -> tuple[np.ndarray, Repaired]:
+        white = self.whitened(block)
+        cells = self.repair(white, wanted, place)
+        if cells.spikes is not None or cells.held is not None:
+            refuse_infinite(block, list(self.names))
+        return white, cells
 
-    @cached_property
-    def _screen(self) -> np.ndarray:
-        spikes, noise = self.mender.spikes, self.mender.shared.noise
-        return np.full(len(noise), np.finfo(float).max) if spikes is None else SCREEN * spikes.limits * noise
-
-    def _mend(self, block: np.ndarray) -> Mended:
-        return self.mender.mend(block, partial(refuse_infinite, names=list(self.names)))
-
-    def _restored(self, white: np.ndarray) -> np.ndarray:
-        return white * self.mender.shared.noise + self.mender.shared.mean
-
-    def _keep_gaps(self, missing: np.ndarray | None, out: np.ndarray) -> None:
-        if missing is not None:
-            out[missing & ~self.filled(missing)] = np.nan
-
-    def _by_rows(self, block: np.ndarray) -> np.ndarray:
-        assert self.rows is not None
-        white, _, missing, _ = self._mend(block)
-        spikes = self.mender.spikes
-        events = spikes.events(self.mender.shared, white) if spikes else np.empty(0, int)
-        mended = self._restored(white)
-        out = self.rows(mended)
-        out[events] = mended[events]
-        self._keep_gaps(missing, out)
-        return out
-
-    def _by_bands(self, bands: BandFilter, block: np.ndarray, window: Window, out: np.ndarray) -> None:
-        white, spikes, missing, stuck = self._mend(block)
-        core, (start, stop) = window.core, window.segment
-        intact = missing is None and stuck is None and not len(spikes[0])
-        for rows, removed in bands.removed(white, core, window.start - start, stop - start):
-            removed *= self.noise
-            target = out[rows.start - core.start : rows.stop - core.start]
-            np.subtract(
-                block[rows] if intact else self._restored(white[rows]),
-                removed,
-                out=target,
-                casting="same_kind",
+    def denoise(self, block: np.ndarray, window: Window, grid: Grid, out: np.ndarray) -> None:
+        """Put the result for ``block[window.core]`` into ``out``."""
+        if not self.in_time:
+            self.by_rows(self._plain(block, window), out)
+            return
+        regular, core, picked, place, length = self._regular(block, window, grid)
+        wanted = slice(core.start - self._filter_margin, core.stop + self._filter_margin)
+        white, cells = self._repaired(regular, wanted, place)
+        removed = self._removed(white, core, place, length)
+        result = out if isinstance(picked, slice) else np.empty(removed.shape, out.dtype)
+        step = max(CACHED_VALUES // 4 // block.shape[1], 8 * self.envelope.reach)
+        for start in range(0, len(removed), step):
+            rows = slice(core.start + start, min(core.start + start + step, core.stop))
+            result[start : start + step] = self._result(
+                regular, rows, white[rows], removed[start : start + step], cells
             )
-        if stuck is not None:
-            np.copyto(out, block[core], where=stuck[core], casting="same_kind")
-        self._keep_gaps(None if missing is None else missing[core], out)
+        if result is not out:
+            out[...] = result[picked]
+
+    def spikes(self, block: np.ndarray, window: Window, grid: Grid) -> np.ndarray:
+        """Mark the cells of ``block[window.core]`` that ``denoise`` replaces as spikes."""
+        found = np.zeros(block[window.core].shape, bool)
+        if self.in_time:
+            regular, core, picked, place, _ = self._regular(block, window, grid)
+            cells = self._repaired(regular, core, place)[1]
+            if cells.spikes is not None:
+                found[...] = (cells.spikes if cells.held is None else cells.spikes & ~cells.held)[core][
+                    picked
+                ]
+        elif len(odd := self._screened(block := self._plain(block, window), np.empty(block.shape))):
+            spikes = self._repaired(block[odd], slice(0, len(odd)))[1].spikes
+            found[odd] = False if spikes is None else spikes
+        return found
+
+    def _plain(self, block: np.ndarray, window: Window) -> np.ndarray:
+        """Return the block's core, without hum."""
+        place = window.start - window.segment[0]
+        return (block if self.mains is None else self.mains(block, place))[window.core]
+
+    def _regular(self, block: np.ndarray, window: Window, grid: Grid) -> Regular:
+        regular = Regular.of(block, window, grid)
+        return (
+            regular
+            if self.mains is None
+            else regular._replace(block=self.mains(regular.block, regular.place))
+        )
+
+    def _removed(self, white: np.ndarray, core: slice, place: int, length: int) -> np.ndarray:
+        if self.patches is not None:
+            return self.patches.removed(white, core, place)
+        assert self.bands is not None
+        reach = 0 if self.wavelets is None else self.wavelets.margin
+        wide = slice(max(core.start - reach, 0), min(core.stop + reach, len(white)))
+        removed = self.bands.removed(white, wide, place, length)
+        if self.wavelets is not None:
+            self.wavelets.sharpen(
+                white[wide], removed[wide], slice(core.start - wide.start, core.stop - wide.start)
+            )
+        return removed[core]
+
+    def _result(
+        self, block: np.ndarray, rows: slice, white: np.ndarray, removed: np.ndarray, cells: Repaired
+    ) -> np.ndarray:
+        """Return these rows less their noise, but nowhere that the readings near them have not been."""
+        near = slice(max(rows.start - self.envelope.reach, 0), rows.stop + self.envelope.reach)
+        own = slice(rows.start - near.start, rows.stop - near.start)
+        missing, spikes, held = (union(None if mask is None else mask[rows]) for mask in cells)
+        result = block[rows] - removed * self.unit
+        if (replaced := union(missing, spikes)) is not None:
+            np.copyto(result, (white - removed) * self.unit + self.mean, where=replaced)
+        seen = block[near]
+        if cells.spikes is not None and cells.spikes[near].any():
+            seen = np.where(cells.spikes[near], np.nan, seen)
+        self.envelope.hold(result, seen, own, own, spikes)
+        return self._restored(result, block[rows], missing, held)
+
+    def _restored(
+        self, result: np.ndarray, block: np.ndarray, missing: np.ndarray | None, held: np.ndarray | None
+    ) -> np.ndarray:
+        if held is not None:
+            np.copyto(result, block, where=held)
+        if missing is not None:
+            result[missing & ~self.repair.filled(missing)] = np.nan
+        return result
+
+    def _screened(self, block: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Filter the plain rows into ``out``, and return the others."""
+        if self.rows is not None:
+            return self.rows.screened(block, out)
+        out[...] = block
+        return np.flatnonzero(~np.isfinite(block).all(axis=1))
+
+    def by_rows(self, block: np.ndarray, out: np.ndarray) -> None:
+        """Put the result for rows without hum into ``out``, each from its own row alone."""
+        if len(odd := self._screened(block, out)):
+            part = block[odd]
+            white, (missing, spikes, held) = self._repaired(part, slice(0, len(odd)))
+            if (replaced := union(missing, spikes, held)) is not None:
+                part = np.where(replaced, white * self.unit + self.mean, part)
+            out[odd] = self._restored(
+                part if self.rows is None else self.rows(part), block[odd], missing, held
+            )
+        if self.envelope.bounded:
+            out[...] = self.envelope.bounds.clip(out, block)

@@ -2,49 +2,83 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ...base.errors import InputError
-from ...base.threads import single_blas
+from ...base.threads import on_one_core
+from ...core.time import Bounds, Grid
+from ...decomposition import decompose
 from ...decomposition.solve import Request
-from ...io.containers import as_recording, is_many
+from ...io.containers import is_many
+from ...io.files import at_rate
 from ...io.matching import Channels
 from ...recording import Recording, Window
 from ...recording.census import fit_columns
-from ..gaps import LEAST_EXPLAINED
-from .band_fit import fit_bands, longest_frame
+from ...recording.subsample import MEDIUM, SMALL, subsample_rows
+from . import filter_fit
+from .band_fit import longest_frame
 from .engine import Engine
-from .factor_model import FactorModel
-from .mending import Mended, Mender, fit_mender
+from .envelope import Envelope
+from .filter_fit import Sample
+from .mains import Mains
 from .model import Denoiser
 from .row_filter import RowFilter
 from .survey import Survey, survey
 
 METHODS = ("bands", "broadband", "truncate")
-# Noise levels take a few eigendecompositions of channel × channel matrices per band: minutes at this size.
-MOST_CHANNELS = 4096
-# The values that a fit reads, by bands and by rows. A larger sample lowers the error by under 0.1 dB, ...
-SAMPLE_VALUES = {True: 2**21, False: 2**19}
-# ... provided that it has this many rows per channel, which memory allows up to a point.
+# Beyond this, the rows that a fit may read are too few to fill a few patches.
+MOST_CHANNELS = 2**15
+# A sample with this many rows per channel is as good as all the data, to 0.1 dB.
 ROWS_PER_CHANNEL = 64
-MOST_SAMPLE_VALUES = 2**23
-# The sample is spread over at least this many stretches.
+# The sample is spread over at least this many stretches, each long enough to show hum if that is asked for.
 LEAST_PIECES = 16
-# The share removed is measured on about this part of a long recording's sample.
-MEASURED_PART = 4
-# What a sensor alone sees is a signal if it is this correlated from row to row. By rows, it must also be ...
-SMOOTH = 0.5
-# ... more so, by this much, than in most sensors. This much alone is enough if the others explain little.
-SMOOTHER = 0.3
-# A rhythm of any period has a correlation of at least 0.8 in size at one of these lags.
-LAGS = (1, 2, 3, 4)
+HUM_SECONDS = 12
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for, checked before any data is read."""
+
+    method: str
+    n_components: int | str | None
+    spikes: bool
+    mains: bool
+
+    def __post_init__(self) -> None:
+        if isinstance(self.method, Real):
+            raise InputError(
+                f"The second argument is the method, not a number. To keep {self.method} components, "
+                f"write n_components={self.method}."
+            )
+        if not isinstance(self.method, str) or self.method not in METHODS:
+            raise InputError(
+                f"method (--method) must be 'bands', 'broadband' or 'truncate', not {self.method!r}."
+            )
+        if isinstance(self.n_components, float):
+            raise InputError(f"n_components (-k) must be a whole number from 1, not {self.n_components!r}.")
+        Request(self.n_components)
+        for name, value in {"spikes": self.spikes, "mains": self.mains}.items():
+            if not isinstance(value, bool | np.bool_):
+                raise InputError(f"{name} must be True or False, not {value!r}.")
+
+    @property
+    def most(self) -> int | None:
+        return None if isinstance(self.n_components, str) else self.n_components
 
 
 def fit_denoiser(
-    x: Any, method: str = "bands", n_components: int | str | None = None, time_axis: int | None = None
+    x: Any,
+    method: str = "bands",
+    n_components: int | str | None = None,
+    time_axis: int | None = None,
+    *,
+    sfreq: float | None = None,
+    spikes: bool = True,
+    mains: bool = False,
 ) -> Denoiser:
     """Learn the noise of a set of sensors, and a filter that removes it.
 
@@ -59,10 +93,23 @@ def fit_denoiser(
         The most components to keep; for "truncate", exactly that many. By default the data decides.
     time_axis : 0 or 1, optional
         Which axis of a bare array is time. Needed if it has more columns than rows.
+    sfreq : float, optional
+        Samples per second, where ``x`` does not give them. Only ``mains`` needs them.
+    spikes : bool
+        Whether to repair spikes: outliers of up to three rows that one sensor alone sees.
+    mains : bool
+        Whether to remove mains hum, at 50 or 60 Hz and its harmonics.
 
     Returns
     -------
     Denoiser
+
+    References
+    ----------
+    Gavish and Donoho (2017). Optimal shrinkage of singular values. IEEE Trans. Information Theory 63.
+    Ghael, Sayeed and Baraniuk (1997). Improved wavelet denoising via empirical Wiener filtering. SPIE 3169.
+    Chang, Tiao and Chen (1988). Estimation of time series parameters in the presence of outliers.
+    Technometrics 30.
 
     Examples
     --------
@@ -72,11 +119,19 @@ def fit_denoiser(
     >>> sigpca.fit_denoiser(x).noise.round(1).tolist()
     [0.1, 0.5, 2.0]
     """
-    return _fit(_open(x, method, n_components, time_axis), method, n_components)
+    options = Options(method, n_components, spikes, mains)
+    return _fit(_open(x, options, sfreq, time_axis), options, whole=True)
 
 
 def denoise(
-    x: Any, method: str = "bands", n_components: int | str | None = None, time_axis: int | None = None
+    x: Any,
+    method: str = "bands",
+    n_components: int | str | None = None,
+    time_axis: int | None = None,
+    *,
+    sfreq: float | None = None,
+    spikes: bool = True,
+    mains: bool = False,
 ) -> Any:
     """Remove sensor noise and spikes, and fill gaps: ``fit_denoiser(x, ...).apply(x)``.
 
@@ -90,58 +145,67 @@ def denoise(
     >>> bool((sigpca.denoise(noisy) - truth).std() < 0.2)
     True
     """
-    recording = _open(x, method, n_components, time_axis)
-    return _fit(recording, method, n_components, measure=False).apply(recording)
+    options = Options(method, n_components, spikes, mains)
+    recording = _open(x, options, sfreq, time_axis)
+    return _fit(recording, options, whole=False).apply(recording)
 
 
-def _open(x: Any, method: str, n_components: int | str | None, time_axis: int | None) -> Recording:
-    if method not in METHODS:
-        raise InputError(f"method (--method) must be 'bands', 'broadband' or 'truncate', not {method!r}.")
-    if isinstance(n_components, float):
-        raise InputError(f"n_components (-k) must be a whole number from 1, not {n_components!r}.")
-    Request(n_components)
+def _open(x: Any, options: Options, sfreq: float | None, time_axis: int | None) -> Recording:
     if is_many(x):
         raise InputError(
             "A denoiser takes one recording. Denoise each, or fit on one and apply it to the rest."
         )
-    recording = as_recording(x, time_axis)
-    if len(fit_columns(recording)) > MOST_CHANNELS:
+    recording = at_rate(x, sfreq, time_axis)
+    width = len(fit_columns(recording))
+    if width > MOST_CHANNELS:
         raise InputError(
-            f"The data has {len(recording.picks):,} channels, and a denoiser takes at most "
-            f"{MOST_CHANNELS:,}. Check time_axis (--time-axis), or denoise groups of neighbouring "
-            "channels with channels= (--channels)."
+            f"The data has {width:,} channels, and a denoiser takes at most {MOST_CHANNELS:,}. Check "
+            "time_axis (--time-axis), or denoise groups of neighbouring channels with channels= (--channels)."
         )
+    if options.method != "bands" or options.most is not None:
+        filter_fit.refuse_unordered(width)
+    if options.mains and not recording.sfreq:
+        raise InputError("Removing mains hum needs the sampling rate. Give sfreq= (--sfreq).")
     return recording
 
 
-def _fit(recording: Recording, method: str, n_components: int | str | None, measure: bool = True) -> Denoiser:
-    columns, ordered = recording.picks, method == "bands"
-    width = len(columns)
-    values = min(max(SAMPLE_VALUES[ordered], ROWS_PER_CHANNEL * width**2), MOST_SAMPLE_VALUES)
-    length = min(8 * longest_frame(width), values // width // LEAST_PIECES) if ordered else 128
-    seen = survey(recording, columns, length, values, method)
-    layout = Channels.of(recording, columns)
+def _survey(recording: Recording, options: Options) -> Survey:
+    width, ordered = len(recording.picks), options.method == "bands"
+    size, least = MEDIUM // 2 if ordered else SMALL // 2, ROWS_PER_CHANNEL * width
+    length = min(8 * longest_frame(width), subsample_rows(width, size, least) // LEAST_PIECES)
+    length = max(length, 2 * longest_frame(width), int(options.mains * HUM_SECONDS * (recording.sfreq or 0)))
+    grid = Grid.of(recording.clock, recording.sfreq, recording.breaks)
+    return survey(recording, grid, length, size, least, options.method)
+
+
+def _fit(recording: Recording, options: Options, whole: bool) -> Denoiser:
+    """Fit a denoiser. Unless it is to be ``whole``, leave out what only its summary and ``live`` need."""
+    layout, seen = Channels.of(recording, recording.picks), _survey(recording, options)
     noise = np.where(seen.reasons == "dead", 0, np.nan)
-    removed, spikes = np.zeros((2, width))
-    reasons, engine, count = seen.reasons.astype(object), None, 0
+    removed, spikes = np.zeros((2, len(layout)))
+    reasons, engine, kalman = seen.reasons.astype(object), None, None
     if len(seen.active):
         # The matrices are small, and BLAS's threads only get in each other's way.
-        with single_blas():
-            mender, mended = fit_mender(seen.sample, seen.lively, ordered, repair=method != "truncate")
-            engine = _engine(recording, layout, seen, mender, mended, method, n_components)
+        sample, engine = on_one_core(_fit_engine, recording, seen, options)
         if engine is None:
-            return _fit(recording, "broadband", n_components, measure)
+            return _fit(recording, replace(options, method="broadband"), whole)
+        if options.method == "truncate":
+            engine = replace(engine, rows=_truncation(recording, seen.active, options.n_components))
         noise[seen.active] = engine.noise
-        count = engine.n_components
-        reasons[seen.active[engine.alone]] = "shares too little with the others"
-        spikes[seen.active] = np.bincount(mended.spikes[1], minlength=len(seen.active)) / len(seen.sample)
-        if measure:
-            removed[seen.active] = _removed_share(engine, seen, len(seen.sample) < recording.n_good)
+        if engine.in_time or engine.rows is not None:
+            spikes[seen.active] = sample.spike_share
+        else:
+            reasons[seen.active] = "shares too little with the others"
+        if whole:
+            removed[seen.active] = on_one_core(
+                _removed_share, engine, seen, len(seen.sample) < recording.n_good
+            )
+            kalman = on_one_core(filter_fit.kalman_filter, sample, engine) if engine.in_time else None
     return Denoiser(
         layout=layout,
-        method=method,
+        method=options.method,
         n_samples=recording.n_good,
-        n_components=count,
+        n_components=0 if engine is None else engine.n_components,
         noise=noise,
         removed_share=removed,
         spike_share=spikes,
@@ -152,83 +216,48 @@ def _fit(recording: Recording, method: str, n_components: int | str | None, meas
         sfreq=recording.sfreq,
         active=seen.active,
         engine=engine,
+        kalman=kalman,
     )
 
 
-def _engine(
-    recording: Recording,
-    layout: Channels,
-    seen: Survey,
-    mender: Mender,
-    mended: Mended,
-    method: str,
-    n_components: int | str | None,
-) -> Engine | None:
-    """Return None if the rows are too few or too broken up for bands to find a signal in."""
-    most = None if n_components is None or isinstance(n_components, str) else n_components
-    shared = mender.shared
-    shared = replace(shared, mean=shared.mean * seen.unit, noise=shared.noise * seen.unit)
-    bands, rows, alone = None, None, np.zeros(len(seen.active), bool)
-    if method == "bands":
-        holes = [cells.mean(axis=0) for cells in (mended.missing, mended.stuck) if cells is not None]
-        observed, own = 1 - sum(holes, np.zeros(len(alone))), mender.memory > SMOOTH
-        bands = fit_bands(np.split(mended.white, seen.cuts), observed, own, most)
-        if bands is None:
-            return None
-    elif method == "broadband":
-        rows = RowFilter.shrinking(shared, len(seen.sample) - 1, most)
-        alone = _alone(shared, mended.white)
+def _fit_engine(recording: Recording, seen: Survey, options: Options) -> tuple[Sample, Engine | None]:
+    names = tuple(recording.channels[column] for column in recording.picks[seen.active])
+    plain = options.method == "truncate"
+    mains = Mains.of(seen.sample, seen.cuts, recording.sfreq) if options.mains and recording.sfreq else None
+    if mains is not None:
+        seen = replace(
+            seen, sample=np.concatenate([mains(piece, 0) for piece in np.split(seen.sample, seen.cuts)])
+        )
+        mains = replace(mains, centre=mains.centre * seen.unit, size=mains.size * seen.unit)
+    envelope = Envelope.of(seen.sample).times(seen.unit)
+    if plain:
+        envelope = replace(envelope, bounds=Bounds.free(len(names)))
+    sample = filter_fit.repaired_sample(seen, options.method == "bands", options.spikes and not plain)
+    if options.method == "bands":
+        engine = filter_fit.in_time(sample, names, envelope, recording.picks[seen.active], options.most)
     else:
-        rows = _truncation(recording, seen.active, n_components)
-    names = tuple(np.array(layout.names)[seen.active].tolist())
-    return Engine(
-        names, replace(mender, shared=shared), bands, rows, alone, _fillable(mender, len(seen.sample))
-    )
-
-
-def _related(shared: FactorModel, rows: int) -> np.ndarray:
-    """Mark the channels that the others explain better than chance does once in 100,000 times."""
-    count = len(shared.powers)
-    return -rows * np.log1p(-shared.explained.clip(max=1 - 1e-15)) > count + 4 * (2 * count) ** 0.5 + 14
-
-
-def _fillable(mender: Mender, rows: int) -> np.ndarray:
-    """Mark the channels that the others predict, or predict but for white noise."""
-    white = (mender.memory == 0) & (mender.persistence is not None)
-    return (mender.shared.explained >= LEAST_EXPLAINED) | (white & _related(mender.shared, rows))
-
-
-def _alone(shared: FactorModel, white: np.ndarray) -> np.ndarray:
-    """Mark the sensors from which a filter by rows would take a signal."""
-    if not _related(shared, len(white)).any():
-        return np.ones(white.shape[1], bool)
-    own = shared.surprise(white)
-    power = np.maximum(np.einsum("ij,ij->j", own, own), np.finfo(float).tiny)
-    smooth = np.max([np.abs(np.einsum("ij,ij->j", own[lag:], own[:-lag])) for lag in LAGS], axis=0) / power
-    smooth -= 2 / len(own) ** 0.5
-    unusual = (smooth > SMOOTH) & (smooth > np.median(smooth) + SMOOTHER)
-    return unusual | ((smooth > SMOOTHER) & (shared.explained < LEAST_EXPLAINED))
+        engine = filter_fit.by_rows(sample, names, envelope, options.most)
+    return sample, engine and replace(engine, mains=mains)
 
 
 def _truncation(recording: Recording, active: np.ndarray, n_components: int | str | None) -> RowFilter:
-    from ...decomposition import decompose
-
     names = [recording.channels[column] for column in np.delete(recording.picks, active)]
     pca = decompose(recording.replace(bads=(*recording.bads, *names)), n_components or "auto")
     scale = pca.scale[:, None]
-    return RowFilter(pca.mean, pca.filters / scale, pca.loads * scale)
+    return RowFilter(
+        pca.mean, pca.filters / scale, pca.loads * scale, np.full(len(scale), np.finfo(float).max)
+    )
 
 
 def _removed_share(engine: Engine, seen: Survey, sampled: bool) -> np.ndarray:
-    pieces = [piece for piece in np.split(seen.sample, seen.cuts) if len(piece)]
-    if engine.bands is None:
-        pieces = [seen.sample]
-    elif sampled:
-        pieces = pieces[::MEASURED_PART]
+    """Measure what is removed from the sample, or from a quarter of it if that is itself a part."""
+    pieces = (
+        [seen.sample] if engine.margin is None else np.split(seen.sample, seen.cuts)[:: 4 if sampled else 1]
+    )
     removed = []
     for piece in pieces:
-        out = np.empty(piece.shape)
-        engine.denoise(piece * seen.unit, Window(0, slice(0, len(piece)), (0, len(piece))), out)
+        out, window = np.empty(piece.shape), Window(0, slice(0, len(piece)), (0, len(piece)))
+        engine.denoise(piece * seen.unit, window, Grid.of(None, None), out)
         removed.append(piece - out / seen.unit)
     whole = np.concatenate(removed)
     counts = np.maximum((~np.isnan(whole)).sum(axis=0), 1)

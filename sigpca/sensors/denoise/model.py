@@ -9,15 +9,18 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...base.summary import Summary
-from ...decomposition.robust import mark_cells
+from ...core.time import Grid
+from ...decomposition.flags import mark_cells
 from ...decomposition.signals import widened
 from ...io.containers import restore
 from ...io.matching import ABSENT, Channels
 from ...io.model import Model
-from ...recording import Window
-from ...recording.source import as_slice
+from ...recording import Recording, Window
+from ...recording.source import ArraySource, as_slice, floating
 from .describe import describe
 from .engine import Engine
+from .kalman import KalmanFilter
+from .live import DenoiserStream, LiveEngine
 
 # A rate read from a log's time stamps wanders by about this share.
 SAME_RATE = 0.05
@@ -66,6 +69,8 @@ class Denoiser(Model):
     #: The positions, among ``channels``, of those that the engine works on.
     active: np.ndarray
     engine: Engine | None
+    #: What ``live`` needs, where the engine works along time.
+    kalman: KalmanFilter | None
 
     @property
     def channels(self) -> list[str]:
@@ -95,31 +100,95 @@ class Denoiser(Model):
         """Return a signal that is 1 in the cells of ``x`` that ``apply`` fills, and 0 in the others."""
         return mark_cells(*self.layout.match(x, allow_absent=True), self._filled)
 
-    def summary(self) -> Summary:
-        return describe(self)
+    def repaired(self, x: Any) -> Any:
+        """Return a signal that is 1 in the cells of ``x`` that ``apply`` replaces as spikes, else 0.
 
-    def _check_rate(self, rate: float | None) -> None:
-        if self.method == "bands" and rate and self.sfreq and abs(rate / self.sfreq - 1) > SAME_RATE:
+        Examples
+        --------
+        >>> import numpy as np, sigpca
+        >>> x = sigpca.synth.simulate_sensors(2000, 8).data
+        >>> x[700, 3] += 100
+        >>> np.argwhere(sigpca.fit_denoiser(x).repaired(x)).tolist()
+        [[700, 3]]
+        """
+        recording, columns = self._match(x)
+        present, engine = columns != ABSENT, self.engine
+        grid = Grid.of(recording.clock, recording.sfreq, recording.breaks)
+
+        def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
+            marks = np.zeros((len(out), len(present)), bool)
+            if engine is not None:
+                whole = widened(block[:, columns[present]], present)
+                marks[:, self.active] = engine.spikes(whole[:, self.active], window, grid)
+            out[...] = 0
+            out[:, columns[present]] = marks[:, present]
+
+        every = np.arange(recording.shape[1])
+        return restore(recording.transform(kernel, every, margin=engine.margin if engine else None, fill=0))
+
+    def live(self) -> DenoiserStream:
+        """Return a stream that denoises rows as they arrive, and holds none back.
+
+        Each row is estimated from itself and the rows before it, by the Kalman filter of the model of time.
+        So more noise is left than by ``apply``, which also sees the rows after it. The result does not
+        depend on the sizes of the blocks.
+
+        Examples
+        --------
+        >>> import numpy as np, sigpca
+        >>> array = sigpca.synth.simulate_sensors(4000, 8)
+        >>> stream = sigpca.fit_denoiser(array.data[:2000]).live()
+        >>> clean = np.vstack([stream.push(block) for block in np.split(array.data, 100)])
+        >>> bool(array.snr(clean) > array.snr(array.data) + 5)
+        True
+        """
+        running = None if self.engine is None else LiveEngine(self.engine, self.kalman)
+
+        def work(block: Any) -> Any:
+            recording, columns = self.layout.match(block, allow_absent=True)
+            present, out = columns != ABSENT, recording.data.astype(floating(recording.source.dtype))
+            if running is not None:
+                whole = widened(out[:, columns[present]], present).astype(np.float64)
+                whole[:, self.active] = running.push(whole[:, self.active])
+                changed = np.intersect1d(self.active, np.flatnonzero(present))
+                out[:, columns[changed]] = whole[:, changed]
+            return restore(recording.replace(source=ArraySource(out)))
+
+        return DenoiserStream(work, self.layout.width)
+
+    def summary(self) -> Summary:
+        names = (
+            "method channels n_samples n_components noise removed_share spike_share gap_share stuck_share "
+            "dead stuck untouched unused"
+        )
+        values = {name: getattr(self, name) for name in names.split()}
+        return describe(values, self.layout, self.active, self.engine)
+
+    def _match(self, x: Any) -> tuple[Recording, np.ndarray]:
+        recording, columns = self.layout.match(x, allow_absent=True)
+        rate, timed = recording.sfreq, self.method == "bands" or (self.engine and self.engine.mains)
+        if timed and rate and self.sfreq and abs(rate / self.sfreq - 1) > SAME_RATE:
             raise InputError(
                 f"The model's bands were fitted at {self.sfreq:g} Hz, but the data is at {rate:g} Hz. "
                 "Resample the data, or fit the model again."
             )
+        return recording, columns
 
     def _transformed(self, x: Any, residual: bool) -> Any:
-        recording, columns = self.layout.match(x, allow_absent=True)
-        self._check_rate(recording.sfreq)
+        recording, columns = self._match(x)
+        grid = Grid.of(recording.clock, recording.sfreq, recording.breaks)
         present, engine = columns != ABSENT, self.engine
         active = as_slice(self.active)
 
         def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
             whole = widened(block, present)
             if engine is not None and len(self.active) == block.shape[1] == len(present):
-                engine.denoise(block, window, out)
+                engine.denoise(block, window, grid, out)
             else:
                 clean = whole[window.core].astype(out.dtype)
                 if engine is not None:
                     part = clean[:, active]
-                    engine.denoise(whole[:, active], window, part)
+                    engine.denoise(whole[:, active], window, grid, part)
                     clean[:, active] = part
                 out[...] = clean[:, as_slice(np.flatnonzero(present))]
             if residual:
@@ -131,5 +200,5 @@ class Denoiser(Model):
     def _filled(self, block: np.ndarray) -> np.ndarray:
         cells = np.zeros(block.shape, bool)
         if self.engine is not None:
-            cells[:, self.active] = self.engine.filled(np.isnan(block[:, self.active]))
+            cells[:, self.active] = self.engine.repair.filled(np.isnan(block[:, self.active]))
         return cells

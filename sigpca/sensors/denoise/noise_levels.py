@@ -1,4 +1,8 @@
-"""Each sensor's own noise level, and the colour that the sensors' noise has in common."""
+"""Each sensor's own noise level, and the colour that the sensors' noise has in common.
+
+A sensor's noise is the floor, over frequency, of what it shares with no other sensor. What it alone sees
+above that floor is its own signal, unless all the sensors' floors have the same spectrum.
+"""
 
 from __future__ import annotations
 
@@ -6,19 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.spread import robust_spread
 from ...core.stft import band_covariances, band_samples
-from ...core.whiten import ROUNDING, data_rank
+from ...core.whiten import ROUNDING
+from .factors import STEPS, constraints, own_variances, scaled
 from .shrinkage import noise_edge
 
-# The levels settle within this many steps of Fisher scoring. More only drive a good sensor's to zero.
-STEPS = 5
-# With up to this many channels, each weighs more in the factors, and twice the steps are needed.
-FEW_CHANNELS = 16
-# Holds still the combinations of levels that the data cannot tell apart.
-RIDGE = 0.002
-RIDGE_SAMPLES = 10
-# References and projectors take away at most this share of the directions. With more, noise is absent.
-MOST_CONSTRAINTS = 1 / 7
 # Noise is called coloured if its power varies this many times over frequency, ...
 LEAST_COLOUR = 1.4
 # ... the sensors' log spectra agree, beyond sampling error, to within the second row where they rise by the
@@ -26,6 +23,8 @@ LEAST_COLOUR = 1.4
 SAME_SHAPE = ((0, 2.5, 4.5), (0, 0.15, 0.55))
 # ... in all bands within this factor of the loudest, since a filter's stopband holds only leakage, ...
 LOUD = 10
+# ... in the typical band this share of the eigenvalues is flat (those of real signals fall smoothly), ...
+LEAST_FLAT = 0.7
 # ... there are this many sensors to agree, ...
 LEAST_SENSORS = 4
 # ... and what they share has this much of the noise's power. Otherwise each has a signal of its own.
@@ -36,19 +35,19 @@ SHAPE_ERROR = 0.12
 SLOWEST_SAMPLES = 16
 # ... so its components there stray up to this many times its mean power.
 SLOWEST_SLACK = 4
-# Sensor noise rises no faster than 1/f. What passes this multiple of this power of it, from an eighth of the
-# sampling rate down, is each sensor's own slow signal.
-STEEP = 3
-STEEPEST = 1.2
-# Keeps the bound from a sensor's quiet rows clear of steady noise, also if that is short or heavy-tailed.
-QUIET_SLACK = 1.5
+# Towards low frequencies, noise may rise as 1/f (flicker) or as it does in the upper octaves, with this much
+# added to the exponent and times this factor. What rises from a flat floor beyond that is a signal.
+STEEPER = 0.25
+SLACK = 2.5
+# A sensor has a signal of its own if what it alone sees is this many times its floor in some band.
+OWN_SIGNAL = 2
 # A spectrum follows a random walk's if it fits this many bands, to this many times their error variance.
 WALK_BANDS = 5
 WALK_MISFIT = 3
 # A sensor that repeats its last value in this share of the rows is rounded more coarsely than its noise.
 REPEATS = 0.25
-# The rows that this is judged on.
-STEP_ROWS = 1024
+# The rows that medians are taken over.
+MEDIAN_ROWS = 4096
 
 
 class Noise(NamedTuple):
@@ -67,84 +66,10 @@ class Noise(NamedTuple):
         return np.r_[self.colour[0] * (SLOWEST_SLACK if self.coloured else 1), self.colour[1:]]
 
 
-def constraints(covariance: np.ndarray, samples: float) -> int:
-    """Count the directions that a reference, a projector or a duplicate has emptied of noise and signal."""
-    width = len(covariance)
-    nulls = width - data_rank(covariance) if samples > 2 * width else 0
-    return nulls if nulls <= MOST_CONSTRAINTS * width else 0
-
-
-def noise_free(sample: np.ndarray) -> bool:
-    """Say whether the others give every channel exactly. A single spike would break that for its own."""
-    rows, width = sample.shape
-    if rows <= 2 * width:
-        return False
-    # Large steps are scaled down, or one row of fill codes would make all the rest look like rounding.
-    steps = np.diff(sample, axis=0)
-    sizes = np.abs(steps).max(axis=1, keepdims=True)
-    steps /= np.maximum(sizes, max(np.quantile(sizes, 0.9), np.finfo(float).tiny))
-    covariance = steps.T @ steps
-    if not covariance.diagonal().all():
-        return False
-    values, vectors = np.linalg.eigh(_scaled(covariance[None], covariance.diagonal()[None])[0])
-    nulls = vectors[:, values < ROUNDING * values[-1]]
-    return nulls.shape[1] > MOST_CONSTRAINTS * width and bool((nulls**2).sum(axis=1).min() > ROUNDING**0.5)
-
-
-def _scaled(covariances: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    size = np.sqrt(variances)
-    return covariances / size[:, :, None] / size[:, None]
-
-
-def _upper_bound(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> np.ndarray:
-    """Return what regression on the other channels leaves of each, or its variance if samples are few."""
-    width = covariances.shape[1]
-    total = np.einsum("bii->bi", covariances)
-    total = np.maximum(total, ROUNDING**2 * total.max(axis=0))
-    if samples.min() < 1.25 * width + 8:
-        return total
-    values, vectors = np.linalg.eigh(_scaled(covariances, total))
-    inverse = (vectors[..., nulls:] ** 2 / np.maximum(values[:, None, nulls:], ROUNDING)).sum(axis=2)
-    # Two standard errors of slack, so that the bound rarely cuts off a true level.
-    slack = samples / (samples - width) * (1 + np.sqrt(8 / (samples - width)))
-    return total * np.minimum(slack / np.maximum(inverse, ROUNDING), 1)
-
-
-def own_variances(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the variance that each channel shares with no other, and the standard error of its logarithm.
-
-    This is factor analysis of a stack of real covariances, with as many factors as stand clear of the noise.
-    It starts above the truth and comes down, since a level set too low turns that noise into a factor.
-    """
-    width, samples = covariances.shape[1], samples[:, None]
-    variances = bound = _upper_bound(covariances, samples, nulls)
-    least = ROUNDING * np.einsum("bii->bi", covariances) + ROUNDING * bound
-    ridge = RIDGE + RIDGE_SAMPLES / samples[..., None]
-    for _ in range(STEPS if width > FEW_CHANNELS else 2 * STEPS):
-        values, vectors = np.linalg.eigh(_scaled(covariances, variances))
-        noise = values < noise_edge(width / samples) * (1 + 2 / np.sqrt(samples))
-        noise[:, :nulls], noise[:, nulls] = False, True
-        factors = width - nulls - noise.sum(axis=1, keepdims=True)
-        values = np.maximum(values, ROUNDING) * noise * samples / np.maximum(samples - factors, 1)
-        level = values.sum(axis=1, keepdims=True) / noise.sum(axis=1, keepdims=True)
-        projector = (vectors * noise[:, None]) @ vectors.transpose(0, 2, 1)
-        seen = np.einsum("bii->bi", projector)
-        excess = (vectors**2 @ (values / level)[..., None])[..., 0] - seen
-        step = np.linalg.solve(projector**2 + ridge * np.eye(width), excess[..., None])[..., 0]
-        before, variances = variances, np.clip(variances * level * np.clip(1 + step, 0.4, 2), least, bound)
-        if np.abs(variances / before - 1).max() < 0.03:
-            break
-    information = projector**2 * np.maximum(samples - factors, 1)[..., None] / 2 + np.eye(width)
-    # How far a level lies under its bound rests on the count of factors, which may be wrong.
-    return variances, np.hypot(
-        np.einsum("bii->bi", np.linalg.inv(information)) ** 0.5, np.log(bound / variances) / 2
-    )
-
-
-def wide_bands(spectra: np.ndarray) -> np.ndarray:
-    """Return the edges of up to 16 equal bands, each with about twice as many samples as channels."""
+def wide_bands(spectra: np.ndarray, most: int) -> np.ndarray:
+    """Return the edges of up to ``most`` equal bands, each with about twice as many samples as channels."""
     bins, frames, width = spectra.shape
-    count = np.clip(min(bins * frames // (2 * width + 32), bins // 2), 1, 16 if width <= 128 else 8)
+    count = np.clip(min(bins * frames // (2 * width + 32), bins // 2), 1, most)
     return np.linspace(0, bins, count + 1).round().astype(int)
 
 
@@ -154,23 +79,24 @@ def _floor(logs: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.exp((weights * logs).sum(axis=0) / weights.sum(axis=0))
 
 
-def _under_walk(variances: np.ndarray, errors: np.ndarray, edges: np.ndarray) -> float:
-    """Bound one channel's noise by what is left of its bands once a random walk's spectrum is taken off.
+def _under_walk(variances: np.ndarray, errors: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Bound each channel's noise by what is left of its bands once a random walk's spectrum is taken off.
 
     A signal that wanders or jumps falls only as 1 / sin², so it is still there in the highest band.
     """
     upper = edges[:-1] >= edges[-1] // 5
     if upper.sum() < WALK_BANDS:
-        return np.inf
+        return np.full(variances.shape[1], np.inf)
     angles = np.pi / 2 * edges[-upper.sum() - 1 :] / edges[-1]
     walk = -np.diff(1 / np.tan(angles)) / np.diff(angles)
-    design = np.stack([np.ones(len(walk)), walk], axis=1) / (variances * errors)[upper, None]
+    target = 1 / errors[upper].T[..., None]
+    design = np.stack([np.ones(len(walk)), walk], axis=1) * target / variances[upper].T[..., None]
     solver = np.linalg.pinv(design)
-    fitted = solver @ (1 / errors[upper])
-    misfit = ((design @ fitted - 1 / errors[upper]) ** 2).sum() / (len(walk) - 2)
-    bound = float(max(fitted[0], np.linalg.norm(solver[0])))
+    fitted = solver @ target
+    misfit = ((design @ fitted - target) ** 2).sum(axis=(1, 2)) / (len(walk) - 2)
+    bound = np.maximum(fitted[:, 0, 0], np.linalg.norm(solver[:, 0], axis=1))
     # Where the walk is the lesser part of the highest band, the plain floor is the steadier estimate.
-    return bound if misfit < WALK_MISFIT and fitted[1] > bound else np.inf
+    return np.where((misfit < WALK_MISFIT) & (fitted[:, 1, 0] > bound), bound, np.inf)
 
 
 def _bulk_level(values: np.ndarray, samples: float) -> tuple[float, float]:
@@ -194,70 +120,95 @@ def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarra
     widths = np.diff(edges)
     samples = 2 * band_samples(widths, frames)
     samples[0] = min(frames, SLOWEST_SAMPLES)
-    covariances = _scaled(band_covariances(spectra, edges, real=True), variances[None])
+    covariances = scaled(band_covariances(spectra, edges, real=True), variances[None])
     values = np.linalg.eigvalsh(covariances)[:, nulls:][:, ::-1]
     levels, shared = np.array([_bulk_level(*band) for band in zip(values, samples, strict=True)]).T
+    flat = values <= (levels * noise_edge(values.shape[1] / samples))[:, None]
+    if np.median(flat.mean(axis=1)) < LEAST_FLAT:
+        return None
     colour = np.repeat(levels, widths)
     if np.repeat(shared, widths)[2:].sum() < LEAST_SHARED * width * colour[2:].sum():
         return None
     anchor = bins // 4
+    octave = np.log2(np.maximum(colour[anchor], ROUNDING * colour.max()) / colour[2 * anchor])
     # The lowest bin holds all the slower octaves too.
-    most = STEEP * colour[anchor] * (anchor / np.maximum(np.arange(anchor), 1 / 6)) ** STEEPEST
-    if (colour[:anchor] > most).any():
+    flattened = colour[: anchor + 1] * np.maximum(np.arange(anchor + 1), 1 / 6) ** (max(octave, 1) + STEEPER)
+    if (flattened[::-1] > SLACK * np.minimum.accumulate(flattened[::-1])).any():
         return None
     return np.maximum(colour, ROUNDING * colour.max())
 
 
-def spectral_noise(spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarray, own: np.ndarray) -> Noise:
-    """Estimate the noise in these spectra, given their real covariances in wide bands.
-
-    A sensor's noise is the floor, over frequency, of what it shares with no other sensor. What it alone
-    sees above that floor is its own signal, unless most sensors' floors rise in the same way. ``own`` marks
-    the sensors known to have such a signal.
-    """
-    bins, frames, width = spectra.shape
-    samples = 2 * band_samples(np.diff(edges), frames)
-    total = covariances.mean(axis=0)
-    nulls = constraints(total, samples.sum())
-    variances, errors = own_variances(covariances, samples, nulls)
-    logs = np.log(np.maximum(variances, ROUNDING * total.diagonal()))
-    shapes = logs - np.median(logs, axis=0)
-    common = np.median(shapes, axis=1, keepdims=True)
-    error, rise = np.sqrt(2 / max(samples.min() - width / 2, samples.min() / 2)), np.ptp(common)
-    varies = rise > np.log(LEAST_COLOUR) + 4 * error / np.sqrt(width)
-    agree = np.median(np.abs(shapes - common), axis=1) < error + np.interp(rise, *SAME_SHAPE)
-    loud = common[:, 0] > common.max() - np.log(LOUD)
-    if width >= LEAST_SENSORS and varies and agree[loud].all():
-        floor = _floor((logs - common)[agree], np.hypot(errors[agree], SHAPE_ERROR))
-        colour = _colour(spectra, floor, nulls)
-        if colour is not None:
-            mean = np.average(colour, weights=np.r_[0.5, np.ones(bins - 2), 0.5])
-            return Noise(floor * mean, colour / mean)
-    floor = _floor(logs, errors)
-    for channel in np.flatnonzero(own):
-        floor[channel] = min(floor[channel], _under_walk(np.exp(logs[:, channel]), errors[:, channel], edges))
-    return Noise(floor, np.ones(bins))
+def median_error(rows: float) -> float:
+    """Return the relative standard error of a robust spread, which is 37% as efficient as the usual one."""
+    return float(2 * 0.37 * rows) ** -0.5
 
 
-def rounding_steps(sample: np.ndarray) -> np.ndarray:
-    """Return the median step of the channels that often take none, since they are coarsely rounded."""
-    rows = np.arange(1, len(sample), -(-len(sample) // STEP_ROWS))
-    steps = np.abs(sample[rows] - sample[rows - 1])
-    quantum = np.zeros(sample.shape[1])
-    for column in np.flatnonzero(((steps == 0).mean(axis=0) > REPEATS) & (steps > 0).any(axis=0)):
-        quantum[column] = np.median(steps[steps[:, column] > 0, column])
+def rounding_steps(steps: np.ndarray) -> np.ndarray:
+    """Return the median size of these steps in the channels that often take none, being coarsely rounded."""
+    quantum = np.zeros(steps.shape[1])
+    for column in np.flatnonzero(((steps == 0).mean(axis=0) > REPEATS) & steps.any(axis=0)):
+        quantum[column] = np.median(np.abs(steps[steps[:, column] != 0, column]))
     return quantum
 
 
-def quiet_variances(pieces: list[np.ndarray], colour: np.ndarray) -> np.ndarray:
+def _quiet_variances(pieces: list[np.ndarray]) -> np.ndarray:
     """Bound each channel's noise by its median second difference.
 
     Noise is always there, unlike a signal's bouts and edges, which raise the whole spectrum.
     """
-    bends = np.abs(np.concatenate([np.diff(piece, 2, axis=0) for piece in pieces]))
-    gain = (colour * (2 * np.sin(np.linspace(0, np.pi / 2, len(colour)))) ** 4).mean()
-    # A Gaussian's median size is 0.6745 standard deviations.
-    middle = QUIET_SLACK * (np.median(bends, axis=0) / 0.6745) ** 2 / gain
+    every = sum(map(len, pieces)) // MEDIAN_ROWS + 1
+    steps = np.concatenate([piece[1:-1:every] - piece[:-2:every] for piece in pieces])
+    bends = np.concatenate([piece[2::every] - piece[1:-1:every] for piece in pieces]) - steps
     # Coarse rounding hides the noise from a median, and flickers by up to half a step.
-    flicker = (rounding_steps(np.concatenate(pieces)) / 2) ** 2
-    return np.max([middle, flicker, np.sqrt(ROUNDING) * (bends**2).mean(axis=0) / gain], axis=0)
+    flicker = (rounding_steps(steps) / 2) ** 2
+    middle, mean = robust_spread(bends) * (1 + median_error(len(bends))), (bends**2).mean(axis=0)
+    # A second difference multiplies the variance of white noise by 1 + 4 + 1.
+    return np.maximum(np.maximum(middle**2, np.sqrt(ROUNDING) * mean) / 6, flicker)
+
+
+def _common_colour(
+    spectra: np.ndarray, logs: np.ndarray, errors: np.ndarray, error: float, nulls: int
+) -> Noise | None:
+    """Return coloured noise if the sensors' own log variances, by band, vary and agree to this error."""
+    bins, _, width = spectra.shape
+    shapes = logs - np.median(logs, axis=0)
+    common = np.median(shapes, axis=1, keepdims=True)
+    rise = np.ptp(common)
+    varies = rise > np.log(LEAST_COLOUR) + 4 * error / np.sqrt(width)
+    agree = np.median(np.abs(shapes - common), axis=1) < error + np.interp(rise, *SAME_SHAPE)
+    loud = common[:, 0] > common.max() - np.log(LOUD)
+    if width < LEAST_SENSORS or not varies or not agree[loud].all():
+        return None
+    floor = _floor((logs - common)[agree], np.hypot(errors[agree], SHAPE_ERROR))
+    colour = _colour(spectra, floor, nulls)
+    if colour is None:
+        return None
+    mean = np.average(colour, weights=np.r_[0.5, np.ones(bins - 2), 0.5])
+    return Noise(floor * mean, colour / mean)
+
+
+def measure_noise(
+    pieces: list[np.ndarray], spectra: np.ndarray, covariances: np.ndarray, edges: np.ndarray
+) -> Noise:
+    """Estimate the noise of unbroken pieces, given their spectra and its real covariances in wide bands."""
+    bins, frames, width = spectra.shape
+    total = covariances.mean(axis=0)
+    if edges[1] > 4:
+        # Drift fills the two lowest bins, and has too few independent samples to be compared across sensors.
+        edges = np.r_[2, edges[1:]]
+        covariances = np.r_[band_covariances(spectra, edges[:2], real=True), covariances[1:]]
+    samples = 2 * band_samples(np.diff(edges), frames)
+    nulls = constraints(total, samples.sum())
+    variances, errors = own_variances(covariances, samples, nulls)
+    logs = np.log(np.maximum(variances, ROUNDING * total.diagonal()))
+    error = np.sqrt(2 / max(samples.min() - width / 2, samples.min() / 2))
+    if (coloured := _common_colour(spectra, logs, errors, error, nulls)) is not None:
+        return coloured
+    floor = _floor(logs, errors)
+    # A signal that comes in bouts or jumps, or else wanders, raises the floor too.
+    own = (logs - 2 * errors).max(axis=0) > np.log(OWN_SIGNAL * floor)
+    if own.any():
+        quiet = _quiet_variances([piece[:, own] for piece in pieces])
+        walk = np.minimum(floor[own], _under_walk(np.exp(logs[:, own]), errors[:, own], edges))
+        floor[own] = np.where(quiet < floor[own], np.maximum(quiet, ROUNDING * total.diagonal()[own]), walk)
+    return Noise(floor, np.ones(bins))

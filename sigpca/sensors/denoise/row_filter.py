@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.moments import piece_rows, scratch_like
-from .factor_model import FactorModel
+from ...core.stft import band_covariances
+from .band_fit import SHORTEST_FRAME, all_spectra, frame_lengths, within_chance
+from .factors import constraints, own_variances
+from .noise_levels import measure_noise, wide_bands
 from .shrinkage import optimal_gains
+
+# Enough bands of frequencies to see a floor under the signal, and no more, since each costs time.
+BANDS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,29 +24,23 @@ class RowFilter:
     mean: np.ndarray
     filters: np.ndarray
     loads: np.ndarray
-
-    @classmethod
-    def shrinking(cls, shared: FactorModel, samples: int, most: int | None) -> RowFilter:
-        """Return the filter with the optimal gains for this factor model."""
-        gains = optimal_gains(shared.powers[:most], len(shared.noise) / samples)
-        loads, noise = shared.loads[:, :most], shared.noise[:, None]
-        return cls(shared.mean, loads * gains / noise, loads * noise)
+    #: Per channel, the largest change that can be noise. A row that would change more is left as it is.
+    limits: np.ndarray
 
     def __call__(self, block: np.ndarray) -> np.ndarray:
-        return (block - self.mean) @ self.filters @ self.loads.T + self.mean
+        out = (block - self.mean) @ self.filters @ self.loads.T + self.mean
+        return np.where((np.abs(out - block) > self.limits).any(axis=1, keepdims=True), block, out)
 
     @np.errstate(invalid="ignore", over="ignore")
-    def screened(
-        self, block: np.ndarray, out: np.ndarray, limits: np.ndarray, mend: Callable[[np.ndarray], np.ndarray]
-    ) -> None:
-        """Filter a block into ``out``. Rows with NaN, inf or a change beyond ``limits`` go to ``mend``."""
+    def screened(self, block: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Filter a block into ``out``. Return the rows with NaN, inf or a change near the limits."""
         width = len(self.mean)
         rows = min(piece_rows(block, width, 8), len(block))
         centred, kept, mean, most = (scratch_like(block, (rows, width), np.dtype(float)) for _ in range(4))
         # Arrays of one shape are combined as one long row, twice as fast as by broadcasting.
-        mean[...], most[...] = self.mean, limits
+        mean[...], most[...] = self.mean, 0.8 * self.limits
         back = np.ascontiguousarray(self.loads.T)
-        odd = []
+        odd = [np.empty(0, int)]
         for start in range(0, len(block), rows):
             piece = block[start : start + rows]
             own = slice(len(piece))
@@ -52,6 +51,31 @@ class RowFilter:
             plain = np.abs(change, out=change) <= most[own]
             if not plain.all():
                 odd.append(start + np.flatnonzero(~plain.all(axis=1)))
-        if odd:
-            picked = np.concatenate(odd)
-            out[picked] = mend(block[picked])
+        return np.concatenate(odd)
+
+
+def row_noise(pieces: list[np.ndarray], covariance: np.ndarray) -> np.ndarray:
+    """Return each sensor's noise variance.
+
+    What a sensor shares with no other may be a signal of its own. If the rows are in order of time, their
+    spectrum tells that from the noise; if they are not, it is flat, and gives the same as factor analysis.
+    """
+    rows, length = sum(map(len, pieces)), frame_lengths(pieces)[0]
+    if length < SHORTEST_FRAME:
+        return own_variances(covariance[None], np.array([rows - 1]), constraints(covariance, rows - 1))[0][0]
+    spectra = all_spectra(pieces, length)
+    edges = wide_bands(spectra, BANDS)
+    return measure_noise(pieces, spectra, band_covariances(spectra, edges, real=True), edges).variances
+
+
+def shrinking(
+    covariance: np.ndarray, noise: np.ndarray, rows: int, most: int | None
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the filters and loads with the least error, or None if no signal shows to tell the noise by."""
+    powers, axes = np.linalg.eigh(covariance / np.outer(noise, noise))
+    gains = optimal_gains(powers, len(noise) / max(rows - 1, 1))
+    # Chance gives the same however much data there is, and rows alone cannot show that all is noise.
+    if within_chance(gains**2 @ powers / max(len(noise) / 10, 1), rows, 1):
+        return None
+    kept = np.flatnonzero(gains)[::-1][:most]
+    return axes[:, kept] * gains[kept] / noise[:, None], axes[:, kept] * noise[:, None]

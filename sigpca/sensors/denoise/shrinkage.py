@@ -48,3 +48,16 @@ def shrinkage_risk(values: np.ndarray, samples: np.ndarray) -> np.ndarray:
     # The slope is infinite at the edge itself, which would make the estimate erratic.
     freedom = np.clip(slopes, 0, 2).sum(axis=-1) + np.maximum(samples - width, 0) * gains + 2 * (gains > 0)
     return (samples * ((1 - gains) ** 2 * values - 1) + 2 * freedom).sum(axis=-1)
+
+
+def firm_gains(powers: np.ndarray, limit: float) -> np.ndarray:
+    """Return gains that rise steeply from 0 to 1 as ``powers`` pass ``limit``, in the same array.
+
+    This is a hard threshold with its corner rounded, so that Stein's estimate of the error holds for it.
+    """
+    powers *= 1 / limit
+    np.minimum(powers, 1e4, out=powers)
+    powers *= powers
+    powers *= powers
+    powers /= powers + 1
+    return powers

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.time import Grid
 from ...recording import Recording
 from ...recording.census import Census, refuse_infinite, take_census
 from ...recording.source import as_slice
-from ..gaps import MOST_MISSING
-from .mending import stuck_cells
 from .noise_levels import REPEATS
+from .repair import STUCK_ROWS, stuck_cells
 
+# With more than this share of a sensor missing or stuck, what is left shows too little of its noise.
+MOST_MISSING = 0.5
 # A channel that rests at one value in this share of the rows records events, such as rain or an alarm.
 RESTING = 0.8
 # An angle that wraps round covers this much of a turn.
@@ -26,6 +28,7 @@ HABIT_ROWS = 512
 @dataclass(frozen=True, eq=False)
 class Survey:
     #: The sampled rows of the active channels, over ``unit``, and where they split into unbroken pieces.
+    #: Rows that the clock skips are put in, as NaN.
     sample: np.ndarray
     cuts: np.ndarray
     unit: np.ndarray
@@ -73,9 +76,26 @@ def _unit(sample: np.ndarray, peak: np.ndarray) -> np.ndarray:
     return np.where(usual > 0, np.ldexp(0.5, np.frexp(usual)[1]), peak)
 
 
-def survey(recording: Recording, columns: np.ndarray, length: int, values: int, method: str) -> Survey:
-    """Sample about this many values, in pieces of ``length`` rows, without the rows that hold nothing."""
-    pieces = [piece for _, piece in recording.excerpts(columns, length, values)]
+def _regular(
+    sample: np.ndarray, excerpts: list[tuple[int, np.ndarray]], some: np.ndarray, grid: Grid
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sample with its skipped rows put in and its long silences cut out, and where it is cut."""
+    silences = stuck_cells(np.where(some, np.nan, 0)[:, None], STUCK_ROWS)
+    pieces, place = [], 0
+    for start, block in excerpts:
+        heard = np.ones(len(block), bool) if silences is None else ~silences[place : place + len(block), 0]
+        for low, high in np.flatnonzero(np.diff(heard, prepend=False, append=False)).reshape(-1, 2):
+            pieces.append(grid.spread(sample[place + low : place + high], start + low)[0])
+        place += len(block)
+    cuts = np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int)
+    return (np.concatenate(pieces) if pieces and (silences is not None or len(grid.rows)) else sample), cuts
+
+
+def survey(recording: Recording, grid: Grid, length: int, size: int, least_rows: int, method: str) -> Survey:
+    """Read a subsample of this size, in pieces of ``length`` rows, without its long silences."""
+    columns = recording.picks
+    excerpts = recording.excerpts(columns, length, size, least_rows)
+    pieces = [piece for _, piece in excerpts]
     sample = np.concatenate(pieces, out=np.empty((sum(map(len, pieces)), len(columns))))
     census = Census.of(sample)
     refuse_infinite(census.peak[None], [recording.channels[column] for column in columns])
@@ -90,7 +110,7 @@ def survey(recording: Recording, columns: np.ndarray, length: int, values: int, 
     careful = method != "truncate"
     switch &= careful
     gap_share, stuck_share, absent = np.zeros((3, len(columns)))
-    cuts = np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int)
+    some = np.ones(len(sample), bool)
     if stuck is not None or census.gaps.any():
         holes = np.isnan(sample)
         gap_share = holes.mean(axis=0)
@@ -100,13 +120,20 @@ def survey(recording: Recording, columns: np.ndarray, length: int, values: int, 
         some = ~(holes | flat | switch).all(axis=1)
         stuck_share = (stuck[some] if lively.sum() > 1 else stuck).sum(axis=0) / len(sample)
         absent = holes[some].sum(axis=0) / max(some.sum(), 1)
-        sample, cuts = sample[some], np.r_[0, np.cumsum(some)][cuts]
+    if method == "bands":
+        sample, cuts = _regular(sample, excerpts, some, grid)
+    else:
+        cuts = np.r_[0, np.cumsum(some)][np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int)]
+        sample, cuts = (
+            sample if some.all() else sample[some],
+            np.unique(cuts[(cuts > 0) & (cuts < some.sum())]),
+        )
     reasons = np.select(
         [
             dead,
             (absent > MOST_MISSING) & (stuck_share > gap_share) | switch & lively & (stuck_share > 0),
             (absent > MOST_MISSING) | unseen,
-            flat | switch | (len(sample) < 3),
+            flat | switch | (some.sum() < 3),
             _angles(sample, census) & careful,
         ],
         ["dead", "mostly stuck", "mostly missing", "takes too few values", "an angle that wraps round"],

@@ -3,20 +3,11 @@
 This is hard thresholding of Haar wavelet coefficients (Donoho and Johnstone), applied to the residual.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...core.stft import mirrored
-
-# Noise passes this many standard deviations once in two million coefficients.
-THRESHOLD = 5.0
-# In one sensor, anything briefer than a few rows and under this many times the noise may be a small spike.
-LEAST_BRIEF = 11.0
-# An event is shared if this share of the sensors, and at least this many, pass this many standard deviations.
-SHARED = 0.25
-LEAST_SHARED = 5
-NOTABLE = 2.5
-# A level that holds this many times the noise's power throughout a tile holds a rhythm.
-SUSTAINED = 2.5
 
 
 def haar_spreads(colour: np.ndarray, tile: int) -> np.ndarray:
@@ -33,57 +24,73 @@ def haar_spreads(colour: np.ndarray, tile: int) -> np.ndarray:
     return np.sqrt((np.abs(np.fft.fft(wavelets)) ** 2 * power).mean(axis=2))
 
 
-def _shared(values: np.ndarray, spread: float) -> np.ndarray:
-    """Return the rows in which many columns are large together."""
-    width = values.shape[1]
-    needed = max(SHARED * width, LEAST_SHARED)
-    rows = np.flatnonzero(np.einsum("ij,ij->i", values, values) > (needed * NOTABLE**2 + width) * spread**2)
-    return rows[(np.abs(values[rows]) > NOTABLE * spread).sum(axis=1) >= needed]
+@dataclass(frozen=True, eq=False)
+class Guard:
+    """The limits beyond which something is not noise, in standard deviations of the noise."""
 
+    #: Noise passes this once in two million coefficients.
+    threshold: float = 5.0
+    #: In one sensor, anything briefer than a few rows and under this may be a small spike.
+    brief: float = 11.0
+    #: An event is shared if this share of the sensors, and at least this many, pass half the threshold.
+    shared: float = 0.25
+    least_shared: int = 5
+    #: A level that holds this many times the noise's power throughout a tile holds a rhythm.
+    sustained: float = 2.5
 
-def _sustained(levels: list[np.ndarray], spreads: np.ndarray) -> list[np.ndarray]:
-    """Per level, mark the tiles and columns with far more power there than noise would have."""
-    tiles, width = levels[-1].shape
-    parts = [values.reshape(tiles, -1, width) for values in levels]
-    powers = [
-        np.einsum("tij,tij->tj", p, p) / (p.shape[1] * s**2) for p, s in zip(parts, spreads, strict=True)
-    ]
-    # A bout of noise raises all the finest levels alike; a rhythm leaves one of them low.
-    floor = np.maximum(np.min(powers[:3], axis=0), 1)
-    # Near the point that a mean of this many squares passes once in ten million.
-    chance = [1 + 6 * (2 / part.shape[1]) ** 0.5 + 24 / part.shape[1] for part in parts]
-    return [power > max(limit, SUSTAINED) * floor for power, limit in zip(powers, chance, strict=True)]
+    def _shared(self, values: np.ndarray, spread: float) -> np.ndarray:
+        """Return the rows in which many columns are large together."""
+        width = values.shape[1]
+        needed, notable = max(self.shared * width, self.least_shared), self.threshold / 2
+        rows = np.flatnonzero(
+            np.einsum("ij,ij->i", values, values) > (needed * notable**2 + width) * spread**2
+        )
+        return rows[(np.abs(values[rows]) > notable * spread).sum(axis=1) >= needed]
 
+    def _sustained(self, levels: list[np.ndarray], spreads: np.ndarray) -> list[np.ndarray]:
+        """Per level, mark the tiles and columns with far more power there than noise would have."""
+        tiles, width = levels[-1].shape
+        parts = [values.reshape(tiles, -1, width) for values in levels]
+        powers = [
+            np.einsum("tij,tij->tj", p, p) / (p.shape[1] * s**2) for p, s in zip(parts, spreads, strict=True)
+        ]
+        # A bout of noise raises all the finest levels alike; a rhythm leaves one of them low.
+        floor = np.maximum(np.min(powers[:3], axis=0), 1)
+        # Near the point that a mean of this many squares passes once in ten million.
+        chance = [1 + 6 * (2 / part.shape[1]) ** 0.5 + 24 / part.shape[1] for part in parts]
+        return [
+            power > max(limit, self.sustained) * floor for power, limit in zip(powers, chance, strict=True)
+        ]
 
-def spare(removed: np.ndarray, tile: int, noise: np.ndarray, least: float = 0) -> None:
-    """Take out of ``removed``, in place, all that stands clear of the noise in tiles of ``tile`` rows.
+    def spare(self, removed: np.ndarray, tile: int, noise: np.ndarray, least: float = 0) -> None:
+        """Take out of ``removed``, in place, all that stands clear of the noise in tiles of ``tile`` rows.
 
-    ``noise`` is from ``haar_spreads``. A coefficient that stands out alone must also be over ``least``.
-    """
-    sums = mirrored(removed, 0, -(-len(removed) // tile) * tile)
-    depth, levels = tile.bit_length() - 1, []
-    for _ in range(depth):
-        levels.append(sums[::2] - sums[1::2])
-        sums = sums[::2] + sums[1::2]
-    levels.append(sums)
-    spreads = np.r_[noise[0, :depth], noise[1, depth]]
-    limits = np.maximum(THRESHOLD * spreads, least)
-    shared, sustained = list(map(_shared, levels, spreads)), _sustained(levels, spreads)
-    struck = np.any(sustained, axis=(0, 1)) | any(map(len, shared))
-    for values, limit in zip(levels, limits, strict=True):
-        if max(values.max(), -values.min()) > limit:
-            struck |= (np.abs(values) > limit).any(axis=0)
-    if not struck.any():
-        return
-    columns = slice(None) if struck.all() else struck
-    kept = np.empty(0)
-    for level in reversed(range(depth + 1)):
-        part = levels[level][:, columns]
-        clear = np.abs(part) > limits[level]
-        clear |= np.repeat(sustained[level][:, columns], len(part) // len(sums), axis=0)
-        clear[shared[level]] = True
-        part = part * clear
-        if kept.size:
-            part = np.stack([kept + part, kept - part], axis=1).reshape(-1, part.shape[1]) / 2
-        kept = part
-    removed[:, columns] -= kept[: len(removed)]
+        ``noise`` is from ``haar_spreads``. A coefficient that stands out alone must also be over ``least``.
+        """
+        sums = mirrored(removed, 0, -(-len(removed) // tile) * tile)
+        depth, levels = tile.bit_length() - 1, []
+        for _ in range(depth):
+            levels.append(sums[::2] - sums[1::2])
+            sums = sums[::2] + sums[1::2]
+        levels.append(sums)
+        spreads = np.r_[noise[0, :depth], noise[1, depth]]
+        limits = np.maximum(self.threshold * spreads, least)
+        shared, sustained = list(map(self._shared, levels, spreads)), self._sustained(levels, spreads)
+        struck = np.any(sustained, axis=(0, 1)) | any(map(len, shared))
+        for values, limit in zip(levels, limits, strict=True):
+            if max(values.max(), -values.min()) > limit:
+                struck |= (np.abs(values) > limit).any(axis=0)
+        if not struck.any():
+            return
+        columns = slice(None) if struck.all() else struck
+        kept = np.empty(0)
+        for level in reversed(range(depth + 1)):
+            part = levels[level][:, columns]
+            clear = np.abs(part) > limits[level]
+            clear |= np.repeat(sustained[level][:, columns], len(part) // len(sums), axis=0)
+            clear[shared[level]] = True
+            part = part * clear
+            if kept.size:
+                part = np.stack([kept + part, kept - part], axis=1).reshape(-1, part.shape[1]) / 2
+            kept = part
+        removed[:, columns] -= kept[: len(removed)]

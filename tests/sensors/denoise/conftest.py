@@ -4,6 +4,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def snr():
+    @np.errstate(divide="ignore")
     def measure(estimate, truth):
         return 10 * np.log10(((truth - truth.mean(axis=0)) ** 2).sum() / ((estimate - truth) ** 2).sum())
 

@@ -88,7 +88,7 @@ def test_a_long_recording_is_fitted_on_a_sample(monkeypatch):
     array = simulate_sensors(60_000, 8)
     x = np.column_stack([array.data, np.zeros(60_000), np.arange(60_000) == 5])
     whole = sigpca.fit_denoiser(x)
-    monkeypatch.setitem(sigpca.sensors.denoise.fit.SAMPLE_VALUES, True, 2**18)
+    monkeypatch.setattr(sigpca.sensors.denoise.fit, "MEDIUM", 2**19)
     sampled = sigpca.fit_denoiser(x)
     assert array.snr(sampled.apply(x)[:, :8]) > array.snr(whole.apply(x)[:, :8]) - 0.2
     np.testing.assert_allclose(sampled.removed_share, whole.removed_share, atol=0.05)
@@ -200,7 +200,11 @@ def test_inf_in_new_data_is_refused(method, x):
         (np.eye(9), {"n_components": 0.9}, "whole number"),
         ([np.eye(9)] * 2, {}, "one recording"),
         (np.eye(3, 9), {}, "time_axis"),
-        (np.eye(3, 5000), {"time_axis": 0}, "at most 4,096"),
+        (np.eye(9), {"method": 2}, "n_components=2"),
+        (np.eye(9), {"spikes": 5}, "True or False"),
+        (np.eye(9), {"mains": True}, "sfreq="),
+        (np.eye(3, 5000), {"time_axis": 0, "method": "broadband"}, "at most 4,096"),
+        (np.eye(3, 40_000), {"time_axis": 0}, "at most 32,768"),
     ],
 )
 def test_bad_requests_name_the_fix(data, options, words):

@@ -55,9 +55,11 @@ def test_a_lone_signal_with_edges_is_not_taken_for_its_own_noise(shape, array, r
     assert snr(out, own) > snr(noisy, own) - 0.5
 
 
-def test_by_rows_a_faint_lone_rhythm_survives(array, rng):
-    noisy = np.sin(0.9 * ROWS) + 0.5 * rng.normal(size=len(ROWS))
-    assert np.array_equal(sigpca.denoise(np.column_stack([array[0], noisy]), "broadband")[:, -1], noisy)
+def test_by_rows_a_faint_lone_rhythm_survives(array, rng, snr):
+    own = np.sin(0.9 * ROWS)
+    noisy = own + 0.5 * rng.normal(size=len(ROWS))
+    out = sigpca.denoise(np.column_stack([array[0], noisy]), "broadband")[:, -1]
+    assert snr(out, own) > snr(noisy, own) + 1
 
 
 @pytest.mark.parametrize("shape", [(60, 3), (100, 10), (3000, 1), (3000, 3)])

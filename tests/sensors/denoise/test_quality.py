@@ -121,17 +121,19 @@ def test_gaps_are_filled_nearly_as_well_as_observed_cells_are_denoised(method):
 
 
 @pytest.mark.parametrize("method", ["bands", "broadband"])
-def test_gaps_stay_where_nothing_can_fill_them(method, rng):
-    array = simulate_sensors(6000, snr=10)
-    x = np.column_stack([array.data, np.sin(np.arange(6000) / 7) + 0.1 * rng.normal(size=6000)])
+def test_blank_rows_and_a_lone_sensor_are_filled_from_time_but_not_by_rows(method, rng):
+    array, own = simulate_sensors(6000, snr=10), np.sin(np.arange(6000) / 7)
+    x = np.column_stack([array.data, own + 0.1 * rng.normal(size=6000)])
     whole = sigpca.denoise(x, method)
-    x[1000:1400] = x[3000:3050, -1] = x[:4000, 0] = np.nan
+    x[1000:1400] = x[2000] = x[3000:3004, -1] = x[:4000, 0] = np.nan
     model = sigpca.fit_denoiser(x, method)
-    out = model.apply(x)
-    np.testing.assert_array_equal(np.isnan(out), np.isnan(x))
-    assert not model.filled(x).any()
+    out, gaps = model.apply(x), np.isnan(x)
+    filled = gaps & (np.arange(17) > 0) & (method == "bands")
+    np.testing.assert_array_equal(np.isnan(out), gaps & ~filled)
+    np.testing.assert_array_equal(model.filled(x), filled)
     assert model.untouched["1"] == "mostly missing"
-    assert np.nanmax(np.abs(out - whole)[:, 1:]) < 4 * array.noise_levels[0]
+    gaps[2000] = gaps[3000:3004] = False
+    assert np.nanmax(np.where(gaps, 0, np.abs(out - whole))[:, 1:]) < 4 * array.noise_levels[0]
 
 
 @pytest.mark.parametrize(("width", "share", "most"), [(8, 0.005, 0.07), (64, 0.05, 0.03)])

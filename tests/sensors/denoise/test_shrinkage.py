@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from sigpca.core.stft import analyse, band_covariances, mirrored, synthesise
-from sigpca.sensors.denoise.noise_levels import own_variances
+from sigpca.sensors.denoise.factors import own_variances
 from sigpca.sensors.denoise.shrinkage import alignment, optimal_gains, shrinkage_risk
-from sigpca.sensors.denoise.transients import haar_spreads, spare
+from sigpca.sensors.denoise.transients import Guard, haar_spreads
 
 
 def test_gains_for_a_square_matrix_are_gavish_and_donohos():
@@ -52,6 +52,6 @@ def test_factor_analysis_of_an_exact_covariance_gives_its_own_variances(rng):
 def test_the_guard_lets_noise_go_and_gives_back_a_step(rng):
     noise, spreads = rng.normal(size=(1000, 3)), haar_spreads(np.ones(9), 128)
     removed = noise + np.outer(np.arange(1000) > 300, [0, 0, 50])
-    spare(removed, 128, spreads)
+    Guard().spare(removed, 128, spreads)
     np.testing.assert_array_equal(removed[:, :2], noise[:, :2])
     assert np.abs(removed[:, 2]).max() < 4

@@ -1,0 +1,162 @@
+"""Fit the model of time to a sample with spikes in it, and set the limits of the test for them."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from ...base.spans import spread
+from ...core.spread import robust_spread
+from ...core.time import TimeModel, fit_time_model
+from ...recording.subsample import SMALL, subsample_rows
+from .outliers import OutlierTest, fill_near, residuals
+from .repair import STUCK_ROWS, Repair, stuck_cells
+
+# In standard deviations. Gaussian noise never gets this far, and the filter removes what is smaller.
+THRESHOLD = 6.0
+LONGEST_SPIKE = 3
+# Values this many interdecile ranges beyond the deciles (9 sigma) stay out of the first fit.
+WILD = 3
+# Repairing and fitting alternate at most this many times.
+MOST_ROUNDS = 4
+# Pulses recur if there are this many, and their intervals scatter by under this share. Chance gives 1.
+LEAST_PULSES = 6
+REGULAR = 0.25
+# The channels in a group, for up to 512 in all and for more. A model's cost per value grows with them.
+GROUP = (128, 32)
+MOST_TOGETHER = 512
+# Without lags, a gap is filled only if the other channels explain this share of the variance.
+LEAST_EXPLAINED = 0.1
+
+
+def _wild(sample: np.ndarray) -> np.ndarray:
+    ranked = np.sort(sample.T)
+    last = np.maximum(np.count_nonzero(~np.isnan(ranked), axis=1) - 1, 0)
+    low, high = ranked[np.arange(len(ranked)), [last // 10, last - last // 10]]
+    reach = np.where(high > low, WILD * (high - low), np.inf)
+    return (sample < low - reach) | (sample > high + reach)
+
+
+def _several(spikes: np.ndarray) -> int:
+    """Return the fewest spikes in one row that chance would hardly give once in this sample."""
+    rows, width = spikes.shape
+    # Rows with one spike tell the Poisson rate, unless most have more.
+    counts = spikes.sum(axis=1)
+    rate = counts.mean() if np.median(counts) else (counts == 1).sum() / (counts == 0).sum()
+    several, expected = 2, rows * rate**2 / 2
+    while expected > 0.1 and several <= width:
+        several += 1
+        expected *= rate / several
+    return several
+
+
+def _recurring(spikes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Mark the channels whose spikes come at regular intervals, as heartbeats and gear teeth do."""
+    recurring = np.zeros(spikes.shape[1], bool)
+    for column in np.flatnonzero(spikes.sum(axis=0) >= LEAST_PULSES):
+        steps = np.concatenate(
+            [np.diff(np.flatnonzero(piece)) for piece in np.split(spikes[:, column], cuts)]
+        )
+        steps = steps[steps > LONGEST_SPIKE]
+        if len(steps) >= LEAST_PULSES - 1:
+            recurring[column] = robust_spread(steps, center=True) < REGULAR * np.median(steps)
+    return recurring
+
+
+def _filled(model: TimeModel, sample: np.ndarray, cells: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    out = sample.copy()
+    for piece, blank in zip(np.split(out, cuts), np.split(cells, cuts), strict=True):
+        fill_near(model, piece, blank)
+    return out
+
+
+def _found(test: OutlierTest, filled: np.ndarray, holes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    spikes = np.zeros_like(holes)
+    for start, stop in pairwise([0, *cuts, len(filled)]):
+        spikes[start:stop][test.find(filled[start:stop], holes[start:stop])] = True
+    return spikes
+
+
+def _sizes(model: TimeModel, filled: np.ndarray, blank: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    sizes = np.concatenate([residuals(model, piece) for piece in np.split(filled, cuts)])
+    return np.where(blank, np.nan, sizes)
+
+
+def _limits(others: np.ndarray, spikes: np.ndarray) -> np.ndarray:
+    """Return the limits, given the residuals of the spikes and of the other cells, each NaN elsewhere.
+
+    Real signals have heavy tails, and a step leaves half its height as the residual on either side. So a
+    spike must be higher than the sensor's own steps, except as far as the spikes outnumber those.
+    """
+    count = int(np.count_nonzero(~np.isnan(spikes), axis=0).max())
+    # The residuals on the two sides of the one highest step are passed over.
+    steps = -2 * np.sort(-others.T)[:, min(2, len(others) - 1) :][:, : count + 1]
+    outnumbered = -np.sort(-spikes.T)[:, : steps.shape[1] - 1] > steps[:, 1:]
+    places = (outnumbered * np.arange(1, steps.shape[1])).max(axis=1, initial=0)
+    return np.fmax(steps[np.arange(len(steps)), places], THRESHOLD)
+
+
+def _fit_group(sample: np.ndarray, cuts: np.ndarray, ordered: bool, spikes: bool) -> OutlierTest:
+    width, holes = sample.shape[1], np.isnan(sample)
+    lags, longest = (None, LONGEST_SPIKE) if ordered else (0, 0)
+    blank = _wild(sample)
+    model = fit_time_model(np.split(np.where(blank & spikes, np.nan, sample), cuts), lags)
+    if not spikes:
+        return OutlierTest(model, np.full(width, np.inf), width + 1, longest)
+    for _ in range(MOST_ROUNDS):
+        filled = _filled(model, sample, holes, cuts)
+        sizes = _sizes(model, filled, holes, cuts)
+        # Spikes in the fit widen the model's own standard deviations, so these are measured afresh.
+        limits = THRESHOLD * np.fmax(np.fmin(robust_spread(sizes), 1), 0.1)
+        # Where over a third of the sensors see something, it is an event however common spikes are.
+        test = OutlierTest(model, limits, max(width // 3 + 1, 2), longest, 0.8 * float(np.median(limits)))
+        before, blank = blank, _found(test, filled, holes, cuts)
+        outliers = np.where(blank, sizes, np.nan)
+        if blank.any():
+            filled = _filled(model, sample, holes | blank, cuts)
+            sizes = _sizes(model, filled, holes | blank, cuts)
+        if np.count_nonzero(before != blank) <= 0.1 * np.count_nonzero(blank):
+            break
+        model = fit_time_model(np.split(np.where(holes, np.nan, filled), cuts), lags)
+    if not ordered:
+        # Such a test will see no other rows, but these rows may have an order, in which a signal lasts.
+        beside = np.pad(np.fmax(sizes, outliers), ((2, 2), (0, 0)))
+        lasting = blank & (
+            np.fmax(beside[:-4], beside[4:]) > np.fmax(test.comparable * outliers, test.notable)
+        )
+        sizes[lasting], outliers[lasting] = outliers[lasting], np.nan
+    # By its row alone, a sensor that the others do not explain has nothing to be repaired from.
+    limits = np.where(ordered | _explained(test.model), _limits(sizes, outliers), np.inf)
+    if ordered and (recurring := _recurring(blank, cuts)).any():
+        # Only what is far larger than the pulses is a spike there.
+        limits[recurring] += 4 * np.nanquantile(outliers[:, recurring], 0.75, axis=0)
+    return OutlierTest(test.model, limits, min(_several(blank & (outliers > limits)), test.several), longest)
+
+
+def _explained(model: TimeModel) -> np.ndarray:
+    """Mark the channels whose gaps the model can fill."""
+    if model.lags:
+        return np.ones(len(model.mean), bool)
+    return 1 - 1 / (model.precision.band[0].diagonal() * model.innovation.diagonal()) >= LEAST_EXPLAINED
+
+
+def fit_repair(
+    sample: np.ndarray, cuts: np.ndarray, lively: np.ndarray, ordered: bool, spikes: bool
+) -> Repair:
+    """Fit to a sample with NaN for gaps, which splits into unbroken pieces at ``cuts``."""
+    width = sample.shape[1]
+    size = GROUP[width > MOST_TOGETHER] if ordered else MOST_TOGETHER
+    groups = np.array_split(np.arange(width), -(-width // size))
+    rows = subsample_rows(len(groups[0]), SMALL // 4, 32 * len(groups[0]))
+    spans = spread(list(pairwise([0, *cuts, len(sample)])), rows, max(rows // 8, 1))
+    some = np.concatenate([sample[start:stop] for start, stop in spans])
+    if ordered and (stuck := stuck_cells(some)) is not None:
+        some[stuck & lively] = np.nan
+    joins = np.cumsum([stop - start for start, stop in spans[:-1] if ordered], dtype=int)
+    tests = tuple(
+        _fit_group(np.ascontiguousarray(some[:, group]), joins, ordered, spikes) for group in groups
+    )
+    fillable = np.concatenate([_explained(test.model) for test in tests])
+    tile = int(np.clip(2**16 // width, 32, 4096)) if ordered else 0
+    return Repair(tests, lively, fillable, STUCK_ROWS, tile)
