@@ -134,7 +134,9 @@ reading = _gathered(
         metavar="0|1",
         help="For a bare array: 0 if rows are time, 1 if columns are.",
     ),
-    variable=click.option("--variable", metavar="NAME", help="Which array, group or stream of the file."),
+    variable=click.option(
+        "--variable", metavar="NAME", help="Which array, group, stream or sheet of the file."
+    ),
     kinds=click.option(
         "--kind",
         "kinds",

@@ -14,7 +14,7 @@ from ..recording import Recording
 from .atomic import atomic, check_apart, check_target, identity
 from .formats import archives, catalogue, options
 from .formats.disk import is_small, read_head
-from .objects import check_time_axis, from_object, is_path
+from .objects import check_time_axis, container_of, from_object, is_path
 
 
 def read(
@@ -49,8 +49,8 @@ def read(
     time_axis : {0, 1}, optional
         For a bare array: 0 if its rows are time, 1 if its columns are.
     variable : str, optional
-        Which array, group, stream or series of a file, or which condition of an evoked FIF, if it has
-        several.
+        Which array, group, stream, series or sheet of a file, or which condition of an evoked FIF, if it
+        has several.
     kinds : dict, optional
         Channel name to kind ("eeg", "eog", "ecg", "emg", "stim", "misc", "sensor", ...), where the one
         that the file or the label gives is wrong.
@@ -82,10 +82,11 @@ def read(
     if sfreq is not None and not 0 < sfreq < math.inf:
         raise InputError(f"sfreq (--sfreq) must be a positive number of samples per second, not {sfreq}.")
     check_time_axis(time_axis)
+    channels = [channels] if isinstance(channels, str) else None if channels is None else list(channels)
     request = options.Request(time_axis, variable, sfreq, missing, encoding, time, units, dtype, n_channels)
+    request = request._replace(named=tuple(map(str, [*(channels or ()), *(kinds or ())])))
     if not is_path(path):
-        request.refuse_others((), "Data in memory")
-        recording = from_object(path, time_axis).replace(wrapped=False)
+        recording = _in_memory(path, request).replace(wrapped=False)
         return options.apply(options.with_units(recording, units), channels, sfreq, missing, kinds)
     file = Path(path).expanduser()
     recording, row = _open(file, request)
@@ -95,6 +96,16 @@ def read(
     recording = options.with_units(recording, units, row.converts)
     recording = options.apply(recording, channels, sfreq, missing, kinds)
     return recording.loaded() if recording.source.in_memory or is_small(recording.source) else recording
+
+
+def _in_memory(x: Any, request: options.Request) -> Recording:
+    is_frame = (container := container_of(x)) is not None and container.library == "pandas"
+    request.refuse_others(("time",) if is_frame else (), f"A {type(x).__name__}")
+    if not is_frame or request.time_axis == 1:
+        return from_object(x, request.time_axis)
+    from .frames import from_frame
+
+    return from_frame(x, time=request.time, units=request.units, keep=request.named)
 
 
 def _open(file: Path, request: options.Request) -> tuple[Recording, catalogue.Format]:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import mne
 import numpy as np
+import pandas as pd
 import pytest
 
 import sigpca
@@ -298,3 +299,11 @@ def test_an_unknown_format_is_named_and_text_under_any_extension_is_read(tmp_pat
         sigpca.read(path)
     (path := tmp_path / "x.bin").write_text("a,b\n1,2\n4,3\n2,7\n")
     assert sigpca.read(path).channels == ["a", "b"]
+
+
+def test_a_table_in_a_file_or_in_memory_takes_its_time_and_named_channels(rng, tmp_path):
+    frame = pd.DataFrame({"tick": 4 * np.arange(50), "index": np.arange(50), "a": rng.normal(size=50)})
+    frame.to_csv(path := tmp_path / "x.csv", index=False)
+    for x in (frame, path):
+        recording = sigpca.read(x, ["index", "a"], time="tick", units={"tick": "ms", "a": "uV"})
+        assert (recording.sfreq, recording.channels, recording.units) == (250, ["index", "a"], ["", "µV"])

@@ -16,7 +16,7 @@ from .channels import symbol
 _KINDS = BRAIN_KINDS | {SENSOR, "eog", "ecg", "emg", "stim", "misc", "resp", "bio"}
 # Rates stored in float32, or as a step of a few digits, differ from the round number by less than this.
 _SAME_RATE = 1e-4
-_USES = {"encoding": "text tables", "time": "tables and files of named arrays"}
+_USES = {"encoding": "text tables", "time": "table files, pandas DataFrames and files of named arrays"}
 _USES |= dict.fromkeys(("dtype", "n_channels"), "binary files without a header")
 
 
@@ -32,6 +32,8 @@ class Request(NamedTuple):
     units: str | Mapping[str, str] | None = None
     dtype: Any = None
     n_channels: int | None = None
+    #: The channels that the user names, which a table takes for channels whatever they look like.
+    named: tuple[str, ...] = ()
 
     def refuse_others(self, taken: Sequence[str], subject: str) -> None:
         """Refuse the options that only other formats take."""
@@ -94,7 +96,7 @@ def apply(
     columns = _columns(recording, list(kinds or {}))
     given = {recording.channels[i]: kind for i, kind in zip(columns, (kinds or {}).values(), strict=True)}
     if channels is not None:
-        recording = _selected(recording, [channels] if isinstance(channels, str) else list(channels))
+        recording = _selected(recording, list(channels))
     if unknown := set(given.values()) - _KINDS:
         raise InputError(f"{listing(unknown)} is not a kind of channel. Use {', '.join(sorted(_KINDS))}.")
     if given:

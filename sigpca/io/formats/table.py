@@ -12,7 +12,6 @@ __all__ = ["check", "read", "write"]
 
 
 def read(path: Path, request: Request) -> Recording:
-    request._replace(time_axis=None).refuse_choices(path)
     return read_table(
         path,
         sfreq=request.sfreq,
@@ -21,4 +20,6 @@ def read(path: Path, request: Request) -> Recording:
         encoding=request.encoding,
         time=request.time,
         units=request.units,
+        keep=request.named,
+        variable=request.variable,
     )
