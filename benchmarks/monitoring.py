@@ -1,4 +1,4 @@
-"""Missed faults on Tennessee Eastman, and false alarms on simulated slow processes.
+"""Missed faults on Tennessee Eastman and SKAB, and false alarms on simulated slow processes.
 
 Run with SIGPCA_TEST_DATA set to the folder that holds sensors/d00.dat. Exits 1 on a missed goal.
 """
@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.signal import lfilter
 
@@ -67,6 +68,25 @@ def tennessee(folder: Path) -> bool:
     return bool(passed and ratio <= 0.1 and false <= 0.02)
 
 
+def skab(folder: Path) -> bool:
+    """Katser and Kozitsin's protocol: fit on each run's first 400 rows, and pool the verdicts on the rest."""
+    runs = [
+        pd.read_csv(path, sep=";", index_col=0, parse_dates=True) for path in sorted(folder.glob("*_*.csv"))
+    ]
+    faulty = np.concatenate([run.anomaly[400:] > 0 for run in runs])
+    raised = np.concatenate(
+        [sigpca.fit_monitor(run.iloc[:400, :8]).check(run.iloc[400:, :8]).alarms for run in runs]
+    )
+    f1 = 2 * (faulty & raised).sum() / (faulty.sum() + raised.sum())
+    false, missed = raised[~faulty].mean(), 1 - raised[faulty].mean()
+    print(f"SKAB, {len(runs)} runs: F1 {f1:.3f}, false alarms {false:.1%}, missed {missed:.1%}.")
+    print("Its leader on all 34 runs, Conv-AE: F1 0.78, false alarms 13.6%, missed 28.0%.")
+    healthy = pd.read_csv(folder / "anomaly-free.csv", sep=";", index_col=0, parse_dates=True)
+    share = sigpca.fit_monitor(healthy[:3000]).check(healthy[3000:]).alarms.mean()
+    print(f"The healthy run, after a baseline of its first 3,000 rows: {share:.1%} alarms.\n")
+    return bool(f1 > 0.78 and false < 0.136 and missed < 0.28)
+
+
 def process(rng, rows, width, memory, special):
     shape = (rows + 500, RANK + width)
     shocks = rng.standard_t(4, shape) if special == "tails" else rng.normal(size=shape)
@@ -107,8 +127,8 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     seed, folder = parser.parse_args().seed, os.environ.get("SIGPCA_TEST_DATA")
     if not folder:
-        print("SIGPCA_TEST_DATA is not set, so Tennessee Eastman is skipped.\n")
-    real = tennessee(Path(folder, "sensors")) if folder else True
+        print("SIGPCA_TEST_DATA is not set, so Tennessee Eastman and SKAB are skipped.\n")
+    real = tennessee(Path(folder, "sensors")) & skab(Path(folder, "sensors/skab")) if folder else True
     return 0 if simulated(seed) and real else 1
 
 

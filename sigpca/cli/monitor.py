@@ -19,6 +19,7 @@ from .outputs import Outputs
 )
 @options.file_option("-o", "--output", text="Write T², Q, the score and the alarm for each row.")
 @options.file_option("--contributions", text="Write each sensor's part in each row's score.")
+@click.option("--fail-on-alarm", is_flag=True, help="Exit with status 1 if any row raises an alarm.")
 @options.analysis
 @options.reading
 def monitor(
@@ -26,6 +27,7 @@ def monitor(
     file: Path,
     output: Path | None,
     contributions: Path | None,
+    fail_on_alarm: bool,
     outputs: Outputs,
     reading: dict[str, Any],
     **settings: Any,
@@ -49,3 +51,5 @@ def monitor(
         outputs.signal(signal, path)
     outputs.keep(model, check, recording)
     outputs.show(check.summary())
+    if fail_on_alarm and check.summary().values["n_alarms"]:
+        click.get_current_context().exit(1)

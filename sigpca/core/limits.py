@@ -89,3 +89,8 @@ def predictive_limits(values: np.ndarray, risk: float, most_freedom: np.ndarray 
     freedom = np.minimum(2 / np.maximum(relative.var(axis=0), 1e-6), most_freedom)
     independent = count / (1 + SLOWER * (correlation_time(relative) - 1))
     return mean * fdtri(freedom, np.maximum(freedom * independent, 4), 1 - risk)
+
+
+def sum_limit(values: np.ndarray, risk: float, most_freedom: float) -> float:
+    """Return the limit of one sum of squares: the predictive one, or the observed one if that is higher."""
+    return max(float(predictive_limits(values[:, None], risk, most_freedom)[0]), observed_limit(values, risk))

@@ -22,6 +22,7 @@ from .. import __version__
 from ..base.errors import InputError
 from ..base.summary import Summarised
 from .atomic import atomic
+from .formats.catalogue import check_no_recording
 
 FORMAT_VERSION = 2
 HEADER = "model.json"
@@ -50,6 +51,7 @@ class Model(Summarised):
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Save the model for :func:`sigpca.load`. The file holds no samples and no pickle."""
+        check_no_recording(Path(path).expanduser())
         arrays: list[np.ndarray] = []
         state = _encode(self, arrays)
         header = {"format": FORMAT_VERSION, "sigpca": __version__, "kind": self.kind, "model": state}

@@ -23,6 +23,7 @@ from matplotlib.text import Annotation
 from matplotlib.ticker import Formatter, Locator
 
 from ..base.errors import InputError
+from ..base.threads import quiet
 from ..io.atomic import atomic
 
 logger = logging.getLogger(__name__)
@@ -200,7 +201,7 @@ def save_figure(figure: Figure | Axes, path: str | os.PathLike[str], overwrite: 
         with (
             atomic(path, overwrite) as scratch,
             mpl.rc_context({"svg.hashsalt": "sigpca"}),
-            warnings.catch_warnings(record=True) as caught,
+            quiet() as caught,
         ):
             # Such as a name in a script that the font lacks. The library logs, and does not print.
             warnings.filterwarnings("default", "Glyph|Matplotlib currently does not support", UserWarning)

@@ -47,7 +47,9 @@ class Stage:
         stop = start + len(out)
         own = block[start - first : stop - first]
         outputs = slice(None) if self.outputs is None else self.outputs
-        if self.outputs is not None:
+        if self.outputs is not None and not (
+            isinstance(outputs, slice) and outputs == slice(0, out.shape[1])
+        ):
             carried = np.ones(out.shape[1], bool)
             carried[outputs] = False
             if carried.any():

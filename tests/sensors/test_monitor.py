@@ -147,10 +147,11 @@ class TestFaults:
     def test_a_lone_sensor_that_sticks_is_found_and_a_coarse_one_may_rest(self, rng):
         x = rng.normal(size=(1200, 3))
         x[:, 1] = x[:, 1].round()
-        x[1050:, 1] = x[1100:, 2] = 0
+        x[:, 1] = x[:, 1].repeat(8)[:1200]
+        x[1050:1110, 1] = x[1100:, 2] = 0
         contributions = fit_monitor(x[:1000]).check(x[1000:]).contributions
         assert np.flatnonzero(contributions[:, 2] > 5).tolist() == list(range(119, 200))
-        assert (contributions[50:, 1] < 1).all()
+        assert (contributions[50:110, 1] < 1).all()
 
     def test_duplicates_may_move_together_but_not_apart(self, plant):
         baseline, new = (np.column_stack([x, x[:, 0]]) for x in plant)
@@ -209,9 +210,108 @@ class TestGaps:
         monitor = fit_monitor(baseline)
         np.testing.assert_allclose(monitor.check(new.iloc[:, ::-1]).score, monitor.check(new).score)
         check = monitor.check(new.drop(columns="c"))
-        np.testing.assert_allclose(check.score, monitor.check(new.assign(c=np.nan)).score)
+        np.testing.assert_allclose(check.score[:99], monitor.check(new.assign(c=np.nan)[:99]).score)
         assert "absent or marked bad: c" in repr(check)
         assert monitor.check(new.iloc[0]).score == pytest.approx(monitor.check(new).score[:1])
+
+
+class TestDriftAndModes:
+    @pytest.fixture
+    def warming(self, rng):
+        """A process, and a temperature that rises steadily throughout."""
+        rise = np.linspace(20, 26, 6000) + 0.01 * rng.normal(size=6000)
+        return np.split(np.column_stack([process(rows=6000, width=5), rise]), [3000])
+
+    def test_drift_that_goes_on_is_normal_but_a_jump_in_it_is_not(self, warming):
+        baseline, new = warming
+        new[2000:, 5] += 0.2
+        monitor = fit_monitor(baseline)
+        check = monitor.check(new)
+        assert monitor.drifting_channels == ["6"] and "Drifting in the baseline: 6" in repr(monitor)
+        assert check.alarms.mean() < 0.02 and check.sensors[2000] == "6"
+
+    def test_a_drifting_sensor_far_out_of_range_is_a_fault_from_the_first_row(self, warming):
+        baseline, new = warming
+        check = fit_monitor(baseline).check(new + np.eye(6)[5] * 9)
+        assert check.alarms.all() and (check.sensors == "6").mean() > 0.99
+
+    def test_sensors_that_drift_together_may_not_drift_apart(self, rng):
+        x = rng.normal(size=(4000, 1)).cumsum(axis=0) + 0.2 * rng.normal(size=(4000, 4))
+        x[3500:, 1] += 1.5
+        check = fit_monitor(x[:3000]).check(x[3000:])
+        assert check.alarms[:500].mean() < 0.03 and (check.sensors[520:] == "2").mean() > 0.95
+
+    def test_slow_sensors_are_not_tied_by_chance(self):
+        baseline, new = np.split(process(0, 2000, 30, 0.98), [500])
+        assert fit_monitor(baseline).check(new).alarms.mean() < 0.03
+
+    def test_a_fault_that_lies_between_two_modes_is_caught(self, rng):
+        mode = np.arange(6000) // 500 % 2
+        x = rng.normal(size=(6000, 3)) + np.outer(mode, [50, 0, 0])
+        x[5200:5400, 0] += 6
+        monitor = fit_monitor(x[:4000])
+        alarms = monitor.check(x[4000:]).alarms
+        assert monitor.n_modes == 2
+        assert alarms[:1200].mean() < 0.02 and alarms[1205:1400].all()
+
+    def test_blocks_and_a_saved_monitor_give_the_same(self, warming, tmp_path):
+        baseline, new = warming
+        new = new[:400]
+        new[50:250, 1], new[260:265, 5] = np.nan, np.nan
+        fit_monitor(baseline).save(tmp_path / "model")
+        monitor, checks = sigpca.load(tmp_path / "model"), [None]
+        for block in np.array_split(new, 57):
+            checks.append(monitor.check(block, after=checks[-1]))
+        whole = fit_monitor(baseline).check(new)
+        np.testing.assert_allclose(np.vstack([table(check) for check in checks[1:]]), table(whole))
+
+
+class TestPlainFaults:
+    def test_a_long_silence_is_an_alarm_even_if_all_are_silent(self, plant):
+        baseline, new = plant
+        new[50:200, 3] = new[300:] = np.nan
+        check = fit_monitor(baseline).check(new)
+        assert np.flatnonzero(check.contributions[:300, 3] > 5).tolist() == list(range(149, 200))
+        assert np.isnan(check.score[300:399]).all() and check.alarms[399:].all()
+
+    def test_a_sensor_may_rest_on_its_floor_but_not_above_it(self, rng):
+        light = np.maximum(np.sin(np.arange(4000) / 40) + 0.05 * rng.normal(size=4000), 0)
+        x = np.column_stack([light, rng.normal(size=4000)])
+        x[3000:3600, 0], x[3700:3800, 0] = 0, 0.5
+        frozen = fit_monitor(x[:3000]).check(x[3000:]).contributions[:, 0] == 10
+        assert np.flatnonzero(frozen).tolist() == list(range(719, 800))
+
+    @pytest.mark.parametrize("decimals", [1, 2, 4])
+    def test_rounding_breaks_no_exact_tie(self, plant, decimals):
+        baseline, new = (np.column_stack([x, x[:, 0] + x[:, 1]]) for x in plant)
+        new[400:, 10] += 1
+        alarms = fit_monitor(baseline).check(new.round(decimals)).alarms
+        assert alarms[:400].mean() < 0.03 and alarms[405:].all()
+
+    def test_a_short_baseline_says_what_it_cannot_support(self, plant):
+        assert "too short to support" not in repr(fit_monitor(plant[0]))
+        assert "50,000 rows" in repr(fit_monitor(plant[0], confidence=0.9999)).replace("\n", " ")
+
+
+class TestRealLogs:
+    def test_skab_beats_its_published_leader(self, real_data):
+        runs = [pd.read_csv(path, sep=";", index_col=0) for path in real_data.glob("sensors/skab/*_*.csv")]
+        runs = [run.to_numpy() for run in runs]
+        faulty = np.concatenate([run[400:, 8] > 0 for run in runs])
+        raised = np.concatenate([fit_monitor(run[:400, :8]).check(run[400:, :8]).alarms for run in runs])
+        assert 2 * (faulty & raised).sum() / (faulty.sum() + raised.sum()) > 0.78
+        assert raised[~faulty].mean() < 0.136 and raised[faulty].mean() > 0.72
+
+    def test_a_pump_that_warms_up_is_healthy(self, real_data):
+        pump = sigpca.read(real_data / "sensors/skab/anomaly-free.csv").data
+        assert fit_monitor(pump[:3000]).check(pump[3000:]).alarms.mean() < 0.03
+
+    def test_3000_ppm_more_carbon_dioxide_is_an_alarm(self, real_data):
+        room, later = (
+            pd.read_csv(real_data / f"sensors/office_{name}.txt").iloc[:, 1:6]
+            for name in ("datatraining", "datatest2")
+        )
+        assert (fit_monitor(room).check(later.assign(CO2=later.CO2 + 3000)).sensors == "CO2").mean() > 0.95
 
 
 class TestBlocks:

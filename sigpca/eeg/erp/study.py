@@ -12,6 +12,7 @@ import numpy as np
 
 from ...base.errors import InputError, counted, listing
 from ...io.containers import as_recording, is_path
+from ...io.mne_log import quiet
 from ...recording import Recording
 from ...recording.census import refuse_infinite
 from ...recording.recording import BRAIN_KINDS
@@ -162,7 +163,8 @@ def _opened(x: Any) -> Any:
     if is_path(x) and os.fspath(x).lower().endswith(("ave.fif", "ave.fif.gz")) and os.access(x, os.R_OK):
         # Such a file holds several conditions, which a Recording cannot.
         try:
-            every = mne.read_evokeds(x, verbose="error")
+            with quiet():
+                every = mne.read_evokeds(x)
         except (OSError, ValueError, AttributeError) as error:
             raise InputError(f"Cannot read {os.fspath(x)} as evoked responses: {error}") from error
         x = [evoked for evoked in every if evoked.kind == "average"]

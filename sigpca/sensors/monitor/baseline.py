@@ -1,24 +1,23 @@
 """A baseline with gaps, made complete.
 
 Filling each gap with its expected value would make the sensors agree better than they do, and the limits
-too tight. The gaps are drawn at random from what the rest of the row allows instead (stochastic EM).
+too tight. The gaps are drawn at random from what the cells around them allow instead.
 """
 
 import numpy as np
 
 from ...base.errors import InputError
-from ...base.spans import runs
-from ...core.moments import Moments
+from ...base.spans import runs, split_at
+from ...core.time import fit_time_model
+from ...core.time.conditional import condition
 from ...recording import ArraySource, Recording
 from ...recording.census import Census, refuse_infinite
-from .calibrate import LEAST_VARIANCE, Spectrum
-from .charts import complete
+from ...recording.subsample import SMALL
 
-# Each round shrinks the error by the share of cells missing; this many are enough up to about a half.
-ROUNDS = 12
-# The rounds work on a subsample of this many values (16 MB), in pieces of this many rows.
-MOST_VALUES = 2**21
+# A long baseline is sampled in pieces of this many rows.
 PIECE_ROWS = 256
+# The model of time is dense in the sensors, and slow beyond this many.
+MOST_TOGETHER = 256
 # A sensor that is mostly absent needs this many rows per sensor, or its tie to the others is guesswork.
 ROWS_PER_SENSOR = 10
 
@@ -28,8 +27,10 @@ def completed(recording: Recording, columns: np.ndarray) -> tuple[Recording, np.
     census = recording.reduce(lambda block: Census.of(block[:, columns]), Census.merge)
     refuse_infinite(census.peak[None], [recording.channels[column] for column in columns])
     unit = census.unit
-    most = max(MOST_VALUES, ROWS_PER_SENSOR * len(columns) ** 2)
-    x = np.concatenate([block for _, block in recording.excerpts(columns, PIECE_ROWS, most)]) / unit
+    pieces = [
+        piece for _, piece in recording.excerpts(columns, PIECE_ROWS, SMALL, ROWS_PER_SENSOR * len(columns))
+    ]
+    x = np.concatenate(pieces) / unit
     seen = ~np.isnan(x)
     rows = seen.any(axis=1)
     kept = seen.sum(axis=0) >= max(min(rows.sum() / 2, ROWS_PER_SENSOR * len(columns)), 2)
@@ -39,32 +40,21 @@ def completed(recording: Recording, columns: np.ndarray) -> tuple[Recording, np.
     x = x[np.ix_(rows, kept)]
     varies = np.nanmax(x, axis=0) > np.nanmin(x, axis=0)
     x[:, ~varies] = np.nanmax(x[:, ~varies], axis=0)
+    spans = split_at(runs(rows), np.cumsum([len(piece) for piece in pieces]).tolist())
+    breaks = np.cumsum([stop - start for start, stop in spans])[:-1]
     if np.isnan(x).any():
-        x[:, varies] = _drawn(x[:, varies])
-    breaks = np.cumsum([stop - start for start, stop in runs(rows)])[:-1]
+        x[:, varies] = _drawn(x[:, varies], breaks)
     return Recording(ArraySource(x * unit[kept]), breaks=tuple(breaks.tolist())), kept
 
 
-def _drawn(x: np.ndarray) -> np.ndarray:
-    mean, spread = np.nanmean(x, axis=0), np.nanstd(x, axis=0)
-    z = (x - mean) / spread
-    gaps = np.isnan(z)
-    holed = gaps.any(axis=1)
-    filled = np.nan_to_num(z)
-    moments = Moments.of(z[~holed] if np.count_nonzero(~holed) > 3 * z.shape[1] else filled)
-    rng, memory = np.random.default_rng(0), 0.0
-    # Complete rows may come from one corner of normal operation, so the first round trusts them less.
-    for ridge in np.geomspace(1e-2, LEAST_VARIANCE, ROUNDS):
-        whitener = Spectrum.of(moments.covariance).whitener(ridge)
-        departures = np.pad((filled - moments.mean) @ whitener, ((1, 1), (0, 0)))
-        # Even and odd rows in turn, each drawn near its neighbours (Gibbs sampling of an AR(1) process).
-        # Independent draws would make the process seem faster, and the baseline longer, than they are.
-        for parity in (0, 1):
-            rows = 2 * np.flatnonzero(holed[parity::2]) + parity
-            noise = rng.standard_normal((len(rows), z.shape[1])) * np.sqrt(1 - memory**4)
-            noise = (noise + memory * (departures[rows] + departures[rows + 2])) / (1 + memory**2)
-            drawn = complete(z[rows] - moments.mean, whitener @ whitener, noise @ whitener)
-            filled[rows], departures[rows + 1] = moments.mean + drawn, drawn @ whitener
-        memory = np.clip(np.vdot(departures[1:], departures[:-1]) / np.vdot(departures, departures), 0, 0.99)
-        moments = Moments.of(filled)
-    return np.where(gaps, mean + filled * spread, x)
+def _drawn(x: np.ndarray, breaks: np.ndarray) -> np.ndarray:
+    """Draw the gaps from the model of time, fitted to as many sensors at once as it takes."""
+    rng = np.random.default_rng(0)
+    for group in np.array_split(np.arange(x.shape[1]), -(-x.shape[1] // MOST_TOGETHER)):
+        stretches = np.split(x[:, group], breaks)
+        model = fit_time_model(stretches)
+        drawn = [condition(model.precision, model.standardise(part), rng=rng)[0] for part in stretches]
+        x[:, group] = np.where(
+            np.isnan(x[:, group]), np.concatenate(drawn) * model.scale + model.mean, x[:, group]
+        )
+    return x

@@ -1,23 +1,17 @@
-"""The statistics of each row, and the four charts behind the score. Arrays in, arrays out."""
+"""The statistics of each row, and the four charts behind the score. Arrays in, arrays out.
+
+The charts are several times as fast on arrays in Fortran order, where each sensor's rows lie together.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.gaps.gaussian import Group, group_gaps, solve_rows
-
-# Rows in the running mean. On Tennessee Eastman 8 miss twice as many faulty rows; more only delay all-clear.
-WINDOW = 20
-WEIGHTS = np.arange(1, WINDOW + 1) / (WINDOW * (WINDOW + 1) / 2)
-# In that mean a row counts as no worse than four standard deviations, or one spike would sound for long.
-MOST_ENERGY = 16.0
-# The running mean is a product with this banded matrix, so that BLAS does the work.
-_STEP = 32
-_BAND = np.array([np.pad(WEIGHTS, (row, _STEP - 1 - row)) for row in range(_STEP)])
+from ...core.gaps.gaussian import group_gaps, solve_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +28,9 @@ class Directions:
     loads: np.ndarray
     variances: np.ndarray
 
+    def departures(self, z: np.ndarray) -> np.ndarray:
+        return (self.filters.T @ z.T).T
+
     def classic(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return Hotelling's T² and the squared residual Q of each row."""
         squares = np.square(z @ (self.loads * self.weights[:, None]))
@@ -47,49 +44,91 @@ class Directions:
         return np.square((z * self.weights) @ self.loads / np.sqrt(self.variances) @ self.loads.T)
 
 
-def complete(z: np.ndarray, precision: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
-    """Return the rows with each NaN at its expected value, given the rest of its row.
-
-    With ``noise``, whose rows have covariance ``precision``, the values are drawn at random instead.
-    """
+def complete(z: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Return the rows with each NaN at its expected value, given the rest of its row."""
     gaps = np.isnan(z)
     z = np.where(gaps, 0, z)
-    pull = -z @ precision if noise is None else noise - z @ precision
-    groups, empty = group_gaps(gaps), np.flatnonzero(gaps.all(axis=1))
-    if noise is not None and len(empty):
-        groups.append(Group(empty, np.arange(z.shape[1])[None]))
-    for rows, columns in groups:
+    pull = -z @ precision
+    for rows, columns in group_gaps(gaps):
         cells = rows[:, None], columns
         z[cells] = solve_rows(precision[columns[:, :, None], columns[:, None]], pull[cells])
     return z
 
 
-def running_mean(energy: np.ndarray) -> np.ndarray:
-    """Average each row with those before it, the newest counting most. Before the first stand ones."""
-    count, width = energy.shape
-    damping = MOST_ENERGY / energy.max(axis=1, initial=MOST_ENERGY)
-    padded = np.empty((WINDOW - 1 + count + -count % _STEP, width))
-    padded[: WINDOW - 1] = padded[WINDOW - 1 + count :] = 1
-    np.multiply(energy, damping[:, None], out=padded[WINDOW - 1 : WINDOW - 1 + count])
-    windows = sliding_window_view(padded, _BAND.shape[1], axis=0)[::_STEP].swapaxes(1, 2)
-    return (_BAND @ windows).reshape(-1, width)[:count]
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """How a row's verdict draws on the rows before it."""
 
+    #: Lag × sensor: each departure's autoregression. There may be no lags.
+    coefficients: np.ndarray
+    #: Per sensor: a larger departure predicts nothing, or a lasting fault would soon be expected,
+    #: and a spike would echo.
+    largest: np.ndarray
+    #: Per sensor: the size of a prediction error over that of a departure.
+    shrink: np.ndarray
+    #: The weights of the running mean, oldest first.
+    weights: np.ndarray
+    #: In that mean a row counts as no worse than this, or one spike would sound for long.
+    most_energy: float
+    #: How much more a lasting bias counts than noise of the same size.
+    bias_weight: float
 
-def repeating(rows: np.ndarray, length: int) -> np.ndarray | None:
-    """Return the cells that end a run of ``length`` equal values, or None if there can be none."""
-    # Any such run holds two rows of this coarse grid, which is quick to rule out.
-    grid = rows[:: length // 2]
-    if len(rows) < length or not (grid[1:] == grid[:-1]).any():
-        return None
-    changes = np.zeros(rows.shape, np.int32)
-    np.cumsum(rows[1:] != rows[:-1], axis=0, out=changes[1:])
-    return np.pad(changes[length - 1 :] == changes[: 1 - length], ((length - 1, 0), (0, 0)))
+    @property
+    def reach(self) -> int:
+        return len(self.coefficients) + len(self.weights) - 1
+
+    def errors(self, departures: np.ndarray, unknown: np.ndarray | None = None) -> np.ndarray:
+        """Return the error of predicting each departure from earlier ones. ``unknown`` ones must be 0.
+
+        Where one of those is unknown or too large, a departure is its own error, scaled to the size of one.
+        """
+        lags, count = len(self.coefficients), len(departures)
+        if count <= lags or not lags:
+            return departures * self.shrink
+        useless = np.abs(departures) > self.largest
+        if unknown is not None:
+            useless |= unknown
+        errors = departures.copy("F")
+        blind = np.zeros_like(useless) if unknown is None else unknown.copy("F")
+        blind[:lags] = True
+        for lag, coefficients in enumerate(self.coefficients, 1):
+            errors[lag:] -= departures[:-lag] * coefficients
+            blind[lag:] |= useless[:-lag]
+        sensors, rows = np.divmod(np.flatnonzero(blind.T), count)
+        errors[rows, sensors] = departures[rows, sensors] * self.shrink[sensors]
+        return errors
+
+    @cached_property
+    def _band(self) -> np.ndarray:
+        """What takes two windows of rows to the running means in the second, so that BLAS does the work."""
+        size = len(self.weights)
+        return np.column_stack([np.pad(self.weights, (row + 1, size - 1 - row)) for row in range(size)])
+
+    def _running_mean(self, values: np.ndarray, usual: float) -> np.ndarray:
+        """Average each row with those before it. Before the first stands the usual value."""
+        (count, width), size = values.shape, len(self.weights)
+        padded = np.empty((width, size + count + -count % size))
+        padded[:, :size] = padded[:, size + count :] = usual
+        padded[:, size : size + count] = values.T
+        windows = padded.reshape(-1, size)
+        means = windows @ self._band[size:]
+        means[1:] += windows[:-1] @ self._band[:size]
+        return means.reshape(width, -1)[:, size : size + count].T
+
+    def recent(self, errors: np.ndarray, energy: np.ndarray) -> np.ndarray:
+        """Return the running mean of the squared errors, ``energy``, plus the bias term."""
+        damping = self.most_energy / energy.max(axis=1, initial=self.most_energy)
+        damped = errors * np.sqrt(damping)[:, None]
+        total = np.square(self._running_mean(damped, 0))
+        total *= self.bias_weight
+        total += self._running_mean(np.square(damped, out=damped), 1)
+        return total
 
 
 class Reading(NamedTuple):
     """Consecutive rows, with the height of each chart over its limit."""
 
-    #: Row × sensor: the squared departure, and its running mean. Both are 1 on average in normal operation.
+    #: Row × sensor: the squared prediction error, and its running mean. Both are about 1 in normal operation.
     energy: np.ndarray
     recent: np.ndarray
     #: Chart × row, in the order of ``CHARTS``.
@@ -105,21 +144,29 @@ CHARTS = {"sudden": 0.7, "lasting": 0.1, "widespread": 0.15, "extreme": 0.05}
 class Charts:
     """The limits of the four charts. The score is the highest of them over its limit."""
 
-    #: Per sensor: the mean square of its departure in normal operation.
+    memory: Memory
+    #: The sensors that are tied to others so tightly that the rounding of each reading counts.
+    tight: np.ndarray
+    #: Per sensor: the mean square of its prediction error in normal operation.
     typical: np.ndarray
     #: Per sensor: the limit of its energy in one row, and of the running mean of that.
     sudden: np.ndarray
     lasting: np.ndarray
-    #: The limit of the running mean over all sensors.
+    #: The limit of the running mean over all sensors, and the most that one of them counts for in it.
     widespread: float
+    most_each: float
     #: The limit of T², which sees a move along the main components that no one departure shows.
     extreme: float
 
-    def read(self, energy: np.ndarray, t2: np.ndarray) -> Reading:
-        sudden = (energy / self.sudden).max(axis=1)
-        recent = running_mean(energy)
-        lasting = (recent / self.lasting).max(axis=1)
-        overall = recent @ np.full(len(self.typical), 1 / (len(self.typical) * self.widespread))
+    def read(self, errors: np.ndarray, t2: np.ndarray) -> Reading:
+        """Read the charts, given each prediction error over its typical size."""
+        energy = np.square(errors)
+        sudden = (energy * (1 / self.sudden)).max(axis=1)
+        recent = self.memory.recent(errors, energy)
+        lasting = (recent * (1 / self.lasting)).max(axis=1)
+        overall = np.minimum(recent, self.most_each) @ np.full(
+            len(self.typical), 1 / (len(self.typical) * self.widespread)
+        )
         return Reading(energy, recent, np.stack([sudden, lasting, overall, t2 / self.extreme]))
 
     def contributions(self, reading: Reading, rows: np.ndarray | slice, t2_parts: np.ndarray) -> np.ndarray:

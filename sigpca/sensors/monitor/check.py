@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +14,14 @@ from ...base.summary import Summarised, Summary
 from ...decomposition.sample import Fitted
 from ...decomposition.signals import widened
 from ...io.containers import as_array, as_recording
+from ...io.files import at_rate
 from ...io.matching import ABSENT
 from ...recording import ArraySource, Kernel, Recording, Source
 from ...recording.source import as_slice
 from ...recording.stage import Stage
-from .charts import WINDOW
+from .describe import describe
+from .normal import Normal
 from .scoring import COLUMNS, Scorer
-
-if TYPE_CHECKING:
-    from .model import Monitor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,13 +37,15 @@ class Check(Summarised):
         The evidence of a fault, over its limit.
     alarms : ndarray of bool, time
         Where ``score > 1``.
+    sensors : ndarray of str, time
+        The name of the sensor that contributes most to each alarm. Empty where there is none.
     contributions : ndarray, time × channel
         Each sensor's own score, in the order of ``channels``. The largest in a row is the row's score.
     t2, q : ndarray, time
         Hotelling's T² and the squared residual, to compare with ``t2_limit`` and ``q_limit``.
     """
 
-    monitor: Monitor
+    monitor: Normal
     _table: Recording
     _recording: Recording
     _columns: np.ndarray
@@ -90,11 +91,17 @@ class Check(Summarised):
     def alarms(self) -> np.ndarray:
         return self.score > 1
 
+    @cached_property
+    def sensors(self) -> np.ndarray:
+        return np.array(self._table.legends["sensor"], object)[
+            np.nan_to_num(np.asarray(self._values[:, 4])).astype(int)
+        ]
+
     def to_recording(self) -> Recording:
         """Return the verdicts on the data's times, for :func:`sigpca.write` to stream to a file.
 
         The columns are t2, q, score, alarm (0 or 1) and sensor: the place in ``channels``, from 1, of the
-        largest contribution to an alarm, or 0.
+        largest contribution to an alarm, or 0. A table also gets that sensor's name, as sensor_name.
         """
         return self._table
 
@@ -108,7 +115,9 @@ class Check(Summarised):
                     "The data was changed in place after the check, and contributions are computed on "
                     "first use. Ask for them before reusing the array, or check a copy of it."
                 ) from None
-        source = _derive(self._recording, self._columns, self._scorer.contributions, len(self.channels))
+        source = _derive(
+            self._recording, self._columns, self._scorer.contributions, len(self.channels), self._scorer.reach
+        )
         return self._recording.with_channels(source, self.channels)
 
     @cached_property
@@ -117,20 +126,18 @@ class Check(Summarised):
 
     @cached_property
     def _summary(self) -> Summary:
-        from .describe import describe
-
-        return describe(self)
+        return describe(self._table, self.monitor, self.absent_channels)
 
     def summary(self) -> Summary:
         return self._summary
 
 
-def _derive(recording: Recording, columns: np.ndarray, kernel: Kernel, width: int) -> Source:
-    stage = Stage(kernel, as_slice(columns), None, recording.segments, WINDOW - 1, np.nan)
+def _derive(recording: Recording, columns: np.ndarray, kernel: Kernel, width: int, reach: int) -> Source:
+    stage = Stage(kernel, as_slice(columns), None, recording.segments, reach, np.nan)
     return recording.source.derived(stage, width, np.dtype(np.float64))
 
 
-def _open(monitor: Monitor, x: Any, after: Check | None, time_axis: int | None) -> Recording:
+def _open(monitor: Normal, x: Any, after: Check | None, time_axis: int | None) -> Recording:
     """Open a block, which may be a single row or have fewer rows than channels."""
     layout, pandas = monitor.layout, sys.modules.get("pandas")
     x = np.asarray(x) if isinstance(x, list | tuple) and x and np.isscalar(x[0]) else x
@@ -147,20 +154,26 @@ def _last_rows(recording: Recording, columns: np.ndarray, scorer: Scorer) -> np.
     start, stop = recording.segments[-1] if recording.segments else (0, 0)
     if stop < recording.shape[0]:
         return scorer.history[:0]
-    rows = widened(recording.source.read(max(start, stop - WINDOW + 1), stop)[:, columns], scorer.present)
-    return np.concatenate([scorer.history[:0] if start else scorer.history, rows])[1 - WINDOW :]
+    rows = widened(recording.source.read(max(start, stop - scorer.reach), stop)[:, columns], scorer.present)
+    return np.concatenate([scorer.history[:0] if start else scorer.history, rows])[-scorer.reach :]
 
 
-def run_check(monitor: Monitor, x: Any, after: Check | None, time_axis: int | None) -> Check:
+def run_check(
+    monitor: Normal, x: Any, after: Check | None, sfreq: float | None, time_axis: int | None
+) -> Check:
     if after is not None and not (isinstance(after, Check) and after.channels == monitor.channels):
         raise InputError("after= takes the result of the previous check() on the same channels, or None.")
-    recording, columns = monitor.layout.match(_open(monitor, x, after, time_axis), allow_absent=True)
+    recording, columns = monitor.layout.match(
+        at_rate(_open(monitor, x, after, time_axis), sfreq, None), allow_absent=True
+    )
     present = columns != ABSENT
     columns = columns[present]
     scorer = Scorer(monitor, present, np.empty((0, len(present))) if after is None else after._tail)
-    source, guard = _derive(recording, columns, scorer.table, len(COLUMNS)), None
+    source, guard = _derive(recording, columns, scorer.table, len(COLUMNS), scorer.reach), None
     if source.in_memory:
         source = ArraySource(source.load())
         guard = Fitted.of(recording) if recording.segments else None
-    table = recording.with_channels(source, list(COLUMNS))
+    table = recording.with_channels(source, list(COLUMNS)).replace(
+        legends={"sensor": ("", *monitor.channels)}
+    )
     return Check(monitor, table, recording, columns, scorer, _last_rows(recording, columns, scorer), guard)

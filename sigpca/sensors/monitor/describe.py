@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...base.errors import counted, listing
 from ...base.summary import Summary, Table
 from ...recording import Recording
-
-if TYPE_CHECKING:
-    from .check import Check
+from .normal import Normal
 
 # The summary lists this many episodes, those with the most alarms.
 MOST_EPISODES = 10
@@ -51,11 +49,11 @@ class _Tally:
     #: The largest so far, in order of time. The last may still grow.
     episodes: list[Episode] = field(default_factory=list)
 
-    def add(self, start: int, block: np.ndarray, check: Check) -> None:
+    def add(self, start: int, block: np.ndarray, monitor: Normal) -> None:
         t2, q, score, _, sensor = block.T
         self.checked += int(np.count_nonzero(~np.isnan(score)))
-        self.over_t2 += int(np.count_nonzero(t2 > check.t2_limit))
-        self.over_q += int(np.count_nonzero(q > check.q_limit))
+        self.over_t2 += int(np.count_nonzero(t2 > monitor.t2_limit))
+        self.over_q += int(np.count_nonzero(q > monitor.q_limit))
         alarms = np.flatnonzero(score > 1)
         for rows in np.split(alarms, np.flatnonzero(np.diff(alarms) > MOST_PAUSE) + 1) if len(alarms) else ():
             leads = np.bincount(sensor[rows].astype(int) - 1, minlength=len(self.leads))
@@ -94,8 +92,10 @@ def _leading(leads: np.ndarray, names: list[str]) -> str:
     return ", ".join(f"{names[index]} ({leads[index] / leads.sum():.0%})" for index in order)
 
 
-def _findings(check: Check, tally: _Tally, episodes: list[Episode]) -> list[str]:
-    table, risk = check.to_recording(), 1 - check.monitor.confidence
+def _findings(
+    table: Recording, monitor: Normal, absent: list[str], tally: _Tally, episodes: list[Episode]
+) -> list[str]:
+    risk = 1 - monitor.confidence
     count, checked = int(tally.leads.sum()), max(tally.checked, 1)
     lines = ["No alarms." if tally.checked else "No row could be checked."]
     if count:
@@ -106,24 +106,24 @@ def _findings(check: Check, tally: _Tally, episodes: list[Episode]) -> list[str]
             f"Normal operation gives up to about {100 * risk:.3g}%.",
             f"The longest starts at {_when(table, main.first)} and spans "
             f"{counted(main.last - main.first + 1, 'row')}.",
-            f"Its alarms are led by channel {_leading(main.leads, check.channels)}.",
+            f"Its alarms are led by channel {_leading(main.leads, monitor.channels)}.",
         ]
     lines.append(
-        f"T² is over its limit ({check.t2_limit:.4g}) in {tally.over_t2 / checked:.1%} of the rows, "
-        f"and Q ({check.q_limit:.4g}) in {tally.over_q / checked:.1%}."
+        f"T² is over its limit ({monitor.t2_limit:.4g}) in {tally.over_t2 / checked:.1%} of the rows, "
+        f"and Q ({monitor.q_limit:.4g}) in {tally.over_q / checked:.1%}."
     )
     if skipped := table.shape[0] - tally.checked:
         lines.append(f"Not checked, being empty or in a bad span: {counted(skipped, 'row')}.")
-    if check.absent_channels:
-        lines.append(f"Not checked, being absent or marked bad: {listing(check.absent_channels)}.")
+    if absent:
+        lines.append(f"Not checked, being absent or marked bad: {listing(absent)}.")
     return lines
 
 
-def describe(check: Check) -> Summary:
-    table, names = check.to_recording(), check.channels
+def describe(table: Recording, monitor: Normal, absent: list[str]) -> Summary:
+    names = monitor.channels
     tally = _Tally(np.zeros(len(names), int))
     for start, block in table.blocks("Checking"):
-        tally.add(start, block, check)
+        tally.add(start, block, monitor)
     episodes = _largest(tally.episodes)
     rows = [
         (
@@ -139,15 +139,15 @@ def describe(check: Check) -> Summary:
     checked = tally.checked or np.nan
     values = {
         "channels": names,
-        "absent_channels": check.absent_channels,
+        "absent_channels": absent,
         "n_samples": table.shape[0],
         "n_checked": tally.checked,
         "n_alarms": tally.leads.sum(),
         "alarm_rate": tally.leads.sum() / checked,
         "first_alarm": tally.first,
         "alarms_led": tally.leads,
-        "t2_limit": check.t2_limit,
-        "q_limit": check.q_limit,
+        "t2_limit": monitor.t2_limit,
+        "q_limit": monitor.q_limit,
         "t2_rate": tally.over_t2 / checked,
         "q_rate": tally.over_q / checked,
         "n_episodes": tally.n_episodes,
@@ -159,7 +159,7 @@ def describe(check: Check) -> Summary:
     }
     return Summary(
         f"Check of {counted(table.shape[0], 'row')} × {counted(len(names), 'channel')}",
-        _findings(check, tally, episodes),
+        _findings(table, monitor, absent, tally, episodes),
         [Table(title, ("From", "To", "Alarms", "Peak score", "Leading channels"), rows)],
         values,
     )

@@ -9,26 +9,25 @@ import numpy as np
 from ...base.errors import InputError, counted
 from ...decomposition.measure import GapsFound, Tall, measure
 from ...decomposition.solve import Request, solve
-from ...io.containers import as_recording
+from ...io.files import at_rate
 from ...io.matching import Channels
 from ...recording import Recording
 from ...recording.census import fit_columns
+from ...recording.subsample import MEDIUM, SMALL, subsample_rows
 from .baseline import PIECE_ROWS, completed
-from .calibrate import FOLDS, calibrate
-from .charts import repeating
+from .calibrate import FOLDS, HeldOut, hold_out
+from .drift import Drift
 from .model import Monitor
+from .modes import Modes
+from .normal import Steady
+from .rests import MOST_ROWS, Rests
 
 # Two rows for each held-out stretch: the least from which a limit can be had at all.
 LEAST_ROWS = 2 * FOLDS
 # The held-out models of this many channels take about 1 GB.
 MOST_CHANNELS = 2048
-# Limits are set on enough rows for this many to lie beyond them, which fixes the risk to a tenth of itself,
-# within these bounds on the rows and on the values (32 MB).
+# Limits are set on enough rows for this many to lie beyond them, which fixes the risk to a tenth of itself.
 ROWS_BEYOND = 100
-LEAST_SAMPLE_ROWS = 4096
-MOST_SAMPLE_VALUES = 2**22
-# A sensor that repeats a value this often in a row in the baseline is slow or coarse, and may rest longer.
-RESTING_ROWS = 3
 
 
 def fit_monitor(
@@ -37,6 +36,8 @@ def fit_monitor(
     scale: str | None = "std",
     confidence: float = 0.99,
     time_axis: int | None = None,
+    *,
+    sfreq: float | None = None,
 ) -> Monitor:
     """Learn how sensors behave together in normal operation, to check later data against.
 
@@ -52,10 +53,18 @@ def fit_monitor(
         The share of normal rows that should stay under each limit, and raise no alarm.
     time_axis : 0 or 1, optional
         Which axis of a bare array is time. Needed if it has more columns than rows.
+    sfreq : float, optional
+        Samples per second, where the data does not say. The monitor itself counts in rows.
 
     Returns
     -------
     Monitor
+
+    References
+    ----------
+    Jackson and Mudholkar (1979), Control procedures for residuals associated with principal component
+    analysis.
+    Alcala and Qin (2009), Reconstruction-based contribution for process monitoring.
 
     Examples
     --------
@@ -72,7 +81,7 @@ def fit_monitor(
         raise InputError(
             f"confidence (--confidence) must be from 0.5 to under 1, such as 0.99, not {confidence!r}."
         )
-    recording = as_recording(baseline, time_axis)
+    recording = at_rate(baseline, sfreq, time_axis)
     columns = fit_columns(recording)
     if len(columns) > MOST_CHANNELS:
         raise InputError(
@@ -89,7 +98,8 @@ def fit_monitor(
         sample, kept = completed(recording, columns)
         data = _measure(sample, sample.picks)
     unused = recording.unused | {recording.channels[column]: "mostly missing" for column in columns[~kept]}
-    return _fit(data, Channels.of(recording, columns[kept]), request, float(confidence), unused)
+    rests = Rests.of([piece for _, piece in recording.excerpts(columns[kept], MOST_ROWS, SMALL, MOST_ROWS)])
+    return _fit(data, Channels.of(recording, columns[kept]), rests, request, float(confidence), unused)
 
 
 def _measure(recording: Recording, columns: np.ndarray) -> Tall:
@@ -102,7 +112,7 @@ def _measure(recording: Recording, columns: np.ndarray) -> Tall:
 
 
 def _fit(
-    data: Tall, layout: Channels, request: Request, confidence: float, unused: dict[str, str]
+    data: Tall, layout: Channels, rests: Rests, request: Request, confidence: float, unused: dict[str, str]
 ) -> Monitor:
     recording, columns = data.recording, data.columns
     measured = data if data.count >= len(columns) else measure(recording, columns, center=True)
@@ -110,24 +120,30 @@ def _fit(
     live = np.flatnonzero(data.norms)
     spread = data.norms / (data.count - 1) ** 0.5
     correlation = data.gram(live, np.where(data.norms > 0, data.norms, 1))
-    rows = max(min(ROWS_BEYOND / (1 - confidence), MOST_SAMPLE_VALUES / len(live)), LEAST_SAMPLE_ROWS)
-    sample = recording.excerpts(columns[live], PIECE_ROWS, round(rows) * len(live))
-    z = (np.concatenate([block for _, block in sample]) - data.mean[live]) / spread[live]
-    restless, held = spread > 0, repeating(z, RESTING_ROWS)
-    if held is not None:
-        restless[live] = ~held.any(axis=0)
+    risk = 1 - confidence
+    rows = max(min(round(ROWS_BEYOND / risk), subsample_rows(len(live), MEDIUM)), MOST_ROWS)
+    sample = recording.excerpts(columns[live], PIECE_ROWS, 0, rows)
+    pieces = [(piece - data.mean[live]) / spread[live] for _, piece in sample]
+    z = np.concatenate(pieces)
     weights = (spread / pca.scale)[live]
     size = float(weights.max())
-    directions, charts, t2_limit, q_limit = calibrate(
-        correlation, data.count, z, weights / size, pca.n_components, 1 - confidence
-    )
+    classic = watched = hold_out(correlation, data.count, z, weights / size, pca.n_components)
+    t2_limit, q_limit = classic.classic_limits(risk)
+    modes = Modes.of(z)
+    pieces = [modes.relative(piece) for piece in pieces]
+    drift, steady = Drift.of(pieces, data.count), None
+    if drift or len(modes) > 1:
+        steady, watched = _fit_steady([drift.steadied(piece) for piece in pieces], pca.n_components)
     return Monitor(
         layout=layout,
         mean=data.mean,
         spread=spread,
-        restless=restless,
-        directions=directions,
-        charts=charts,
+        rests=rests,
+        directions=classic.directions,
+        modes=modes,
+        drift=drift,
+        steady=steady,
+        charts=watched.charts(risk, drift.walking),
         size=size,
         t2_limit=t2_limit,
         q_limit=q_limit * size * size,
@@ -136,3 +152,12 @@ def _fit(
         scaling=pca.scaling,
         unused=unused,
     )
+
+
+def _fit_steady(pieces: list[np.ndarray], count: int) -> tuple[Steady, HeldOut]:
+    rows = np.concatenate(pieces)
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    mean, spread = rows.mean(axis=0), np.maximum(rows.std(axis=0, ddof=1), 1e-2)
+    z = (rows - mean) / spread
+    watched = hold_out(z.T @ z / (len(z) - 1), len(z), z, np.ones(z.shape[1]), count)
+    return Steady(mean, spread, watched.directions), watched

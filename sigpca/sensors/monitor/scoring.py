@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ...decomposition.signals import widened
 from ...recording import Window
 from ...recording.census import refuse_infinite
-from .charts import WINDOW, Reading, complete, repeating
-
-if TYPE_CHECKING:
-    from .model import Monitor
+from .charts import Directions, Reading, complete
+from .normal import Normal
+from .rounding import decimal_steps
 
 #: The columns of a check's table. "sensor" numbers the largest contribution to an alarm, from 1.
 COLUMNS = ("t2", "q", "score", "alarm", "sensor")
 # A flat sensor has moved once it differs by more than rounding to float32 explains.
 FLAT_TOLERANCE = 1e-6
-# That, and a restless sensor that sticks, have no size to measure. They get this score, well over the limit.
+# That, and a frozen or silent sensor, have no size to measure. They get this score, well over the limit.
 RULE_SCORE = 10.0
 # Standardised values are cut off here, so that their squares stay finite.
 LARGEST = 1e100
@@ -30,38 +30,51 @@ LEAST_PIECE_ROWS = 256
 
 
 class _Piece(NamedTuple):
-    z: np.ndarray
     t2: np.ndarray
     q: np.ndarray
+    #: The steady signals, standardised and complete, and what the charts make of them.
+    steady: np.ndarray
     reading: Reading
-    #: Row × channel: the missing cells, if there are any. Likewise those that have moved or stuck.
+    #: Row × channel: the missing cells, if there are any.
     gaps: np.ndarray | None
-    ruled: np.ndarray | None
+    #: Likewise the scores of sensors that are out of range, frozen or silent, or were flat and have moved.
+    plain: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    monitor: Monitor
+    monitor: Normal
     #: Which of the monitor's channels the data has.
     present: np.ndarray
     #: The rows just before the recording's first, with all of the monitor's channels.
     history: np.ndarray
 
+    @cached_property
+    def reach(self) -> int:
+        """How many earlier rows a verdict needs."""
+        return max(self._chart_reach, self.monitor.rests.reach)
+
+    @property
+    def _chart_reach(self) -> int:
+        # One more for the step of a drifting sensor.
+        return self.monitor.charts.memory.reach + 1
+
+    @property
+    def _watched(self) -> Directions:
+        return (self.monitor.steady or self.monitor).directions
+
     def table(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
         for piece, skip, target in self._pieces(block, window, out):
             score = piece.reading.heights.max(axis=0)
-            if piece.ruled is not None:
-                score = np.maximum(score, RULE_SCORE * piece.ruled.any(axis=1))
-            with np.errstate(over="ignore"):
-                q = piece.q * self.monitor.size * self.monitor.size
-            target[:, 0], target[:, 1], target[:, 2], target[:, 3:] = (
-                piece.t2[skip:],
-                q[skip:],
-                score[skip:],
-                0,
-            )
             if piece.gaps is not None:
-                target[piece.gaps[skip:].all(axis=1), :3] = np.nan
+                empty = piece.gaps.all(axis=1)
+                score[empty] = piece.t2[empty] = piece.q[empty] = np.nan
+            if piece.plain is not None:
+                plain = piece.plain.max(axis=1)
+                score = np.where(plain > 0, np.fmax(score, plain), score)
+            with np.errstate(over="ignore"):
+                target[:, 1] = piece.q[skip:] * self.monitor.size * self.monitor.size
+            target[:, 0], target[:, 2], target[:, 3:] = piece.t2[skip:], score[skip:], 0
             alarms = np.flatnonzero(target[:, 2] > 1)
             if len(alarms):
                 target[alarms, 3] = 1
@@ -70,20 +83,19 @@ class Scorer:
     def contributions(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
         for piece, skip, target in self._pieces(block, window, out):
             target[...] = self._contributions(piece, slice(skip, None))
-            if piece.gaps is not None:
-                target[piece.gaps[skip:].all(axis=1)] = np.nan
 
     def _contributions(self, piece: _Piece, rows: np.ndarray | slice) -> np.ndarray:
-        monitor = self.monitor
-        parts = monitor.directions.t2_parts(piece.z[rows])
+        live = self.monitor.spread > 0
+        parts = self._watched.t2_parts(piece.steady[rows])
         if piece.gaps is not None:
-            parts[piece.gaps[rows][:, monitor.spread > 0]] = 0
-        own = monitor.charts.contributions(piece.reading, rows, parts)
-        if piece.ruled is None:
+            parts[piece.gaps[rows][:, live]] = 0
+        own = np.zeros((len(parts), len(live)))
+        own[:, live] = self.monitor.charts.contributions(piece.reading, rows, parts)
+        if piece.gaps is not None:
+            own[piece.gaps[rows].all(axis=1)] = np.nan
+        if piece.plain is None:
             return own
-        whole = np.zeros((len(own), len(self.present)))
-        whole[:, monitor.spread > 0] = own
-        return np.maximum(whole, RULE_SCORE * piece.ruled[rows])
+        return np.where(piece.plain[rows].any(axis=1, keepdims=True), np.fmax(own, piece.plain[rows]), own)
 
     def _pieces(
         self, block: np.ndarray, window: Window, out: np.ndarray
@@ -92,34 +104,67 @@ class Scorer:
         step = max(PIECE_VALUES // len(self.present), LEAST_PIECE_ROWS)
         for first in range(0, len(out), step):
             target, start = out[first : first + step], window.core.start + first
-            rows = widened(block[max(start - WINDOW + 1, 0) : start + len(target)], self.present)
-            if window.start == 0 and start < WINDOW - 1 and len(self.history):
+            rows = widened(block[max(start - self.reach, 0) : start + len(target)], self.present)
+            if window.start == 0 and start < self.reach and len(self.history):
                 rows = np.concatenate([self.history, rows])
-            yield self._score(rows), len(rows) - len(target), target
+            count = min(len(target) + self._chart_reach, len(rows))
+            yield self._score(rows, count), count - len(target), target
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _score(self, rows: np.ndarray) -> _Piece:
-        monitor, directions = self.monitor, self.monitor.directions
+    def _score(self, earlier: np.ndarray, count: int) -> _Piece:
+        """Score the last ``count`` rows. The others only tell how long a sensor has rested."""
+        monitor, rows = self.monitor, earlier[-count:]
         live = slice(None) if monitor.spread.all() else monitor.spread > 0
-        centred = np.subtract(rows, monitor.mean, order="C")
+        centred = np.subtract(rows, monitor.mean, order="F")
         flat = np.flatnonzero(monitor.spread == 0)
-        still = centred[:, flat]
-        ruled = repeating(rows, WINDOW)
-        if ruled is not None or len(flat):
-            ruled = np.zeros(rows.shape, bool) if ruled is None else ruled & monitor.restless
-            ruled[:, flat] = np.abs(still) > FLAT_TOLERANCE * np.abs(monitor.mean[flat])
-        z = centred[:, live]
-        z /= monitor.spread[live]
-        gaps = None
+        still, z = centred[:, flat], centred[:, live]
+        z *= 1 / monitor.spread[live]
+        gaps, whole = None, z
         # One sum of squares shows any gap, infinity or overflow.
-        if not (np.vdot(z, z) < LARGEST and np.isfinite(still).all()):
+        if not (np.vdot(z.T, z.T) < LARGEST and np.isfinite(still).all()):
             refuse_infinite(rows, monitor.channels)
-            gaps = np.isnan(rows)
-            z = complete(z.clip(-LARGEST, LARGEST), directions.precision)
-        energy = z @ directions.filters
-        energy *= energy
-        energy /= monitor.charts.typical
-        if gaps is not None:
-            energy[gaps[:, live]] = 0
-        t2, q = directions.classic(z)
-        return _Piece(z, t2, q, monitor.charts.read(energy, t2), gaps, ruled)
+            gaps, z = np.isnan(rows), z.clip(-LARGEST, LARGEST)
+            whole = complete(z, monitor.directions.precision)
+        t2, q = monitor.directions.classic(whole)
+        levels = monitor.modes.relative(z)
+        if monitor.steady is None:
+            unknown, steady, extreme = None if gaps is None else gaps[:, live], whole, t2
+        else:
+            steady = (monitor.drift.steadied(levels) - monitor.steady.mean) / monitor.steady.spread
+            unknown = np.isnan(steady)
+            holed = np.flatnonzero(unknown.any(axis=1))
+            steady[holed] = complete(steady[holed], self._watched.precision)
+            extreme = self._watched.classic(steady)[0]
+        reading = monitor.charts.read(self._errors(steady, unknown, rows[:, live]), extreme)
+
+        rested, excess = monitor.rests.too_long(earlier, gaps is not None), monitor.drift.excess(levels)
+        plain = None
+        if rested is not None or excess is not None or len(flat):
+            plain = np.zeros(rows.shape) if rested is None else RULE_SCORE * (rested[-count:] & self.present)
+            moved = np.abs(still) > FLAT_TOLERANCE * np.abs(monitor.mean[flat])
+            plain[:, flat] = np.maximum(plain[:, flat], RULE_SCORE * moved)
+            if excess is not None:
+                plain[:, live] = np.maximum(plain[:, live], excess)
+        return _Piece(t2, q, steady, reading, gaps, plain)
+
+    def _errors(self, steady: np.ndarray, unknown: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
+        """Return each prediction error over its typical size."""
+        charts, departures = self.monitor.charts, self._watched.departures(steady)
+        if unknown is not None:
+            departures[unknown] = 0
+        errors = charts.memory.errors(departures, unknown)
+        errors *= charts.typical**-0.5
+        if len(charts.tight):
+            errors[:, charts.tight] /= np.sqrt(1 + self._rounding(rows) / charts.typical[charts.tight])
+        return errors
+
+    def _rounding(self, rows: np.ndarray) -> np.ndarray:
+        """Return the variance that rounding may have added to the errors of the tightly tied sensors."""
+        monitor, tight = self.monitor, self.monitor.charts.tight
+        steps = decimal_steps(
+            rows[:, tight], monitor.spread[monitor.spread > 0][tight]
+        ) / monitor.modes.spreads[:, tight].min(axis=0)
+        if monitor.steady is not None:
+            # A drifting sensor's signal draws on several readings, whose errors add up.
+            steps *= 2 / monitor.steady.spread[tight]
+        return np.square(steps / 2) @ np.square(self._watched.filters[np.ix_(tight, tight)])
