@@ -33,12 +33,16 @@ POOLED_SHARE = 0.75
 
 def _memory(departures: np.ndarray) -> Memory:
     """Fit each departure's autoregression, by Yule and Walker's equations."""
-    largest = LARGEST * np.sqrt(np.square(departures).mean(axis=0))
-    products = lag_products(departures.clip(-largest, largest), LAGS).T
+    from scipy.special import ndtr, stdtrit
+
+    spread = np.sqrt(np.square(departures).mean(axis=0))
+    products = lag_products(departures.clip(-LARGEST * spread, LARGEST * spread), LAGS).T
     lags = np.arange(LAGS)
     among = products[:, np.abs(lags - lags[:, None])] + 1e-8 * len(departures) * np.eye(LAGS)
     coefficients = np.linalg.solve(among, products[:, 1:, None])[..., 0]
     shrink = np.sqrt(np.maximum(1 - (coefficients * products[:, 1:]).sum(axis=1) / among[:, 0, 0], 0))
+    # A slow departure's spread is known from few independent rows, so Student's t stands for the Gaussian.
+    largest = spread * stdtrit(np.maximum(len(departures) * shrink**2 / 4, 3), ndtr(LARGEST))
     return Memory(coefficients.T.copy(), largest, shrink, WEIGHTS, MOST_ENERGY, BIAS_WEIGHT)
 
 

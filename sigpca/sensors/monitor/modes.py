@@ -31,7 +31,8 @@ class Modes:
     @staticmethod
     def of(z: np.ndarray) -> Modes:
         """Split complete rows, in order of time, for as long as a sensor parts them."""
-        groups, waiting = [], [z]
+        groups: list[np.ndarray] = []
+        waiting = [z]
         while waiting:
             rows = waiting.pop(0)
             above = _parted(rows) if len(groups) + len(waiting) + 2 <= MOST_MODES else None
