@@ -10,11 +10,10 @@ import numpy as np
 from .base.errors import InputError, require
 from .core.basis import Basis, signs
 from .core.minka import minka_rank
-from .core.projection import Projection
+from .core.projection import SMALL_MEAN, Projection
 from .decomposition import Decomposition
 from .decomposition.fit import fit_complete
 from .decomposition.measure import GapsFound
-from .decomposition.signals import SMALL_MEAN
 from .decomposition.solve import Request
 from .recording import ArraySource, Recording
 from .sensors.denoise import fit_denoiser

@@ -10,6 +10,9 @@ import numpy as np
 from .basis import Basis
 from .moments import piece_rows, scratch_like
 
+# A mean within this many standard deviations of zero costs under a digit if it is taken off afterwards.
+SMALL_MEAN = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Projection:

@@ -5,11 +5,14 @@ the data projected onto just their axes, until each is as good as a direct SVD's
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 import numpy as np
 
-from ..base.threads import single_blas
+from ..base.threads import on_one_core
+from . import lanczos
+
+R = TypeVar("R")
 
 # A Gram matrix is good to 1e-15 of its largest eigenvalue, so a singular value above this share of the
 # largest is good to 2.5e-13 of it. From float32 products (1e-7), one above 5% is good to 1e-6.
@@ -19,6 +22,8 @@ RESOLVED_SINGLE = 5e-2
 NEGLIGIBLE = 2e-6
 # Below this size, finding every eigenvalue is as quick as iterating for a few.
 LEAST_TO_ITERATE = 192
+# From this size, having LAPACK leave out the other vectors saves more time than importing SciPy takes.
+LEAST_FOR_SUBSET = 1280
 # For matrices between these sizes BLAS would wake its threads for no gain, and they would then spin for a
 # tenth of a second on the cores that the next pass over the data needs.
 ONE_THREAD = (16, 768)
@@ -35,8 +40,7 @@ def axes(
     values are left as the Gram matrix gives them.
     """
     if len(gram) >= max(LEAST_TO_ITERATE, 12 * count):
-        with _threads_for(len(gram)):
-            leading = _leading(gram, count)
+        leading = _run(len(gram), _leading, gram, count) if count else None
         if leading is not None and leading[0][-1] >= RESOLVED * leading[0][0]:
             return leading
     values, vectors = _all(gram)
@@ -51,42 +55,50 @@ def axes(
     return np.minimum.accumulate(values[:count]), vectors[:, :count]
 
 
-def _threads_for(size: int) -> AbstractContextManager[object]:
-    return single_blas() if ONE_THREAD[0] < size <= ONE_THREAD[1] else nullcontext()
+def axes_by_products(
+    times: lanczos.Product, size: int, count: int, most_steps: int, precision: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return what ``axes`` does, given products with the data and back. None if that would be slow."""
+    values, vectors = np.empty(0), np.empty((size, 0))
+
+    def others(block: np.ndarray) -> np.ndarray:
+        product = times(block - block @ vectors @ vectors.T)
+        return product - product @ vectors @ vectors.T
+
+    # Products in float32 leave errors of their own precision, whatever the size.
+    single = precision > CONVERGED
+    tolerance = 10 * precision if single else CONVERGED * size**0.5
+    while len(values) < count:
+        largest = values.max(initial=0)
+        found = lanczos.leading(others, size, count - len(values), most_steps, tolerance, largest)
+        if found is None:
+            return None
+        done = single or found[0][0] < NEGLIGIBLE * largest
+        kept = found[0] >= (0 if done else RESOLVED * found[0][0])
+        values = np.append(values, found[0][kept])
+        # The axes of zeros are arbitrary, and must be kept off those already found.
+        vectors = np.linalg.qr(np.hstack([vectors, found[1][:, kept]]))[0]
+    return np.minimum.accumulate(values), vectors
 
 
-def _all(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    with _threads_for(len(gram)):
-        squares, vectors = np.linalg.eigh(gram)
-    return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
+def _run(size: int, work: Callable[..., R], *arguments: object) -> R:
+    return on_one_core(work, *arguments) if ONE_THREAD[0] < size <= ONE_THREAD[1] else work(*arguments)
 
 
 def _leading(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """Find the leading axes to full precision by block Lanczos, or None where LAPACK would be quicker."""
-    if not count:
-        return None
-    # A block wider than the count cannot miss one of several equal eigenvalues.
-    size, width = len(gram), count + 2
-    most = size // 3
-    space, image = np.empty((2, most, size))
-    block = np.random.default_rng(0).standard_normal((width, size)) @ gram
-    check = 2 * width
-    for stop in range(width, most + 1, width):
-        known = space[: stop - width]
-        # Twice, because what is left after the first time may be mostly rounding error.
-        for _ in range(2):
-            block = np.linalg.qr((block - block @ known.T @ known).T)[0].T
-        space[stop - width : stop] = block
-        image[stop - width : stop] = block = block @ gram
-        if stop >= check or stop + width > most:
-            values, turn = _all(space[:stop] @ image[:stop].T)
-            values, turn = values[:count], turn[:, :count]
-            vectors = space[:stop].T @ turn
-            error = np.linalg.norm(image[:stop].T @ turn - vectors * values**2, axis=0).max()
-            if error <= CONVERGED * np.sqrt(size) * values[0] ** 2:
-                return values, vectors
-            # Convergence speeds up as the space grows, but not enough to make up for so slow a start.
-            if error > values[0] ** 2 * CONVERGED ** ((stop - width) / (2 * most)):
-                break
-            check = stop * 4 // 3
-    return None
+    # With a larger space than this, LAPACK is quicker.
+    size = len(gram)
+    steps = size // 3 // lanczos.block_width(count)
+    found = lanczos.leading(lambda block: block @ gram, size, count, steps, CONVERGED * size**0.5)
+    if found is not None or size < LEAST_FOR_SUBSET:
+        return found
+    # The spectrum is flat.
+    from scipy.linalg import eigh
+
+    squares, vectors = eigh(gram, subset_by_index=(size - count, size - 1), check_finite=False)
+    return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
+
+
+def _all(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    squares, vectors = _run(len(gram), np.linalg.eigh, gram)
+    return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]

@@ -13,12 +13,12 @@ from ..io.matching import Channels
 from ..recording.census import refuse_infinite
 from ..recording.source import Columns
 from .evidence import PassingRuns
-from .measure import Measured, check_width
+from .measure import WithGram, check_width
 from .result import Decomposition
 from .solve import Request, solve
 
 
-class _Factor(Measured):
+class _Factor(WithGram):
     """A matrix with the data's Gram matrix, which can stand in for the data."""
 
     def __init__(self, factor: np.ndarray, count: int, mean: np.ndarray, center: bool) -> None:

@@ -1,6 +1,9 @@
 """``decompose``: the main job."""
 
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from ..base.errors import InputError
 from ..core.solver import RESOLVED_SINGLE
@@ -9,7 +12,8 @@ from ..io.files import at_rate
 from ..io.matching import Channels
 from ..recording import Recording
 from ..recording.census import fit_columns
-from .measure import GapsFound, measure
+from .iterate import Large, NeedsGram, worth_iterating
+from .measure import GapsFound, check_size, measure
 from .result import Decomposition
 from .solve import Request, solve
 from .sparse import check_sparsity, sparsify
@@ -95,8 +99,20 @@ def fit_complete(recording: Recording, request: Request) -> Decomposition:
     columns = fit_columns(recording)
     channels = Channels.of(recording, columns)
     # float32 products are enough for a few strong components; the result says whether they were.
-    data = measure(recording, columns, request.center, single=request.fixed)
-    model = solve(data, channels, request, recording.unused)
-    if data.precision > 1e-12 and model.singular_values[-1] < RESOLVED_SINGLE * model.singular_values[0]:
-        model = solve(measure(recording, columns, request.center), channels, request, recording.unused)
+    model, precision = _fit(recording, columns, channels, request, single=request.fixed)
+    if precision > 1e-12 and model.singular_values[-1] < RESOLVED_SINGLE * model.singular_values[0]:
+        model, _ = _fit(recording, columns, channels, request, single=False)
     return model
+
+
+def _fit(
+    recording: Recording, columns: np.ndarray, channels: Channels, request: Request, single: bool
+) -> tuple[Decomposition, float]:
+    """Return the model, and the precision of the products behind it."""
+    check_size(recording.n_good, len(columns))
+    if request.fixed and worth_iterating(recording, len(columns), int(request.n_components or 0)):
+        with suppress(NeedsGram):
+            large = Large(recording, columns, request.center, single)
+            return solve(large, channels, request, recording.unused), large.precision
+    data = measure(recording, columns, request.center, single)
+    return solve(data, channels, request, recording.unused), data.precision

@@ -13,6 +13,7 @@ import numpy as np
 from ..base.errors import InputError, counted
 from ..base.spans import chop
 from ..base.threads import parallel
+from ..core import solver
 from ..core.basis import Basis
 from ..core.moments import Moments, piece_rows
 from ..core.projection import Projection
@@ -38,7 +39,7 @@ class GapsFound(Exception):
 
 
 class Measured(ABC):
-    """The data's size, and its Gram matrix once each channel is divided by ``divisor``."""
+    """The data's size, and its components once each channel is divided by ``divisor``."""
 
     count: int
     #: Per channel: what is taken off (zero without centring), and the norm of what is left.
@@ -52,15 +53,33 @@ class Measured(ABC):
     #: Short runs of rows, where there is no ``fitted`` to take them from.
     runs: tuple[np.ndarray, ...] = ()
 
+    def prepare(self, live: Columns, divisor: np.ndarray) -> np.ndarray | None:
+        """Get ready for ``components``, and return the Gram matrix if that needs one."""
+        return None
+
+    @abstractmethod
+    def components(self, live: Columns, divisor: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the leading singular values, and their loads on the ``live`` channels."""
+
+
+class WithGram(Measured):
+    """Data whose components come from its Gram matrix."""
+
+    def prepare(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
+        self.prepared = self.gram(live, divisor)
+        return self.prepared
+
+    def components(self, live: Columns, divisor: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        # Projecting again mends the loss from squaring, but not that of float32 products.
+        along = partial(self.along, live, divisor) if self.precision < 1e-12 else None
+        return solver.axes(self.prepared, count, along)
+
     @abstractmethod
     def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
     def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
         """Return the Gram matrix of the data projected on some axes of ``gram``, from the data itself."""
-
-    def loads(self, axes: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return axes
 
 
 def _projected(block: np.ndarray, columns: Columns, projection: Projection) -> Moments:
@@ -89,7 +108,7 @@ def gram_along(
     return recording.reduce(work, Moments.merge).products(center)
 
 
-def _in_range(squares: np.ndarray, mean: np.ndarray, sample: Callable[[], np.ndarray]) -> bool:
+def in_range(squares: np.ndarray, mean: np.ndarray, sample: Callable[[], np.ndarray]) -> bool:
     """Tell whether sums of squares can be trusted, which a zero can only be if the channel is flat."""
     if squares.min() > SAFE_SQUARES[0] and squares.max() < SAFE_SQUARES[1]:
         return True
@@ -104,7 +123,7 @@ def _safe_unit(recording: Recording, columns: np.ndarray) -> np.ndarray:
     return census.unit
 
 
-class FromProducts(Measured):
+class FromProducts(WithGram):
     """Measured as channel × channel cross-products, with each channel in its own ``unit``."""
 
     products: np.ndarray
@@ -131,7 +150,7 @@ class Tall(FromProducts):
         self.fitted = Fitted(recording, spans, np.concatenate(runs), recording.source.strided())
         self.products = moments.products(center)
         mean = moments.mean if center else np.zeros(len(columns))
-        if not _in_range(self.products.diagonal(), mean, lambda: self.fitted.rows[:, picked]):
+        if not in_range(self.products.diagonal(), mean, lambda: self.fitted.rows[:, picked]):
             self.unit = unit = _safe_unit(recording, columns)
             moments = recording.reduce(lambda block: Moments.of(block[:, picked] / unit), Moments.merge)
             self.products, mean = moments.products(center), moments.mean * unit * center
@@ -143,7 +162,7 @@ class Tall(FromProducts):
         return gram_along(self.recording, columns, mean, divisor[live], axes, bool(self.means))
 
 
-class Wide(Measured):
+class Wide(WithGram):
     """A centred copy and its time × time Gram matrix, for data with more channels than samples."""
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -160,7 +179,7 @@ class Wide(Measured):
         data = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
         self.unit: np.ndarray | float = 1.0
         squares = self._centre(data)
-        if not _in_range(squares, self.mean, lambda: data):
+        if not in_range(squares, self.mean, lambda: data):
             self.unit = _safe_unit(recording, columns)
             squares = self._centre(data / self.unit)
         self.mean, self.norms = self.mean * self.unit, np.sqrt(squares) * self.unit
@@ -193,7 +212,7 @@ class Wide(Measured):
         return reduce(iadd, parallel(work, self.strips))
 
     def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
-        self.live, weights = live, np.where(self.norms > 0, self.unit / divisor, 0)
+        weights = np.where(self.norms > 0, self.unit / divisor, 0)
         self.weight = weights.max()
         if (weights[live] != self.weight).any():
             for strip, (start, stop) in zip(self.strips, self.spans, strict=True):
@@ -204,12 +223,13 @@ class Wide(Measured):
         turn = axes.T * self.weight
         return self._total(lambda strip: _outer(turn @ strip))
 
-    def loads(self, axes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def components(self, live: Columns, divisor: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        values, axes = super().components(live, divisor, count)
         turn = axes.T * self.weight
-        loads = np.hstack(list(parallel(lambda strip: turn @ strip, self.strips))).T[self.live]
+        loads = np.hstack(list(parallel(lambda strip: turn @ strip, self.strips))).T[live]
         if len(values) and values[-1] < ORTHOGONAL_ABOVE * values[0]:
-            return np.linalg.qr(loads)[0]
-        return loads / np.linalg.norm(loads, axis=0)
+            return values, np.linalg.qr(loads)[0]
+        return values, loads / np.linalg.norm(loads, axis=0)
 
 
 def _outer(strip: np.ndarray) -> np.ndarray:

@@ -12,16 +12,13 @@ import numpy as np
 from ..base.errors import InputError, listing
 from ..core.basis import Basis
 from ..core.gaps import Gaussian
-from ..core.projection import Projection
+from ..core.projection import SMALL_MEAN, Projection
 from ..io.containers import as_array, restore
 from ..io.matching import ABSENT
 from ..recording import Recording, Source, Window
 from ..recording.census import channel_means, refuse_infinite
 from ..recording.source import floating
 from .components import ComponentModel
-
-# A mean within this many standard deviations of zero costs under a digit if it is taken off afterwards.
-SMALL_MEAN = 4
 
 
 class Recipe(NamedTuple):

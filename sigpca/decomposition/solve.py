@@ -1,13 +1,11 @@
 """From measured data to principal components: the one path behind every kind of fit."""
 
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
 
 from ..base.errors import InputError, counted
-from ..core import solver
 from ..core.basis import Basis, signs
 from ..io.matching import Channels
 from .evidence import Evidence
@@ -53,6 +51,7 @@ class Request:
 
     def count(self, most: int, evidence: Evidence) -> int:
         if self.variance is not None and self.variance < 1:
+            assert evidence.gram is not None
             shares = np.cumsum(np.linalg.eigvalsh(evidence.gram)[::-1]) / evidence.gram.trace()
             return min(int(np.searchsorted(shares, self.variance - SHARE_SLACK)) + 1, most)
         if self.n_components is None:
@@ -79,25 +78,24 @@ def solve(data: Measured, channels: Channels, request: Request, unused: dict[str
     norms = data.norms / scale
     # The solver sees data whose largest channel has norm 1, whatever the units.
     size = norms.max()
+    relative = norms / size
     divisor = scale * size
-    gram = data.gram(live, divisor)
+    gram = data.prepare(live, divisor)
     runs = [run[:, live] for run in data.runs]
     evidence = Evidence(
         gram, (data.count, width), data.precision, data.fitted, channels.columns[live], divisor[live], runs
     )
     most = min(data.count - data.means, width)
     count = request.count(most, evidence)
-    # Projecting again mends the loss from squaring, but not that of float32 products.
-    along = partial(data.along, live, divisor) if data.precision < 1e-12 else None
-    values, axes = solver.axes(gram, count, along)
+    values, axes = data.components(live, divisor, count)
     loads = np.zeros((len(varies), count))
-    loads[live] = data.loads(axes, values)
+    loads[live] = axes
     loads *= signs(loads)
     return Decomposition(
         basis=Basis(data.mean, scale, loads, loads),
         layout=channels,
         singular_values=values * size,
-        explained_ratio=values**2 / gram.trace(),
+        explained_ratio=values**2 / relative.dot(relative),
         channel_norms=norms,
         n_samples=data.count,
         complete=count == most,

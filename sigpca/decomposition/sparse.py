@@ -89,9 +89,11 @@ def _gram_product(model: Decomposition, live: np.ndarray) -> Callable[[np.ndarra
     """Return the product with the channels' Gram matrix, in units where the largest channel has norm 1."""
     evidence = model._evidence
     assert evidence is not None
-    if model.n_samples >= len(model.layout) or not isinstance(model._fitted, Fitted):
+    if evidence.gram is not None and (
+        model.n_samples >= len(model.layout) or not isinstance(model._fitted, Fitted)
+    ):
         return evidence.gram.__matmul__
-    # Wide data's Gram matrix is time × time, and the channels' own could be far larger than the data.
+    # Wide data's Gram matrix is time × time, and a few components of large data were found without one.
     assert evidence.sample is not None
     recording = evidence.sample.recording
     blocks = recording.source.read_spans(recording.good_spans)

@@ -1,0 +1,112 @@
+"""A few components of data that is large both ways, from products with the data itself."""
+
+from functools import partial, reduce
+from operator import iadd
+
+import numpy as np
+
+from ..base.spans import chop
+from ..base.threads import parallel, single_blas, thread_count
+from ..core import lanczos, solver
+from ..core.moments import SINGLE_RANGE
+from ..core.projection import SMALL_MEAN
+from ..recording import ArraySource, Recording
+from ..recording.source import VIEW_VALUES, Columns, as_slice
+from .measure import Measured, in_range
+from .sample import Fitted
+
+# Up to this many channels or samples the Gram matrix is cheap, and the suggested rank is judged from it.
+MOST_FOR_GRAM = 1024
+# Making the Gram matrix takes as long as multiplying the data by a sixth as many vectors as it has rows.
+GRAM_VECTORS = 1 / 6
+# Distinct components take five or six passes. With room for under twice that, trying does not pay.
+LEAST_PASSES = 12
+# Each piece of rows is used twice while it is in the cache (4 MB), but is long enough for BLAS to be quick.
+PIECE_VALUES = 2**19
+LEAST_PIECE_ROWS = 64
+
+
+class NeedsGram(Exception):
+    """The spectrum is too flat to iterate on, or the values need more care."""
+
+
+def _most_passes(samples: int, channels: int, count: int) -> int:
+    return int(min(samples, channels) * GRAM_VECTORS / lanczos.block_width(count))
+
+
+def worth_iterating(recording: Recording, channels: int, count: int) -> bool:
+    """Tell whether to try. Files and computed signals are read once, for the Gram matrix."""
+    return (
+        channels > MOST_FOR_GRAM
+        and recording.n_good > MOST_FOR_GRAM
+        and isinstance(recording.source, ArraySource)
+        and _most_passes(recording.n_good, channels, count) >= LEAST_PASSES
+    )
+
+
+class Large(Measured):
+    """Each channel's mean and norm. The data is neither copied nor multiplied by itself."""
+
+    fitted: Fitted
+
+    @np.errstate(all="ignore")
+    def __init__(self, recording: Recording, columns: np.ndarray, center: bool, single: bool) -> None:
+        self.fitted, self.count, self.means = Fitted.of(recording), recording.n_good, int(center)
+        self.source, self.picked = recording.source, as_slice(columns)
+        pieces = chop(recording.good_spans, max(PIECE_VALUES // len(columns), LEAST_PIECE_ROWS))
+        teams = thread_count() * -(-self.count * len(columns) // (VIEW_VALUES * thread_count()))
+        self.shares = [
+            pieces[start:stop] for start, stop in chop([(0, len(pieces))], -(-len(pieces) // teams))
+        ]
+
+        # About one of the values, so that a flat channel's shift is exactly its value.
+        rows = self.fitted.rows[:: len(self.fitted.rows) // 32 + 1, self.picked].astype(np.float64)
+        shift = (rows[0] + (rows - rows[0]).mean(axis=0)) * center
+        sums, squares = reduce(iadd, parallel(partial(self._sums, shift), self.shares))
+        offset = sums / self.count * center
+        self.mean, squares = shift + offset, squares - offset * sums
+        if not in_range(squares, self.mean, lambda: rows):
+            raise NeedsGram
+        self.norms = np.sqrt(squares)
+        safe = (squares == 0) | (squares > SINGLE_RANGE[0]) & (squares < SINGLE_RANGE[1])
+        single = single and self.source.dtype == np.float32 and bool(safe.all())
+        self.dtype, self.precision = (np.float32, 1e-7) if single else (np.float64, 1e-15)
+        # A small mean is taken off the products, which saves a copy of every piece.
+        small = np.abs(self.mean) <= self.norms * (SMALL_MEAN / self.count**0.5)
+        self.shift = None if small.all() else self.mean.astype(self.dtype)
+
+    @np.errstate(all="ignore")
+    def _sums(self, shift: np.ndarray, pieces: list[tuple[int, int]]) -> np.ndarray:
+        totals = np.zeros((2, len(shift)))
+        for start, stop in chop(pieces, max(PIECE_VALUES // 8 // len(shift), LEAST_PIECE_ROWS // 4)):
+            piece = self.source.read(start, stop)[:, self.picked] - shift
+            totals[0] += np.ones(len(piece)) @ piece
+            totals[1] += np.einsum("ij,ij->j", piece, piece)
+        return totals
+
+    def _product(self, vectors: np.ndarray, pieces: list[tuple[int, int]]) -> np.ndarray:
+        """Return these rows' centred cross-products times the vectors, channel × k."""
+        rest = self.mean if self.shift is None else self.mean - self.shift
+        bias = (rest @ vectors).astype(self.dtype)
+        total, sums = np.zeros(vectors.shape), np.zeros(len(bias))
+        for start, stop in pieces:
+            piece = self.source.read(start, stop)[:, self.picked]
+            piece = piece.astype(self.dtype, copy=False) if self.shift is None else piece - self.shift
+            scores = piece @ vectors - bias
+            total += piece.T @ scores
+            sums += scores.sum(axis=0)
+        return total - np.outer(rest, sums)
+
+    def components(self, live: Columns, divisor: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.where(self.norms > 0, 1 / divisor, 0)[:, None]
+
+        def times(block: np.ndarray) -> np.ndarray:
+            vectors = np.ascontiguousarray(block.T * weights, self.dtype)
+            return (reduce(iadd, parallel(partial(self._product, vectors), self.shares)) * weights).T
+
+        passes = _most_passes(self.count, len(weights), count)
+        with single_blas():
+            found = solver.axes_by_products(times, len(weights), count, passes, self.precision)
+        if found is None:
+            raise NeedsGram
+        return found[0], found[1][live]
