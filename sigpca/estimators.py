@@ -140,7 +140,7 @@ class PCA(decomposition.PCA):
         elif not isinstance(wanted, Integral | str | None):
             request = Request(variance=float(wanted), scale=None)
         try:
-            return fit_complete(recording, request)
+            return recording.source.quickly(fit_complete, recording, request)
         except (GapsFound, InputError):
             self._refuse_gaps(x)
         # Constant features leave fewer components than were asked for.

@@ -36,5 +36,5 @@ class Basis:
 def signs(loads: np.ndarray) -> np.ndarray:
     """Return ±1 per column, to make its largest entry positive. A near-tie goes to the first channel."""
     size = np.abs(loads)
-    first = (size >= size.max(axis=0) * (1 - SIGN_TIE)).argmax(axis=0)
+    first = (size >= np.maximum.reduce(size) * (1 - SIGN_TIE)).argmax(axis=0)
     return np.copysign(1.0, loads[first, np.arange(loads.shape[1])])

@@ -58,25 +58,30 @@ class Moments:
             # Small enough to centre twice, which takes fewer steps than finding a rough mean.
             first = block[0, columns].astype(np.float64)
             data = block[:, columns] - first
-            offset = np.dot(np.ones(count), data) / count
+            weights = np.empty(count)
+            weights.fill(1 / count)
+            offset = weights.dot(data)
             data -= offset
-            return Moments(count, first, offset, np.dot(data.T, data))
+            return Moments(count, first, offset, data.T.dot(data))
         dtype = np.float32 if single and block.dtype == np.float32 else np.float64
-        sample = block[:: count // 32 + 1, columns].astype(np.float64)
-        # Taken about one of the values, so that a flat channel's shift is exactly its value.
-        around = sample - sample[0]
-        shift = (sample[0] + np.add.reduce(around) / len(sample)).astype(dtype)
-        if (np.abs(shift) <= np.abs(around).max(axis=0) / 2).all():
-            shift[:] = 0
-        moments = _about(block, columns, shift)
+        sample = block[:: count // 32 + 1, columns]
+        if np.maximum.reduce(np.minimum.reduce(sample * sample[0].astype(dtype))) <= 0:
+            # Every channel changes sign, so no mean is likely to be large, and the block needs no copy.
+            shift = None
+        else:
+            # Taken about one of the values, so that a flat channel's shift is exactly its value.
+            around = np.subtract(sample, sample[0], dtype=np.float64)
+            shift = (sample[0] + np.add.reduce(around) / len(sample)).astype(dtype)
+        moments = _about(block, columns, shift, sample.shape[1], dtype)
         squares = moments.cross.diagonal()
         redo = moments.offset**2 * (count / MOST_OFFSET**2) > squares
-        if dtype is np.float32:
-            flat = (squares == 0) & ~around.any(axis=0)
+        if dtype is np.float32 and not within(squares, SINGLE_RANGE):
+            flat = (squares == 0) & (sample == sample[0]).all(axis=0)
             redo |= ~(flat | (squares > SINGLE_RANGE[0]) & (squares < SINGLE_RANGE[1]))
-        if not redo.any():
+        if not np.count_nonzero(redo):
             return moments
-        return _about(block, columns, np.where(np.isfinite(moments.offset), moments.mean, sample[0]))
+        shift = np.where(np.isfinite(moments.offset), moments.mean, sample[0]).astype(np.float64)
+        return _about(block, columns, shift, len(shift), np.float64)
 
     @np.errstate(all="ignore")
     def merge(self, other: Moments) -> Moments:
@@ -86,6 +91,12 @@ class Moments:
         cross += self.cross
         cross += other.cross
         return Moments(count, self.shift, self.offset + step * (other.count / count), cross)
+
+
+def within(squares: np.ndarray, bounds: tuple[float, float]) -> bool:
+    """Tell quickly whether sums of squares are all between these bounds. NaN is not."""
+    values = squares.tolist()
+    return sum(values) < bounds[1] and min(values) > bounds[0]
 
 
 def piece_rows(block: np.ndarray, width: int, itemsize: int, copied: bool = True) -> int:
@@ -101,22 +112,27 @@ def scratch_like(block: np.ndarray, shape: tuple[int, int], dtype: np.dtype) -> 
     return np.empty(shape, dtype, order="F" if abs(block.strides[0]) < abs(block.strides[1]) else "C")
 
 
-def _about(block: np.ndarray, columns: slice | np.ndarray, shift: np.ndarray) -> Moments:
-    count, width = len(block), len(shift)
+def _about(
+    block: np.ndarray, columns: slice | np.ndarray, shift: np.ndarray | None, width: int, dtype: type
+) -> Moments:
+    """Measure about a shift, or about zero, with products in this type."""
+    count = len(block)
     packed = block.flags.c_contiguous and width == block.shape[1]
-    as_is = block.dtype == shift.dtype and (packed or width >= _UNLOCKED_WIDTH) and not shift.any()
+    as_is = shift is None and block.dtype == dtype and (packed or width >= _UNLOCKED_WIDTH)
     as_is = as_is and block.itemsize in block.strides and isinstance(columns, slice)
+    shift = np.zeros(width, dtype) if shift is None else shift
     rows = piece_rows(block, width, shift.itemsize, copied=not as_is)
     scratch = block if as_is else scratch_like(block, (rows, width), shift.dtype)
     product = np.matmul if as_is and not packed else np.dot
-    ones = np.ones(rows, shift.dtype)
+    ones = np.empty(rows, dtype)
+    ones.fill(1)
     sums, cross = np.zeros(width), np.zeros((width, width))
     for start in range(0, count, rows):
         piece = block[start : start + rows, columns]
         if not as_is:
             piece = np.subtract(piece, shift, out=scratch[: len(piece)])
-        cross += product(piece.T, piece)
         sums += product(ones[: len(piece)], piece)
+        cross += product(piece.T, piece)
     offset = sums / count
     cross -= offset[:, None] * sums
     return Moments(count, shift.astype(np.float64, copy=False), offset, cross)

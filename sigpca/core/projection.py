@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -54,7 +55,7 @@ class Projection:
             back[-1] = mean_weight * basis.mean - bias @ loads
         return cls(shift, filters.astype(dtype, copy=False), bias, back, data_weight, mend)
 
-    @np.errstate(invalid="ignore")
+    @np.errstate(invalid="ignore", over="ignore")
     def __call__(self, block: np.ndarray, out: np.ndarray) -> None:
         width, count = self.filters.shape
         copied = self.shift is not None or block.dtype != self.filters.dtype or 4 * count > 3 * width
@@ -67,8 +68,8 @@ class Projection:
             piece, target = block[start : start + rows], out[start : start + rows]
             own = scores[: len(piece)]
             self._score(piece, scratch, own[:, :count])
-            # A gap or an inf anywhere in a row reaches all of the row's scores.
-            if self.mend is not None and not np.isfinite(own[:, 0]).all():
+            # A gap or an inf anywhere in a row reaches all of the row's scores, and so their sum.
+            if self.mend is not None and not math.isfinite(own[:, 0].dot(own[:, count])):
                 self._score(self.mend(piece), scratch, own[:, :count])
             if self.back is None:
                 np.subtract(own[:, :count], self.bias, out=target, casting="same_kind")

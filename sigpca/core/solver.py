@@ -4,6 +4,7 @@ Squaring hides small singular values in rounding error. Those that are wanted ar
 the data projected onto just their axes, until each is as good as a direct SVD's.
 """
 
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -20,10 +21,12 @@ RESOLVED = 2e-3
 RESOLVED_SINGLE = 5e-2
 # Once the largest value left is under this share of the first, even its zeros are good to 1e-13.
 NEGLIGIBLE = 2e-6
-# Below this size, finding every eigenvalue is as quick as iterating for a few.
-LEAST_TO_ITERATE = 192
-# From this size, having LAPACK leave out the other vectors saves more time than importing SciPy takes.
-LEAST_FOR_SUBSET = 1280
+# For more than this share of the eigenvalues, finding all of them is as quick.
+FEW = 1 / 4
+# The size from which iterating beats numpy, which finds every vector, and SciPy, which can find a few.
+LEAST_TO_ITERATE = (192, 384)
+# From this size, SciPy saves more time than its import takes. Below, it is used only if it is loaded.
+LEAST_TO_IMPORT = 1280
 # For matrices between these sizes BLAS would wake its threads for no gain, and they would then spin for a
 # tenth of a second on the cores that the next pass over the data needs.
 ONE_THREAD = (16, 768)
@@ -39,10 +42,9 @@ def axes(
     ``along(axes)`` must return the Gram matrix of the data projected on those axes. With None, small
     values are left as the Gram matrix gives them.
     """
-    if len(gram) >= max(LEAST_TO_ITERATE, 12 * count):
-        leading = _run(len(gram), _leading, gram, count) if count else None
-        if leading is not None and leading[0][-1] >= RESOLVED * leading[0][0]:
-            return leading
+    leading = _run(len(gram), _leading, gram, count) if 0 < count <= FEW * len(gram) else None
+    if leading is not None and leading[0][-1] >= RESOLVED * leading[0][0]:
+        return leading
     values, vectors = _all(gram)
     first = 0
     while along is not None and count and values[count - 1] < RESOLVED * values[first]:
@@ -86,17 +88,22 @@ def _run(size: int, work: Callable[..., R], *arguments: object) -> R:
 
 
 def _leading(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
-    # With a larger space than this, LAPACK is quicker.
+    """Find a few axes alone, by Lanczos or else by LAPACK. None where finding all is as quick."""
     size = len(gram)
-    steps = size // 3 // lanczos.block_width(count)
-    found = lanczos.leading(lambda block: block @ gram, size, count, steps, CONVERGED * size**0.5)
-    if found is not None or size < LEAST_FOR_SUBSET:
-        return found
-    # The spectrum is flat.
-    from scipy.linalg import eigh
+    has_scipy = "scipy.linalg" in sys.modules
+    if size >= max(LEAST_TO_ITERATE[has_scipy], 12 * count):
+        # With a space of over a third of the size, LAPACK is quicker.
+        steps = size // 3 // lanczos.block_width(count)
+        found = lanczos.leading(lambda block: block @ gram, size, count, steps, CONVERGED * size**0.5)
+        if found is not None:
+            return found
+    if not has_scipy and size < LEAST_TO_IMPORT:
+        return None
+    from scipy.linalg.lapack import dsyevx
 
-    squares, vectors = eigh(gram, subset_by_index=(size - count, size - 1), check_finite=False)
-    return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
+    # Room for LAPACK to work in blocks.
+    squares, vectors, *_, failed = dsyevx(gram.T, range="I", il=size - count + 1, iu=size, lwork=64 * size)
+    return None if failed else (np.sqrt(np.maximum(squares[count - 1 :: -1], 0)), vectors[:, ::-1])
 
 
 def _all(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

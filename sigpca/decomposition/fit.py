@@ -87,7 +87,7 @@ def _decompose_one(recording: Recording, request: Request, robust: bool) -> Deco
 
         return decompose_robustly(recording, request)
     try:
-        return fit_complete(recording, request)
+        return recording.source.quickly(fit_complete, recording, request)
     except GapsFound:
         from .gaps import decompose_with_gaps
 
@@ -109,8 +109,8 @@ def _fit(
     recording: Recording, columns: np.ndarray, channels: Channels, request: Request, single: bool
 ) -> tuple[Decomposition, float]:
     """Return the model, and the precision of the products behind it."""
-    check_size(recording.n_good, len(columns))
     if request.fixed and worth_iterating(recording, len(columns), int(request.n_components or 0)):
+        check_size(recording.n_good, len(columns))
         with suppress(NeedsGram):
             large = Large(recording, columns, request.center, single)
             return solve(large, channels, request, recording.unused), large.precision

@@ -15,7 +15,7 @@ from ..base.spans import chop
 from ..base.threads import parallel
 from ..core import solver
 from ..core.basis import Basis
-from ..core.moments import Moments, piece_rows
+from ..core.moments import Moments, piece_rows, within
 from ..core.projection import Projection
 from ..recording import Recording
 from ..recording.census import take_census
@@ -110,7 +110,7 @@ def gram_along(
 
 def in_range(squares: np.ndarray, mean: np.ndarray, sample: Callable[[], np.ndarray]) -> bool:
     """Tell whether sums of squares can be trusted, which a zero can only be if the channel is flat."""
-    if squares.min() > SAFE_SQUARES[0] and squares.max() < SAFE_SQUARES[1]:
+    if within(squares, SAFE_SQUARES):
         return True
     flat = (squares == 0) & ((np.abs(mean) > SAFE_SQUARES[0]) | (mean == 0) & ~sample().any(axis=0))
     return bool((flat | (squares > SAFE_SQUARES[0]) & (squares < SAFE_SQUARES[1])).all())

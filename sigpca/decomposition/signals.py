@@ -19,6 +19,7 @@ from ..recording import Recording, Source, Window
 from ..recording.census import channel_means, refuse_infinite
 from ..recording.source import floating
 from .components import ComponentModel
+from .sample import Fitted
 
 
 class Recipe(NamedTuple):
@@ -41,6 +42,8 @@ REMOVAL = Recipe(1, -1, 0)
 
 
 def _open(model: ComponentModel, x: Any) -> tuple[Recording, np.ndarray, Basis]:
+    if isinstance(model._fitted, Fitted) and x is model._fitted.recording:
+        return x, model.layout.columns, model.basis
     recording, columns = model.layout.match(x, allow_absent=True)
     absent = columns == ABSENT
     if 2 * np.count_nonzero(absent) >= len(columns):
@@ -81,7 +84,7 @@ def _projection(
     model: ComponentModel, basis: Basis, components: np.ndarray | slice, dtype: np.dtype, **weights: Any
 ) -> Callable[[np.ndarray, np.ndarray], None]:
     spread = model.channel_norms * basis.scale * (SMALL_MEAN / model.n_samples**0.5)
-    small = bool((np.abs(basis.mean) <= spread).all())
+    small = not np.count_nonzero(np.abs(basis.mean) > spread)
     mend = _Mender(model, basis)
     projection = Projection.of(basis.select(components), dtype, small_mean=small, mend=mend, **weights)
     if model.spikes is None:
@@ -135,7 +138,7 @@ def signal(model: ComponentModel, x: Any, components: np.ndarray | slice, recipe
     weights = {"gains": recipe.components, "data_weight": recipe.data, "mean_weight": recipe.mean}
     projection = _projection(model, basis, components, floating(recording.source.dtype), **weights)
     # A robust model's flat channels go through the projection, which takes their gross errors out.
-    flat = ((model.channel_norms[present] == 0) & (model.spikes is None)).nonzero()[0]
+    flat = (model.channel_norms[present] == 0).nonzero()[0] if model.spikes is None else []
 
     def kernel(block: np.ndarray, window: Window, out: np.ndarray) -> None:
         whole = widened(block, present)
@@ -147,4 +150,5 @@ def signal(model: ComponentModel, x: Any, components: np.ndarray | slice, recipe
             given = block[:, flat]
             out[:, flat] = np.where(np.isnan(given), out[:, flat], given if recipe.carries else 0)
 
-    return restore(recording.transform(kernel, columns[present], fill=None if recipe.carries else 0))
+    result = recording.transform(kernel, columns[present], fill=None if recipe.carries else 0)
+    return recording.source.quickly(restore, result)

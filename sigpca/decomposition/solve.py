@@ -69,15 +69,14 @@ class Request:
 
 
 def solve(data: Measured, channels: Channels, request: Request, unused: dict[str, str]) -> Decomposition:
-    varies = data.norms > 0
-    width = int(np.count_nonzero(varies))
+    width = int(np.count_nonzero(data.norms))
     if not width:
         raise InputError("Every channel is flat (constant), so there is nothing to decompose.")
-    live = slice(None) if width == len(varies) else np.flatnonzero(varies)
+    live = slice(None) if width == len(data.norms) else np.flatnonzero(data.norms)
     scale, scaling = channel_scales(request.scale, data.norms / (data.count - 1) ** 0.5, channels.given_units)
     norms = data.norms / scale
     # The solver sees data whose largest channel has norm 1, whatever the units.
-    size = norms.max()
+    size = max(norms.tolist())
     relative = norms / size
     divisor = scale * size
     gram = data.prepare(live, divisor)
@@ -88,7 +87,7 @@ def solve(data: Measured, channels: Channels, request: Request, unused: dict[str
     most = min(data.count - data.means, width)
     count = request.count(most, evidence)
     values, axes = data.components(live, divisor, count)
-    loads = np.zeros((len(varies), count))
+    loads = np.zeros((len(norms), count))
     loads[live] = axes
     loads *= signs(loads)
     return Decomposition(

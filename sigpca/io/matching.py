@@ -29,10 +29,11 @@ class Channels:
 
     @classmethod
     def of(cls, recording: Recording, columns: np.ndarray) -> Channels:
-        def pick(values: tuple[str, ...] | None) -> tuple[str, ...] | None:
-            return None if values is None else tuple(values[i] for i in columns)
-
-        labels = map(pick, (recording.given_names, recording.given_kinds, recording.given_units))
+        places = columns.tolist()
+        labels = [
+            None if values is None else tuple(map(values.__getitem__, places))
+            for values in (recording.given_names, recording.given_kinds, recording.given_units)
+        ]
         return cls(columns, recording.shape[1], recording.time_axis, *labels)
 
     def __len__(self) -> int:

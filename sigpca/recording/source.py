@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from functools import reduce
 from typing import Literal, TypeVar
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from ..base.progress import track
 from ..base.spans import Span, chop
-from ..base.threads import parallel, single_blas, thread_count
+from ..base.threads import on_one_core, parallel, thread_count
 from .stage import Columns, Stage
 
 T = TypeVar("T")
@@ -28,6 +27,9 @@ HUGE_PAGE = 2**21
 THREADED_VALUES = 2**18
 # From about this many, BLAS would start its own, with the same loss.
 BLAS_WAKES = 2**15
+# Products with all of an array take under a millisecond up to this many bytes times (channels + 24), the 24
+# standing for the cost of reading it. A sleeping thread takes too long to wake for that.
+QUICK_WORK = 2**28
 # A file of more values than this (128 MB of float64) stays on disk and is read block by block.
 IN_MEMORY_VALUES = 2**24
 
@@ -91,6 +93,10 @@ class Source(ABC):
         """Return a few values from every channel and all along the time, if that is cheap."""
         return b""
 
+    def quickly(self, work: Callable[..., T], *arguments: object) -> T:
+        """Return ``work(*arguments)``, a few products with these samples, on as few threads as serve."""
+        return work(*arguments)
+
     @property
     def block_rows(self) -> int:
         """The most rows to handle at a time."""
@@ -137,10 +143,14 @@ class Source(ABC):
         """Return all rows as one array."""
         out = _allocate(self.shape, self.dtype, self.order)
         pieces = chop([(0, self.shape[0])], self.block_rows)
-        done = parallel(lambda piece: self.read_into(*piece, out[piece[0] : piece[1]]), pieces)
-        with single_blas() if BLAS_WAKES < out.size < THREADED_VALUES else nullcontext():
+        if len(pieces) > 1:
+            done = parallel(lambda piece: self.read_into(*piece, out[piece[0] : piece[1]]), pieces)
             for _ in track(done, len(pieces), "Computing"):
                 pass
+        elif out.size > BLAS_WAKES:
+            on_one_core(self.read_into, 0, len(out), out)
+        else:
+            self.read_into(0, len(out), out)
         return out
 
 
@@ -153,6 +163,7 @@ class ArraySource(Source):
         self.array = array
         self.shape, self.dtype = (array.shape[0], array.shape[1]), array.dtype
         self.order = "F" if abs(array.strides[0]) < abs(array.strides[1]) else "C"
+        self.is_small = array.nbytes * (array.shape[1] + 24) <= QUICK_WORK
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return self.array[start:stop]
@@ -165,12 +176,18 @@ class ArraySource(Source):
         sample: Sequence[Span],
     ) -> tuple[T, list[np.ndarray]]:
         # Views cost no memory, so a block for each thread will do, and saves most of the merging.
-        rows, size = self.block_rows, self.array.size
-        if size > BLOCK_VALUES:
-            threads = thread_count()
-            rows = math.ceil(self.shape[0] / (threads * math.ceil(size / VIEW_VALUES / threads)))
-        rows = max(rows, 4 * self.shape[1])
-        return self._reduce(work, merge, chop(spans, rows)), self.read_spans(sample)
+        if self.is_small and len(spans) == 1:
+            return work(self.read(*spans[0])), self.read_spans(sample)
+        threads = thread_count()
+        rows = math.ceil(self.shape[0] / (threads * math.ceil(self.array.size / VIEW_VALUES / threads)))
+        return self._reduce(work, merge, chop(spans, max(rows, 4 * self.shape[1]))), self.read_spans(sample)
+
+    def quickly(self, work: Callable[..., T], *arguments: object) -> T:
+        alone = self.array.size > BLAS_WAKES and self.is_small
+        return on_one_core(work, *arguments) if alone else work(*arguments)
+
+    def read_spans(self, spans: Sequence[Span]) -> list[np.ndarray]:
+        return [self.array[start:stop] for start, stop in spans]
 
     def strided(self) -> bytes:
         rows, width = self.shape

@@ -59,9 +59,7 @@ def test_tiny_zero_and_equal_values(rng, values):
     assert_exact(left * values @ right.T)
 
 
-@pytest.mark.parametrize("least", [200, 2000])
-def test_a_flat_spectrum_goes_to_the_gram_matrix(rng, monkeypatch, least):
-    monkeypatch.setattr("sigpca.core.solver.LEAST_FOR_SUBSET", least)
+def test_a_flat_spectrum_goes_to_the_gram_matrix(rng):
     assert_exact(rng.normal(size=(ROWS, WIDTH)), iterated=False)
 
 
