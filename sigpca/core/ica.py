@@ -14,6 +14,8 @@ ABSENT = 1e-8
 MOST_STEPS = 500
 # The gradient at which to stop: well under its sampling error, which is 0.2 / √rows.
 FLAT = 1e-4
+# The same, times √rows, for a refinement: a tenth of what leaving out a twelfth of the rows changes.
+REFINED = 0.006
 # From this many rows, it saves time to take the first steps on an eighth of them.
 LONG, ROUGH_STEPS = 20_000, 30
 # Standard errors of a fourth moment. Gaussian noise stays under this even if only one sample in four is new.
@@ -81,10 +83,11 @@ def dependent(weak: np.ndarray, strong: np.ndarray) -> np.ndarray:
     return (np.abs(products) > DEPENDENT * len(weak) ** 0.5).any(axis=1)
 
 
-def mixing(scores: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
+def mixing(scores: np.ndarray, seed: int | None) -> tuple[np.ndarray, bool]:
     """Return ``(m, converged)``, where ``scores = sources @ m.T`` and the sources are independent.
 
-    The scores, time × k, should be of about equal size.
+    The scores, time × k, should be of about equal size. Without a seed they are taken to be nearly
+    independent already, and are only refined.
     """
     centred = scores - scores.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
@@ -101,17 +104,19 @@ def mixing(scores: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
     return np.hstack([spread @ np.linalg.inv(unmixing), axes[:, ~present]]), steps < MOST_STEPS - 1
 
 
-def _unmixing(white: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
+def _unmixing(white: np.ndarray, seed: int | None) -> tuple[np.ndarray, int]:
     """Return the rotation that makes these white rows independent, and the steps that it took."""
     picard = require("picard", "ica").picard
     solve = partial(picard, fun=_LogCosh(), check_fun=False, whiten=False, centering=False, random_state=seed)
     # Each step alternates between NumPy's BLAS and SciPy's, whose threads would spin against each other.
     # Picard warns where it does not converge, which the count of steps tells too.
     with single_blas(), quiet():
-        start, rows = None, white.shape[1]
-        if rows >= LONG:
+        start, rows, flat = None, white.shape[1], FLAT
+        if seed is None:
+            start, flat = np.eye(len(white)), REFINED / rows**0.5
+        elif rows >= LONG:
             # Drawn at random, as a stride could fall in step with the mains.
             few = white.take(np.random.default_rng(seed).integers(rows, size=rows // 8), axis=1)
             start = solve(few, max_iter=ROUGH_STEPS, tol=10 * FLAT)[1]
-        _, unmixing, _, steps = solve(white, w_init=start, max_iter=MOST_STEPS, tol=FLAT, return_n_iter=True)
+        _, unmixing, _, steps = solve(white, w_init=start, max_iter=MOST_STEPS, tol=flat, return_n_iter=True)
     return unmixing, steps

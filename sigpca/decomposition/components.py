@@ -6,7 +6,7 @@ Signals, rotations and intervals are computed from this. ``Decomposition`` adds 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from ..core.labels import Components, indices, label
 from ..core.robust import SpikeFinder
 from ..io.matching import Channels
 from ..io.model import Model
+from .bounds import Intervals
 from .evidence import Evidence, Ranks
+from .measure import Measured
 
 #: How a model's loads were last chosen.
 Criterion = Literal["variance", "contrast", "sparse", "varimax", "promax", "ica", "hand"]
@@ -26,6 +28,15 @@ Criterion = Literal["variance", "contrast", "sparse", "varimax", "promax", "ica"
 class FittedData(Protocol):
     def unchanged(self) -> Any:
         """Return the data that a model was fitted on, or raise if it has changed since."""
+
+
+class Turn(NamedTuple):
+    """A rotation: the loads in ``block`` were multiplied by a matrix, of which a method chose ``used`` columns."""
+
+    before: ComponentModel
+    block: np.ndarray
+    matrix: np.ndarray
+    used: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,10 +73,16 @@ class ComponentModel(Model):
     #: Further sentences for the summary: on the fit, and on the loads, which a rotation replaces.
     notes: tuple[str, ...] = ()
     load_notes: tuple[str, ...] = ()
+    #: Set by ``with_intervals``.
+    bounds: Intervals | None = None
     #: Set in a saved model. A fresh one works them out from ``_evidence`` on first use.
     saved_ranks: Ranks | None = None
     _evidence: Evidence | None = field(default=None)
     _fitted: FittedData | None = field(default=None)
+    #: What intervals repeat: the measurement, the ``scale`` that was asked for, and the rotations since.
+    _measured: Measured | None = field(default=None)
+    _scale: str | None = None
+    _turns: tuple[Turn, ...] = ()
 
     @property
     def loads(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..base.errors import InputError, counted
 from ..base.spans import runs
 from ..core.gaps.completion import ROWS_PER_CHANNEL, fit_gaussian
 from ..core.gaps.gaussian import DENSE_CHANNELS, LEAST_NOISE, Gaussian, group_gaps
+from ..core.moments import Moments
 from ..io.matching import Channels
 from ..recording import Recording, Window
 from ..recording.census import channel_means, take_census
@@ -21,6 +22,7 @@ from .measure import Measured, Tall, check_size, measure
 from .result import Decomposition
 from .sample import Fitted
 from .solve import Request, solve
+from .stretches import equal_parts, measure_stretches
 
 # The Gaussian is fitted to stretches of this many rows.
 SAMPLE_ROWS = 256
@@ -51,6 +53,22 @@ def _fill(model: Gaussian, block: np.ndarray, window: Window, out: np.ndarray) -
     out[...] = model.fill(block)
 
 
+def _doubt(model: Gaussian, gaps: np.ndarray) -> np.ndarray:
+    """Return the summed covariance of the errors of filling these cells, in the model's units."""
+    if model.factors.shape[1] < gaps.shape[1] and gaps.shape[1] > DENSE_CHANNELS // 4:
+        # With many channels and few factors, nearly all that is lost is each cell's own noise.
+        return np.diag(gaps.sum(axis=0) / model.white.diagonal)
+    return model.white.doubt(group_gaps(gaps))
+
+
+def _expected_moments(
+    model: Gaussian, columns: Columns, unit: np.ndarray | float, block: np.ndarray
+) -> Moments:
+    moments, weights = Moments.of(model.fill(block[:, columns]) / unit), model.unit / unit
+    lost = _doubt(model, np.isnan(block[:, columns])) * weights * weights[:, None]
+    return replace(moments, cross=moments.cross + lost)
+
+
 class _Survey:
     """One pass over the gaps: the rows that hold nothing, and the variance that filling the rest loses."""
 
@@ -63,13 +81,7 @@ class _Survey:
         gaps = np.isnan(block[:, columns])
         empty = gaps.all(axis=1)
         gaps = gaps[~empty]
-        if model is None:
-            doubt = np.zeros(())
-        elif model.factors.shape[1] < gaps.shape[1] and gaps.shape[1] > DENSE_CHANNELS // 4:
-            # With many channels and few factors, nearly all that is lost is each cell's own noise.
-            doubt = np.diag(gaps.sum(axis=0) / model.white.diagonal)
-        else:
-            doubt = model.white.doubt(group_gaps(gaps))
+        doubt = np.zeros(()) if model is None else _doubt(model, gaps)
         return np.count_nonzero(gaps), doubt, [(len(block), runs(empty))]
 
     def completed(self, recording: Recording, columns: np.ndarray, model: Gaussian) -> Recording:
@@ -97,14 +109,21 @@ def completed(recording: Recording, columns: np.ndarray) -> Recording:
 class _Expected(Tall):
     """Filled rows, plus the covariance of the filling's errors: without it, variances come out too small."""
 
+    lost: np.ndarray
+
     def __init__(
-        self, recording: Recording, columns: np.ndarray, center: bool, doubt: np.ndarray, unit: np.ndarray
+        self, given: Recording, whole: Recording, center: bool, doubt: np.ndarray, model: Gaussian
     ) -> None:
-        super().__init__(recording, columns, center)
-        weights = unit / self.unit
+        super().__init__(whole, given.picks, center)
+        self.given, self.model = given, model
+        weights = model.unit / self.unit
         self.lost = doubt * weights * weights[:, None]
         self.products = self.products + self.lost
         self.norms = np.sqrt(self.products.diagonal()) * self.unit
+
+    def blocks(self, count: int) -> list[Moments]:
+        work = partial(_expected_moments, self.model, as_slice(self.columns), self.unit)
+        return measure_stretches(self.given, work, equal_parts(self.recording.good_spans, count))
 
     def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
         weighted = axes * (self.unit / divisor)[live][:, None]
@@ -121,7 +140,7 @@ def solve_filled(recording: Recording, request: Request, model: Gaussian) -> tup
     whole = survey.completed(recording, columns, model)
     data: Measured
     if doubt and whole.n_good >= len(columns):
-        data = _Expected(whole, columns, request.center, survey.doubt, model.unit)
+        data = _Expected(recording, whole, request.center, survey.doubt, model)
     else:
         data = measure(whole, columns, request.center)
     result = solve(data, Channels.of(recording, columns), request, recording.unused)

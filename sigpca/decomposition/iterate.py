@@ -8,12 +8,13 @@ import numpy as np
 from ..base.spans import chop
 from ..base.threads import parallel, single_blas, thread_count
 from ..core import lanczos, solver
-from ..core.moments import SINGLE_RANGE
+from ..core.moments import SINGLE_RANGE, Moments
 from ..core.projection import SMALL_MEAN
 from ..recording import ArraySource, Recording
 from ..recording.source import VIEW_VALUES, Columns, as_slice
 from .measure import Measured, in_range
 from .sample import Fitted
+from .stretches import equal_parts, measure_stretches
 
 # Up to this many channels or samples the Gram matrix is cheap, and the suggested rank is judged from it.
 MOST_FOR_GRAM = 1024
@@ -48,6 +49,7 @@ class Large(Measured):
     """Each channel's mean and norm. The data is neither copied nor multiplied by itself."""
 
     fitted: Fitted
+    repeatable = True
 
     @np.errstate(all="ignore")
     def __init__(self, recording: Recording, columns: np.ndarray, center: bool, single: bool) -> None:
@@ -96,6 +98,10 @@ class Large(Measured):
             total += piece.T @ scores
             sums += scores.sum(axis=0)
         return total - np.outer(rest, sums)
+
+    def blocks(self, count: int) -> list[Moments]:
+        recording, work = self.fitted.recording, partial(Moments.of, columns=self.picked)
+        return measure_stretches(recording, work, equal_parts(recording.good_spans, count))
 
     def components(self, live: Columns, divisor: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         weights = np.where(self.norms > 0, 1 / divisor, 0)[:, None]

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import accumulate
 from operator import add
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import InputError, listing
+from ..core.moments import Moments
 from ..io.cluster import each
 from ..io.containers import FileToRead, as_recording, is_path
 from ..io.files import at_rate, without_parts
@@ -19,11 +21,15 @@ from ..io.formats.disk import Stamp
 from ..io.matching import ABSENT, Channels
 from ..recording import ArraySource, Recording
 from ..recording.census import fit_columns
-from ..recording.source import Columns
+from ..recording.source import Columns, as_slice
 from .measure import FromProducts, GapsFound, Tall, check_width, gram_along
 from .result import Decomposition
 from .sample import Fitted
 from .solve import Request, solve
+from .stretches import equal_parts, measure_stretches, moments_in
+
+# For one recording: the column and the mean of each channel, and whether there are gaps.
+_Place = tuple[np.ndarray, np.ndarray, bool]
 
 
 @dataclass(frozen=True)
@@ -103,11 +109,23 @@ def _measure(x: Any, name: str, time_axis: int | None, center: bool) -> _Part:
     )
 
 
-def _along(
-    x: Any, place: tuple[np.ndarray, np.ndarray, bool], time_axis: int | None, **options: Any
-) -> np.ndarray:
+def _along(x: Any, place: _Place, time_axis: int | None, **options: Any) -> np.ndarray:
     columns, mean, has_gaps = place
     return gram_along(_open(x, time_axis, has_gaps), columns, mean, **options)
+
+
+def _blocks(
+    x: Any, where: tuple[_Place, int], time_axis: int | None, unit: np.ndarray, count: int, total: int
+) -> dict[int, Moments]:
+    """Measure what a recording adds to each stretch of all the rows, about its own mean."""
+    (columns, mean, has_gaps), before = where
+    recording = _open(x, time_axis, has_gaps)
+    parts = {
+        i: part for i, part in enumerate(equal_parts(recording.good_spans, count, before, total)) if part
+    }
+    work = partial(moments_in, as_slice(columns), unit if (unit != 1).any() else 1.0, False)
+    found = measure_stretches(recording, work, list(parts.values()))
+    return {i: replace(part, shift=part.shift - mean / unit) for i, part in zip(parts, found, strict=True)}
 
 
 class _Joint(FromProducts):
@@ -120,7 +138,7 @@ class _Joint(FromProducts):
         self.layout, self.unused = Channels.of(described, described.picks), dict(described.unused)
         self.order = described.given_names
         self.products, self.unit, self.count = first.products.copy(), first.unit, first.count
-        # Per recording: the column and the mean of each channel, and whether there are gaps.
+        self.counts = [first.count]
         self.places = [(described.picks, first.mean, first.has_gaps)]
         total = first.mean * first.count
         for part, name in zip(parts, names[1:], strict=True):
@@ -166,8 +184,19 @@ class _Joint(FromProducts):
             part.unit[own] / unit, part.unit[own] / unit
         )
         self.unit, self.count = unit, self.count + part.count
+        self.counts.append(part.count)
         self.places.append((columns, part.mean[own], part.has_gaps))
         return part.mean[own]
+
+    def blocks(self, count: int) -> list[Moments]:
+        """Take the recordings as laid end to end."""
+        starts = accumulate(self.counts[:-1], initial=0)
+        work = partial(_blocks, time_axis=self.time_axis, unit=self.unit, count=count, total=self.count)
+        found: dict[int, Moments] = {}
+        for parts in each(work, self.inputs, list(zip(self.places, starts, strict=True))):
+            for index, part in parts.items():
+                found[index] = found[index].merge(part) if index in found else part
+        return list(found.values())
 
     def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
         work = partial(_along, time_axis=self.time_axis, divisor=divisor[live], axes=axes, center=self.center)

@@ -21,6 +21,7 @@ from ..recording import Recording
 from ..recording.census import take_census
 from ..recording.source import Columns, as_slice
 from .sample import Fitted, sample_spans
+from .stretches import equal_parts, measure_stretches, moments_in
 
 # The Gram matrix of this many channels takes 2 GB, and its eigenvalues several minutes.
 MOST_COMPONENTS = 16_384
@@ -52,6 +53,16 @@ class Measured(ABC):
     fitted: Fitted | None = None
     #: Short runs of rows, where there is no ``fitted`` to take them from.
     runs: tuple[np.ndarray, ...] = ()
+    #: What each channel was divided by, to keep its squares in range.
+    unit: Any = 1.0
+    #: Where gaps were filled: the cross-products that this lost, and that were added back.
+    lost: np.ndarray | None = None
+    #: Whether ``blocks`` works, so that a model should keep this.
+    repeatable = False
+
+    def blocks(self, count: int) -> list[Moments]:
+        """Measure again, in this many equal stretches of time, with each channel in its ``unit``."""
+        raise NotImplementedError
 
     def prepare(self, live: Columns, divisor: np.ndarray) -> np.ndarray | None:
         """Get ready for ``components``, and return the Gram matrix if that needs one."""
@@ -127,7 +138,7 @@ class FromProducts(WithGram):
     """Measured as channel × channel cross-products, with each channel in its own ``unit``."""
 
     products: np.ndarray
-    unit: Any = 1.0
+    repeatable = True
 
     def gram(self, live: Columns, divisor: np.ndarray) -> np.ndarray:
         weights = (self.unit / divisor)[live]
@@ -152,10 +163,14 @@ class Tall(FromProducts):
         mean = moments.mean if center else np.zeros(len(columns))
         if not in_range(self.products.diagonal(), mean, lambda: self.fitted.rows[:, picked]):
             self.unit = unit = _safe_unit(recording, columns)
-            moments = recording.reduce(lambda block: Moments.of(block[:, picked] / unit), Moments.merge)
+            moments = recording.reduce(partial(moments_in, picked, unit, False), Moments.merge)
             self.products, mean = moments.products(center), moments.mean * unit * center
         self.count, self.mean = moments.count, mean
         self.norms = np.sqrt(self.products.diagonal()) * self.unit
+
+    def blocks(self, count: int) -> list[Moments]:
+        work = partial(moments_in, as_slice(self.columns), self.unit, self.precision > 1e-12)
+        return measure_stretches(self.recording, work, equal_parts(self.recording.good_spans, count))
 
     def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
         columns, mean = self.columns[live], self.mean[live]
@@ -177,7 +192,6 @@ class Wide(WithGram):
         self.fitted = Fitted.of(recording)
         blocks = [block[:, as_slice(columns)] for block in recording.source.read_spans(recording.good_spans)]
         data = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-        self.unit: np.ndarray | float = 1.0
         squares = self._centre(data)
         if not in_range(squares, self.mean, lambda: data):
             self.unit = _safe_unit(recording, columns)

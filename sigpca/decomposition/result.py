@@ -13,12 +13,16 @@ import numpy as np
 
 from ..base.errors import InputError, counted, listing
 from ..base.summary import Summary, Table
+from ..core.jackknife import tied_angle
 from ..core.labels import Components
+from ..core.rotation import WEAKEST
 from ..io.containers import is_many
 from ..io.model import Model
 from . import describe, flags, signals
+from .bounds import Intervals, tie_findings
 from .components import ComponentModel
 from .evidence import Ranks
+from .intervals import find_intervals
 from .rotation import rotate
 
 # The attributes that the summary gives as exact values.
@@ -132,6 +136,44 @@ class Decomposition(ComponentModel):
         """
         return rotate(self, method, angle=angle, pair=pair, matrix=matrix, seed=seed)
 
+    def intervals(self, confidence: float = 0.95) -> Intervals:
+        """Return confidence intervals for the variances and the loads, from one more pass over the data.
+
+        They hold where rows are not independent, as long as a twelfth of the recording is long beside
+        its memory, and they take in the uncertainty of scaling, filled gaps and rotations.
+
+        Parameters
+        ----------
+        confidence : float
+            The chance that any one interval holds the true value.
+
+        Returns
+        -------
+        Intervals
+            ``explained_variance`` is k × 2 and ``loads`` is channel × k × 2: low and high.
+
+        References
+        ----------
+        Künsch (1989). The jackknife and the bootstrap for general stationary observations. Annals of
+        Statistics 17.
+
+        Examples
+        --------
+        >>> import numpy as np, sigpca
+        >>> x = np.random.default_rng(0).normal(size=(5000, 3)) * [3, 1, 1]
+        >>> found = sigpca.decompose(x).intervals()
+        >>> low, high = found.explained_variance[0]
+        >>> bool(low < 9 < high), found.tied
+        (True, ((1, 2),))
+        """
+        if self.bounds is not None and self.bounds.confidence == confidence:
+            return self.bounds
+        return find_intervals(self, confidence)
+
+    def with_intervals(self, confidence: float = 0.95) -> Decomposition:
+        """Return the model with its :meth:`intervals`, which its summary, plots, report and file then hold."""
+        return replace(self, bounds=self.intervals(confidence))
+
     def summary(self) -> Summary:
         title = (
             f"{self.method} of {counted(self.n_samples, 'sample')} × {counted(len(self.layout), 'channel')}"
@@ -139,6 +181,8 @@ class Decomposition(ComponentModel):
         values = {name: getattr(self, name) for name in REPORTED} | {"storage_ratio": self.storage_ratio()}
         if self.power_ratio is not None:
             values["power_ratio"] = self.power_ratio
+        if self.bounds is not None:
+            values["intervals"] = self.bounds.summary().values
         return Summary(title, self._findings(), [self._table()], values)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -151,7 +195,7 @@ class Decomposition(ComponentModel):
 
     def _detached(self) -> Decomposition:
         ranks = Ranks(self.rank, self.ranks.suggestion)
-        return replace(self, saved_ranks=ranks, _evidence=None, _fitted=None)
+        return replace(self, saved_ranks=ranks, _evidence=None, _fitted=None, _measured=None, _turns=())
 
     def _kept(self, keep: Components | None) -> np.ndarray | slice:
         if keep is None:
@@ -182,10 +226,25 @@ class Decomposition(ComponentModel):
         explain = "explains" if count == 1 else "explain"
         return f"{counted(count, 'component')} {explain} {self.explained_total:.1%} of the {what}. {above}."
 
+    def _plain_ties(self) -> list[str]:
+        """Name the neighbours that could not be told apart even if every row were independent."""
+        if self.criterion != "variance" or self.n_components < 2:
+            return []
+        values = self.singular_values / self.singular_values[0]
+        first, second = values[:-1], values[1:]
+        tied = first * second > tied_angle(0.95, self.n_samples) * self.n_samples**0.5 * (
+            first**2 - second**2
+        )
+        tied &= second > WEAKEST
+        # Of course the noise's components are tied, which matters only if someone chose to keep them.
+        places = np.flatnonzero(tied[: self.suggested_rank if self.complete else None]).tolist()
+        return tie_findings(tuple((place, place + 1) for place in places), self.labels)
+
     def _findings(self) -> list[str]:
         varying = int(np.count_nonzero(self.channel_norms))
         plain = "" if self.scaled else ", so larger channels count for more"
         lines = [self._verdict(), f"Scaling: {self.scaling}{plain}."]
+        lines += self._plain_ties() if self.bounds is None else self.bounds.findings()
         lines += describe.imbalance_findings(self.channel_norms, self.layout)
         if self.rank < min(varying, self.n_samples - 1):
             lines.append(f"The {varying:,} channels that vary span only {counted(self.rank, 'dimension')}.")
@@ -203,6 +262,7 @@ class Decomposition(ComponentModel):
             "Component": self.labels,
             f"Std ({unit})" if unit else "Std": [f"{value:.4g}" for value in spread],
             "Variance": [f"{share:.2%}" for share in self.explained_ratio],
+            **({} if self.bounds is None else self.bounds.columns()),
             "Cumulative": [f"{share:.2%}" for share in np.cumsum(self.explained_ratio)],
         }
         if self.power_ratio is not None:

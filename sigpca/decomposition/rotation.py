@@ -19,7 +19,7 @@ from ..core.basis import signs
 from ..core.labels import label
 from ..core.rotation import WEAKEST, promax, shared_out, varimax
 from . import signals
-from .components import ComponentModel, Criterion
+from .components import ComponentModel, Criterion, Turn
 
 M = TypeVar("M", bound=ComponentModel)
 
@@ -54,11 +54,11 @@ def rotate(
     if angle is not None:
         plane, turn = _plane(model, pair), _turn(angle)
         note = f"{label(plane[0])} turned {float(angle):g}° towards {label(plane[1])}."
-        return _named(_mixed(model, plane, turn), "hand", note)
+        return _rotated(model, plane, turn, "hand", note)
     if matrix is not None:
         turn = _checked(matrix, model.n_components)
         note = f"{_span(len(turn))} multiplied by a given matrix."
-        return _named(_mixed(model, np.arange(len(turn)), turn), "hand", note)
+        return _rotated(model, np.arange(len(turn)), turn, "hand", note)
     if not isinstance(method, str) or method.lower() not in METHODS:
         raise InputError(
             f"The rotation (--rotate) must be 'varimax', 'promax' or 'ica', not {method!r}. "
@@ -112,11 +112,11 @@ def _by_method(model: M, method: Criterion, seed: int) -> M:
     if method == "ica":
         if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
             raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
-        sample = _sample_scores(model, min(max(count, ICA_REACH), model.n_components))
+        sample = sample_scores(model, min(max(count, ICA_REACH), model.n_components))
         rank = _with_weak_directions(model, sample)
         count = _with_weak_sources(model, count, rank, sample)
     name = NAMES[method]
-    axes, sizes = _principal_axes(model, count)
+    axes, sizes = principal_axes(model, count)
     used = _usable(sizes, rank)
     if used < 2:
         note = f"Not rotated by {name}, which takes two components"
@@ -145,7 +145,7 @@ def _by_method(model: M, method: Criterion, seed: int) -> M:
     lengths *= np.linalg.norm(np.linalg.inv(turn), axis=1)
     axes[:, :used] = turned[:, np.argsort(-lengths, kind="stable")]
     axes *= signs(model.loads[:, :count] @ axes)
-    return _named(_mixed(model, np.arange(count), axes), method, note)
+    return _rotated(model, np.arange(count), axes, method, note, used)
 
 
 def _with_weak_directions(model: ComponentModel, sample: np.ndarray) -> int:
@@ -178,7 +178,7 @@ def _usable(sizes: np.ndarray, rank: int) -> int:
     return min(int((sizes > WEAKEST * sizes.max(initial=0)).sum()), rank)
 
 
-def _principal_axes(model: ComponentModel, count: int) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(model: ComponentModel, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the matrix that takes the leading loads to their principal axes, and the scores' relative norms.
 
     Starting there makes a method's result independent of any earlier rotation.
@@ -194,7 +194,7 @@ def _principal_axes(model: ComponentModel, count: int) -> tuple[np.ndarray, np.n
     return np.linalg.solve(triangle, axes * signs(frame @ axes)), sizes
 
 
-def _sample_scores(model: ComponentModel, count: int) -> np.ndarray:
+def sample_scores(model: ComponentModel, count: int) -> np.ndarray:
     """Return the leading scores of a bounded, fixed subsample of the good rows, at about unit size."""
     if model._fitted is None:
         raise InputError(
@@ -215,7 +215,7 @@ def _sample_scores(model: ComponentModel, count: int) -> np.ndarray:
     return sample[np.isfinite(sample).all(axis=1)]
 
 
-def _mixed(model: M, block: np.ndarray, turn: np.ndarray) -> M:
+def mixed(model: M, block: np.ndarray, turn: np.ndarray) -> M:
     """Multiply these loads by a matrix, bring them to unit length, and work out all that follows."""
     loads, filters = model.loads.copy(), model.filters.copy()
     turn = turn / np.linalg.norm(loads[:, block] @ turn, axis=0)
@@ -259,9 +259,14 @@ def correlation(products: np.ndarray) -> np.ndarray | None:
     return result
 
 
-def _named(model: M, how: Criterion, note: str) -> M:
+def _rotated(before: M, block: np.ndarray, matrix: np.ndarray, how: Criterion, note: str, used: int = 0) -> M:
+    model = mixed(before, block, matrix)
+    # A model without its data can have no intervals, and need not remember how it came about.
+    turns = () if before._fitted is None else (*before._turns, Turn(before, block, matrix, used))
     if model.correlation is not None:
         largest = np.abs(np.triu(model.correlation, 1)).max()
         note += f" The scores correlate by up to {largest:.2f}." if largest >= 0.005 else ""
     method = f"{model.method.partition(' (')[0]} ({NAMES[how]})"
-    return replace(model, method=method, criterion=how, load_notes=(f"Rotation: {note}",))
+    return replace(
+        model, method=method, criterion=how, load_notes=(f"Rotation: {note}",), bounds=None, _turns=turns
+    )

@@ -103,4 +103,6 @@ def solve(data: Measured, channels: Channels, request: Request, unused: dict[str
         unused=unused,
         _evidence=evidence,
         _fitted=data.fitted,
+        _measured=data if data.repeatable else None,
+        _scale=request.scale,
     )
