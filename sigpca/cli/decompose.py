@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 @click.option("--rotate", type=click.Choice(["varimax", "promax", "ica"]), help="Rotate the kept components.")
 @click.option("--sparsity", type=float, metavar="SHARE", help="Make this share of the loads exactly zero.")
 @click.option("--robust", is_flag=True, help="Keep spikes from bending the loads.")
+@click.option("--intervals", is_flag=True, help="Give confidence intervals for variances and loads.")
+@click.option("--confidence", type=float, metavar="SHARE", help="The level of --intervals.  [default: 0.95]")
 @options.drop
 @options.file_option("-o", "--output", text="Write the model of the data, or what --drop leaves.")
 @options.file_option("--out-dir", text="Write the loads, the scores and figures here.", metavar="DIR")
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
 def decompose(
     files: tuple[Path, ...],
     rotate: str | None,
+    intervals: bool,
+    confidence: float | None,
     drop: list[str] | None,
     output: Path | None,
     out_dir: Path | None,
@@ -53,23 +57,29 @@ def decompose(
     files = tuple(without_parts(files))
     if drop and output is None:
         raise InputError("--drop needs -o FILE, for the data without those components.")
+    if confidence is not None and not intervals:
+        raise InputError("--confidence sets the level of --intervals. Give that too.")
     if output is not None and len(files) > 1:
         raise InputError(
             "-o takes one input. For many, use --save-model, then 'sigpca apply' with --out-dir."
         )
-    tables = {} if out_dir is None else _folder_files(out_dir, files, settings["robust"])
+    tables = {} if out_dir is None else _folder_files(out_dir, files, settings["robust"], intervals)
     outputs.check(files, output, *tables.values(), folder=out_dir)
 
     from .. import decomposition
+    from ..decomposition.intervals import check_confidence
     from ..io.cluster import connected
     from ..io.containers import FileToRead, as_recording
 
     inputs = [FileToRead.of(file, **reading) for file in files]
     x: Any = as_recording(inputs[0]) if len(inputs) == 1 else inputs
     outputs.check_formats(x, output)
+    level = 0.95 if confidence is None else confidence
+    check_confidence(level)
     with connected(scheduler):
         pca = decomposition.decompose(x, **settings)
-    pca = pca.rotate(rotate) if rotate else pca
+        pca = pca.rotate(rotate) if rotate else pca
+        pca = pca.with_intervals(level) if intervals else pca
     each = inputs if x is inputs else [x]
     cleaned = None if output is None else pca.remove(drop) if drop else pca.reconstruct()
     if output is not None:
@@ -81,14 +91,17 @@ def decompose(
     outputs.show(pca.summary())
 
 
-def _folder_files(folder: Path, files: tuple[Path, ...], robust: bool) -> dict[int | str, Path]:
+def _folder_files(
+    folder: Path, files: tuple[Path, ...], robust: bool, intervals: bool
+) -> dict[int | str, Path]:
     """Name the files of ``--out-dir``. Each input's scores go by its number."""
     stems = [file.stem for file in files]
     if len(set(stems)) < len(stems):
         stems = [f"{number}_{stem}" for number, stem in enumerate(stems, 1)]
     scores = ["scores.csv"] if len(files) == 1 else [f"scores_{stem}.csv" for stem in stems]
     others = ["loads.csv", "model.png", "scree.png"] + ["flagged.csv"] * robust
-    names: dict[int | str, str] = {name.partition(".")[0]: name for name in others}
+    others += ["load_intervals.csv", "load_intervals.png"] * intervals
+    names: dict[int | str, str] = {name: name for name in others}
     return {key: folder / name for key, name in (names | dict(enumerate(scores))).items()}
 
 
@@ -100,12 +113,19 @@ def _fill_folder(
     from ..io.atomic import atomic
     from ..io.tables import write_columns
 
-    with atomic(paths["loads"], outputs.overwrite) as scratch:
-        write_columns(scratch, {"channel": pca.channels} | dict(zip(pca.labels, pca.loads.T, strict=True)))
-    outputs.written.append(paths["loads"])
+    def table(name: str, columns: dict[str, Any]) -> None:
+        with atomic(paths[name], outputs.overwrite) as scratch:
+            write_columns(scratch, {"channel": pca.channels} | columns)
+        outputs.written.append(paths[name])
+
+    table("loads.csv", dict(zip(pca.labels, pca.loads.T, strict=True)))
+    if pca.bounds is not None:
+        names = [f"{label} {end}" for label in pca.labels for end in ("low", "high")]
+        table("load_intervals.csv", dict(zip(names, pca.bounds.loads.reshape(-1, len(names)).T, strict=True)))
+        outputs.figure(lambda: plot.loads(pca), paths["load_intervals.png"])
     for number, x in enumerate(inputs if pca.n_components else []):
         outputs.signal(score_recording(pca, x), paths[number])
-    if "flagged" in paths:
-        outputs.signal(pca.flagged_cells(), paths["flagged"])
-    outputs.figure(lambda: plot.model(pca, inputs[0]), paths["model"])
-    outputs.figure(lambda: plot.scree(pca), paths["scree"])
+    if "flagged.csv" in paths:
+        outputs.signal(pca.flagged_cells(), paths["flagged.csv"])
+    outputs.figure(lambda: plot.model(pca, inputs[0]), paths["model.png"])
+    outputs.figure(lambda: plot.scree(pca), paths["scree.png"])

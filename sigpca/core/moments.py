@@ -124,7 +124,7 @@ def _about(
     rows = piece_rows(block, width, shift.itemsize, copied=not as_is)
     scratch = block if as_is else scratch_like(block, (rows, width), shift.dtype)
     product = np.matmul if as_is and not packed else np.dot
-    ones = np.empty(rows, dtype)
+    ones = np.empty(rows, shift.dtype)
     ones.fill(1)
     sums, cross = np.zeros(width), np.zeros((width, width))
     for start in range(0, count, rows):

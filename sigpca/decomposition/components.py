@@ -31,7 +31,7 @@ class FittedData(Protocol):
 
 
 class Turn(NamedTuple):
-    """A rotation: the loads in ``block`` were multiplied by a matrix, of which a method chose ``used`` columns."""
+    """The loads in ``block`` were multiplied by a matrix, whose first ``used`` columns a method chose."""
 
     before: ComponentModel
     block: np.ndarray

@@ -55,10 +55,11 @@ def find_intervals(model: ComponentModel, confidence: float) -> Intervals:
         shares = np.array([replica.explained_ratio for replica in replicas])
 
     weak = model.singular_values <= WEAKEST * model.singular_values.max()
-    tied = _tied(model, loads, confidence) & ~weak[:, None]
+    tied = _tied(model, loads, confidence)
+    tied[weak] = tied[:, np.flatnonzero(weak)] = False
     reach = jackknife.reach(confidence)
-    variance_bounds = _bounds_of_variance(model.explained_variance, variances, reach)
-    share_bounds = _bounds_of_share(model.explained_ratio, shares, reach)
+    variance_bounds = _pooled(_bounds_of_variance(model.explained_variance, variances, reach), tied)
+    share_bounds = _pooled(_bounds_of_share(model.explained_ratio, shares, reach), tied)
     load_bounds = _bounds_of_loads(model, loads[..., :count], reach, tied, weak)
     notes = []
     if weak.any():
@@ -201,6 +202,13 @@ def _bounds_of_share(estimate: np.ndarray, replicates: np.ndarray, reach: float)
     rest = np.maximum(1 - estimate, WEAKEST**2)
     half = reach * jackknife.standard_error(replicates) / (estimate * rest)
     return 1 / (1 + (rest / estimate)[:, None] * np.exp(np.outer(half, [1, -1])))
+
+
+def _pooled(bounds: np.ndarray, tied: np.ndarray) -> np.ndarray:
+    """Stretch each interval over those of its partners: sorting pushes equal variances apart."""
+    partners = tied[:, : len(bounds)] | np.eye(len(bounds), dtype=bool)
+    low, high = np.where(partners, bounds[:, 0], np.inf), np.where(partners, bounds[:, 1], 0)
+    return np.column_stack([low.min(axis=1), high.max(axis=1)])
 
 
 def _bounds_of_loads(

@@ -72,7 +72,8 @@ class Large(Measured):
         self.norms = np.sqrt(squares)
         safe = (squares == 0) | (squares > SINGLE_RANGE[0]) & (squares < SINGLE_RANGE[1])
         single = single and self.source.dtype == np.float32 and bool(safe.all())
-        self.dtype, self.precision = (np.float32, 1e-7) if single else (np.float64, 1e-15)
+        self.dtype: type = np.float32 if single else np.float64
+        self.precision = 1e-7 if single else 1e-15
         # A small mean is taken off the products, which saves a copy of every piece.
         small = np.abs(self.mean) <= self.norms * (SMALL_MEAN / self.count**0.5)
         self.shift = None if small.all() else self.mean.astype(self.dtype)

@@ -171,7 +171,7 @@ class Decomposition(ComponentModel):
         return find_intervals(self, confidence)
 
     def with_intervals(self, confidence: float = 0.95) -> Decomposition:
-        """Return the model with its :meth:`intervals`, which its summary, plots, report and file then hold."""
+        """Return the model with its :meth:`intervals`, for its summary, plots, report and saved file."""
         return replace(self, bounds=self.intervals(confidence))
 
     def summary(self) -> Summary:

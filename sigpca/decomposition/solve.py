@@ -81,9 +81,8 @@ def solve(data: Measured, channels: Channels, request: Request, unused: dict[str
     divisor = scale * size
     gram = data.prepare(live, divisor)
     runs = [run[:, live] for run in data.runs]
-    evidence = Evidence(
-        gram, (data.count, width), data.precision, data.fitted, channels.columns[live], divisor[live], runs
-    )
+    shape, columns = (data.count, width), channels.columns[live]
+    evidence = Evidence(gram, shape, data.precision, data.fitted, columns, divisor[live], runs, request.fixed)
     most = min(data.count - data.means, width)
     count = request.count(most, evidence)
     values, axes = data.components(live, divisor, count)

@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ..base.errors import InputError
 from ..core.labels import Components, label
-from ..decomposition import signals
+from ..decomposition import Intervals, signals
 from ..recording import Recording
 from .envelope import read_traces
 from .pairs import check_model, data_of
@@ -37,6 +38,18 @@ def chosen_components(pca: Decomposition, components: Components | None, most: i
     if components is None:
         return np.arange(min(pca.n_components, most))
     return pca.indices(components)
+
+
+def intervals_to_draw(pca: Decomposition, intervals: Intervals | bool | None) -> Intervals | None:
+    """Return the intervals that a plot's option stands for."""
+    check_model(pca)
+    if intervals is None or intervals is True:
+        return pca.bounds or (pca.intervals() if intervals else None)
+    if intervals is False:
+        return None
+    if not isinstance(intervals, Intervals) or intervals.loads.shape[:2] != pca.loads.shape:
+        raise InputError("intervals must be True, False, or what this model's intervals() returned.")
+    return intervals
 
 
 def with_share(pca: Decomposition, index: int) -> str:
@@ -100,11 +113,17 @@ def scores(
     return figure_of(ax)
 
 
-def scree(pca: Decomposition) -> Figure:
+def scree(pca: Decomposition, *, intervals: Intervals | bool | None = None) -> Figure:
     """Draw each component's share of the variance, and the evidence for the suggested rank.
 
     The second panel has every eigenvalue, kept or not, beside the noise floor that it had to clear.
     They are in the units in which that was decided, where noisier channels may count for less.
+
+    Parameters
+    ----------
+    pca : Decomposition
+    intervals : Intervals or bool, optional
+        Draw these confidence intervals, or with True those at 95%. By default, any that the model holds.
 
     Examples
     --------
@@ -113,9 +132,9 @@ def scree(pca: Decomposition) -> Figure:
     >>> figure.axes[1].get_title()
     'Suggested rank: 2'
     """
-    check_model(pca)
+    found = intervals_to_draw(pca, intervals)
     figure, (left, right) = subplots(1, 2, size=(10, 3.8))
-    _shares(left, pca)
+    _shares(left, pca, found)
     _evidence(right, pca)
     return figure
 
@@ -127,22 +146,30 @@ def _count_components(ax: Axes, count: int, prefix: str = "PC") -> None:
     ax.set(xlabel="Component", xlim=(0.4 - count / 100, max(count, 3) * 1.01 + 0.6))
 
 
-def _shares(ax: Axes, pca: Decomposition) -> None:
+def _shares(ax: Axes, pca: Decomposition, found: Intervals | None) -> None:
     if not pca.n_components:
         return say(ax, NO_COMPONENTS)
     shares = pca.explained_ratio[:MOST_SHARES]
     places = np.arange(1, len(shares) + 1)
     bars = ax.bar(places, shares, 0.75, color=BLUE)
     (line,) = ax.plot(places, np.cumsum(shares), "o-", color=BLACK, ms=4, lw=1)
+    drawn: dict[str, Any] = {"Each": bars[0], "Together": line}
+    low = high = shares
+    if found is not None:
+        low, high = found.explained_ratio[:MOST_SHARES].T
+        drawn[found.name] = ax.vlines(places, low, high, color=RED, lw=2, zorder=3)
     if len(shares) <= 10:
-        texts = ax.bar_label(
-            bars, [f"{share:.1%}" for share in shares], padding=2, fontsize=8 if len(shares) <= 7 else 6
-        )
+        style: dict[str, Any] = {
+            "textcoords": "offset points",
+            "ha": "center",
+            "fontsize": 8 if len(shares) <= 7 else 6,
+        }
+        for place, share, top in zip(places[1:], shares[1:], high[1:], strict=True):
+            ax.annotate(f"{share:.1%}", (place, top), (0, 3), **style)
         # The running total starts on top of the first bar.
-        texts[0].set(y=-13, color="white" if shares[0] > 0.08 else "none")
-    legend(
-        ax, [bars[0], line], ["Each", "Together"], loc="center right" if shares.sum() > 0.75 else "upper left"
-    )
+        if low[0] > 0.08:
+            ax.annotate(f"{shares[0]:.1%}", (1, low[0]), (0, -13), color="white", **style)
+    legend(ax, list(drawn.values()), list(drawn), loc="center right" if shares.sum() > 0.75 else "upper left")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y", color=LIGHT, lw=0.6)
     whole = len(shares) == pca.n_components

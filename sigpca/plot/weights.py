@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from ..base.errors import InputError, counted
 from ..core.labels import Components
-from ..decomposition import signals
-from .components import MOST_SHARES, NO_COMPONENTS, chosen_components, with_share
+from ..decomposition import Intervals, signals
+from .components import MOST_SHARES, NO_COMPONENTS, chosen_components, intervals_to_draw, with_share
 from .pairs import check_model, data_of
 from .style import (
     BLACK,
@@ -66,7 +66,12 @@ def loads_table(pca: Decomposition) -> pd.DataFrame:
 
 
 def loads(
-    pca: Decomposition, components: Components | None = None, kind: str = "bars", *, ax: Axes | None = None
+    pca: Decomposition,
+    components: Components | None = None,
+    kind: str = "bars",
+    *,
+    intervals: Intervals | bool | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """Draw loads with the channels down the side, as in :func:`loads_table`.
 
@@ -76,6 +81,9 @@ def loads(
     components : indices or labels, optional
         By default, the first six as bars, or the first 30 in a heat map.
     kind : "bars" or "heatmap"
+    intervals : Intervals or bool, optional
+        Draw these confidence intervals, or with True those at 95%. By default, any that the model holds.
+        A heat map marks the loads whose interval includes zero.
     ax : Axes, optional
         Where to draw a heat map, or the bars of one component.
 
@@ -97,39 +105,46 @@ def loads(
     if not len(chosen):
         say(ax := axes_or_new(ax, 6, 2), NO_COMPONENTS)
         return figure_of(ax)
-    width = len(pca.channels)
+    found, width = intervals_to_draw(pca, intervals), len(pca.channels)
     height = min(1.2 + max(min(0.3 * width, 7), 0.125 * width), 14)
     margin = 1 + 0.07 * max(len(short_name(name)) for name in pca.channels)
     if kind == "bars":
         size = (margin + 1.8 * len(chosen), height)
         axes = [ax] if ax else subplots(1, len(chosen), size=size, squeeze=False)[1][0]
-        _bars(axes, pca, chosen)
+        _bars(axes, pca, chosen, found)
         ax = axes[0]
     else:
         ax = axes_or_new(ax, margin + 1 + min(0.7 * len(chosen), 9), height)
-        _heat_map(ax, pca, chosen)
+        _heat_map(ax, pca, chosen, found)
     name_ticks(ax.yaxis, range(width), pca.channels)
     return figure_of(ax)
 
 
-def _bars(axes: Sequence[Axes], pca: Decomposition, chosen: np.ndarray) -> None:
-    reach, width = 1.1 * np.abs(pca.loads[:, chosen]).max() or 1, len(pca.channels)
+def _bars(axes: Sequence[Axes], pca: Decomposition, chosen: np.ndarray, found: Intervals | None) -> None:
+    ends = pca.loads[..., None] if found is None else found.loads
+    reach, width = 1.1 * np.abs(ends[:, chosen]).max() or 1, len(pca.channels)
     for ax, index in zip(axes, chosen, strict=True):
         load = pca.loads[:, index]
         # Among many channels, a load on one alone would dwarf the other panels.
-        reach = reach if width <= NUMBERED[0] else 1.1 * np.abs(load).max() or 1
+        reach = reach if width <= NUMBERED[0] else 1.1 * np.abs(ends[:, index]).max() or 1
         if width <= MOST_BARS:
             ax.barh(range(width), load, 0.75, color=[RED if value > 0 else BLUE for value in load])
         else:
             for part, colour in ((np.maximum(load, 0), RED), (np.minimum(load, 0), BLUE)):
                 ax.fill_betweenx(np.arange(width), part, step="mid", color=colour, lw=0.3)
+        if found is not None and width <= MOST_BARS:
+            ax.hlines(range(width), *ends[:, index].T, color=BLACK, lw=1.2 if width <= NUMBERED[0] else 0.7)
+        elif found is not None:
+            low, high = ends[:, index].T
+            ax.fill_betweenx(np.arange(width), low, high, step="mid", color=BLACK, alpha=0.25, lw=0)
         ax.axvline(0, color=BLACK, lw=0.6)
         ax.spines["left"].set_visible(False)
-        ax.set(xlim=(-reach, reach), ylim=(width - 0.5, -0.5), yticks=[], xlabel="Load")
+        ax.set(xlim=(-reach, reach), ylim=(width - 0.5, -0.5), yticks=[])
+        ax.set_xlabel("Load" if found is None else f"Load, {found.name}")
         ax.set_title(with_share(pca, index), fontsize=10)
 
 
-def _heat_map(ax: Axes, pca: Decomposition, chosen: np.ndarray) -> None:
+def _heat_map(ax: Axes, pca: Decomposition, chosen: np.ndarray, found: Intervals | None) -> None:
     values = pca.loads[:, chosen]
     numbered = len(values) <= NUMBERED[0] and len(chosen) <= NUMBERED[1]
     peak = np.abs(values).max() or 1
@@ -139,12 +154,20 @@ def _heat_map(ax: Axes, pca: Decomposition, chosen: np.ndarray) -> None:
     ax.tick_params(labeltop=True, labelbottom=False)
     ax.tick_params(axis="x", labelrotation=90 if len(chosen) > NUMBERED[1] else 0)
     ax.spines[:].set(visible=True, color=LIGHT)
+    unsure = np.zeros(values.shape, bool)
+    if found is not None:
+        unsure = (found.loads[:, chosen, 0] < 0) & (found.loads[:, chosen, 1] > 0)
+        ax.set_xlabel(
+            f"{'In brackets' if numbered else 'Dotted'}: the {found.name} includes zero", fontsize=9
+        )
     if numbered:
         for (row, column), value in np.ndenumerate(values):
             text = f"{value:z.2f}".replace("-", "−") if value else "0"
+            text = f"({text})" if unsure[row, column] else text
             colour = "white" if abs(value) > 0.6 * reach else BLACK
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=8)
     else:
+        ax.plot(*np.nonzero(unsure)[::-1], ".", color=BLACK, ms=2, scalex=False, scaley=False)
         figure_of(ax).colorbar(
             image,
             cax=ax.inset_axes((1.02, 0.3, 0.03, 0.4)),
