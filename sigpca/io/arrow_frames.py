@@ -15,8 +15,15 @@ def _changes(before: pd.DataFrame, after: pd.DataFrame) -> Iterator[tuple[int, p
     """Yield the place and values of each column that a method changed. The rest keep their own types."""
     for place in range(before.shape[1]):
         old, new = before.iloc[:, place], after.iloc[:, place]
-        if len(old) != len(new) or (new.dtype.kind == "f" and not np.array_equal(old, new, equal_nan=True)):
+        if new.dtype.kind == "f" and not np.array_equal(old, new, equal_nan=True):
             yield place, new
+
+
+def _reshaped(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame | None:
+    """Return the result with its time as a column, if it has other rows: inserted ones, or a long table's."""
+    if before.shape == after.shape and before.columns.equals(after.columns):
+        return None
+    return after.reset_index(drop=after.index.name is None)
 
 
 def _polars_column(column: Any) -> Any:
@@ -42,18 +49,16 @@ def from_polars(x: Any) -> Recording:
 def _to_polars(kind: type, table: Any, before: pd.DataFrame, after: pd.DataFrame) -> Any:
     import polars as pl
 
-    columns = table.get_columns()
-    for place, values in _changes(before, after):
-        old = columns[place]
-        if values.dtype.kind == "f":
+    if (whole := _reshaped(before, after)) is not None:
+        result = pl.DataFrame(whole.astype(object).where(whole.notna(), None).to_dict("list"), strict=False)
+    else:
+        columns = table.get_columns()
+        for place, values in _changes(before, after):
+            old = columns[place]
             # A gap is written as it was given: null, unless the column held NaN.
             nulls = not (old.dtype.is_float() and old.is_nan().any())
             columns[place] = pl.Series(old.name, values.to_numpy(), nan_to_null=nulls)
-        else:
-            columns[place] = pl.Series(
-                old.name, values.astype(object).where(values.notna(), None).tolist(), old.dtype
-            )
-    result = pl.DataFrame(columns)
+        result = pl.DataFrame(columns)
     return result.lazy() if kind is pl.LazyFrame else result.to_series() if kind is pl.Series else result
 
 
@@ -70,8 +75,8 @@ def from_arrow(x: Any) -> Recording:
 def _to_arrow(table: Any, before: pd.DataFrame, after: pd.DataFrame) -> Any:
     import pyarrow as pa
 
-    if len(after) != len(before):
-        return type(table).from_pandas(after)
+    if (whole := _reshaped(before, after)) is not None:
+        return type(table).from_pandas(whole)
     # A table made from pandas says which of its columns are the index.
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     places = [place for place, name in enumerate(table.schema.names) if name not in index]

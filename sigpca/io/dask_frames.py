@@ -50,7 +50,11 @@ def from_dask_frame(x: Any) -> Recording:
     lengths = dask.compute(*(dask.delayed(len)(part) for part in parts))
     wanted = subsample_rows(len(frame.columns), SMALL)
     first = parts[: np.searchsorted(np.cumsum(lengths), wanted) + 1]
-    head = from_frame(pd.concat(dask.compute(*(part.head(wanted) for part in first))))
+    start = pd.concat(dask.compute(*(part.head(wanted) for part in first)))
+    head = from_frame(start)
+    if not set(head.origin.labels) <= set(start.columns):  # type: ignore[union-attr]
+        # A long table is pivoted, which takes all of it at once.
+        return from_frame(frame.compute()).replace(convert=partial(dd.from_pandas, npartitions=len(parts)))
     places = list(head.origin.places)  # type: ignore[union-attr]
     # The columns that may tell the time are read whole, with one channel to make a recording of them.
     others = [place for place in range(len(frame.columns)) if place not in places]
@@ -66,5 +70,6 @@ def from_dask_frame(x: Any) -> Recording:
         given_names=head.given_names,
         given_kinds=head.given_kinds,
         given_units=head.given_units,
+        read_as=head.read_as,
         origin=DaskFrameOrigin(frame, places, lengths, x.ndim == 1),
     )

@@ -245,4 +245,6 @@ class Recording:
 
     def __repr__(self) -> str:
         rate = f" at {self.sfreq:g} Hz" if self.sfreq else ""
-        return f"<Recording: {counted(self.shape[0], 'sample')} × {counted(self.shape[1], 'channel')}{rate}>"
+        table = f", read as: {self.read_as}" if self.read_as and self.path else ""
+        size = f"{counted(self.shape[0], 'sample')} × {counted(self.shape[1], 'channel')}"
+        return f"<Recording: {size}{rate}{table}>"

@@ -84,3 +84,10 @@ def test_a_damaged_zip_header_is_refused(rng, tmp_path):
     path.write_bytes(content)
     with pytest.raises(sigpca.InputError, match="damaged"):
         sigpca.load(path)
+
+
+def test_a_model_is_never_saved_over_a_recording(tmp_path):
+    (tmp_path / "x.eeg").write_bytes(b"samples")
+    with pytest.raises(sigpca.InputError, match=r"x\.eeg"):
+        sigpca.decompose(np.eye(9, 3)).save(tmp_path / "x.eeg", overwrite=True)
+    assert (tmp_path / "x.eeg").read_bytes() == b"samples"

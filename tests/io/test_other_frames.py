@@ -127,3 +127,12 @@ def test_an_unknown_container_with_names_is_refused():
 
     with pytest.raises(sigpca.InputError, match="names that sigpca cannot read"):
         sigpca.decompose(Table())
+
+
+@pytest.mark.parametrize("way", ["polars", "table", "dask"])
+def test_a_long_table_is_pivoted_as_in_pandas(frame, way):
+    make, back = WAYS[way]
+    long = frame.drop(columns="site").melt("time", var_name="tag").sort_values("time", ignore_index=True)
+    result = sigpca.decompose(make(long), 2).reconstruct()
+    assert type(result) is type(make(long))
+    assert_allclose(back(result)[NAMES], sigpca.decompose(frame, 2).reconstruct()[NAMES], atol=1e-9)
