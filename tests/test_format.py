@@ -18,6 +18,8 @@ from sigpca.loading import KINDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RATE, STRIDE = 128, 16
+# The arrays of rules that mended faults have replaced: those of the denoiser's own spike test and gap filler.
+REPLACED = {"format1/denoiser": ("12.npy", "14.npy")}
 
 
 def as_raw(stored):
@@ -73,13 +75,13 @@ def test_a_released_model_opens_whole_and_gives_the_same(path, tmp_path, monkeyp
     with np.load(path.with_name("signals.npz")) as stored:
         raw, wanted = as_raw(stored), stored[path.stem]
     result, size = output(model, raw), np.nanstd(wanted)
-    if (path.parent.name, path.stem) == ("format1", "denoiser"):
+    if (case := f"{path.parent.name}/{path.stem}") == "format1/denoiser":
         # Results are held within the readings near them, and the gap is filled by a model with no lags.
         assert np.mean(abs(result - wanted) < 1e-4 * size) > 0.9 and np.std(result - wanted) < 0.03 * size
     else:
         assert_allclose(result, wanted, rtol=0, atol=1e-4 * size)
     with zipfile.ZipFile(path) as archive:
-        assert set(archive.namelist()) - used == {"model.json"}
+        assert set(archive.namelist()) - used == {"model.json", *REPLACED.get(case, ())}
     model.save(tmp_path / "again")
     again = sigpca.load(tmp_path / "again")
     assert_array_equal(output(again, raw), result)
