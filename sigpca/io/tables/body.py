@@ -105,7 +105,7 @@ class Body:
             self.headings,
             self.numbers.source(),
             parser.numeric,
-            parser.integers,
+            parser.spellings,
             self.text.column,
             roles,
             self.choice,

@@ -119,7 +119,7 @@ def _marks(cells: Sequence[str]) -> _Marks:
             if mark in c and _PLAIN.fullmatch(c) and not _GROUPED[mark].fullmatch(c.lstrip("+-"))
         )
         if any(telling):
-            return _Marks(Counter({mark: sum(mark in cell for cell in cells)}), unsure)
+            return _Marks(Counter({mark: "".join(cells).count(mark)}), unsure)
     bare, marked = set[int](), set[int]()
     for cell in cells:
         if not (found := _dressed(cell)) or _undress(found, ".") is _undress(found, ",") is None:

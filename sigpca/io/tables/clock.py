@@ -125,7 +125,7 @@ def _habit(steps: np.ndarray) -> _Habit:
     # In packets, most of the time passes in steps that are few but recur.
     packets = len(jumps) > max(len(steps) / 128, 2) and 2 * middle < brief.mean()
     if even := middle > 0 and not packets and _is_even(steps, middle):
-        step, ordinary = middle, (0.5 * middle, 1.5 * middle)
+        step, ordinary = middle, (0.7 * middle, 1.4 * middle)
     else:
         longest = 3 * float(np.quantile(jumps if packets else steps[steps > 0], 0.9, method="lower"))
         step, ordinary = float(steps[np.abs(steps) <= longest].mean()), (-longest, longest)
@@ -136,6 +136,7 @@ def _habit(steps: np.ndarray) -> _Habit:
     if jittery:
         limit = max(limit, 3 * float(np.quantile(early, 0.9)))
         ordinary = (-limit, limit)
+        step = float(steps[np.abs(steps - middle) < 0.3 * middle].mean()) if even else step
     # Uneven steps that all go forward are the rows' own.
     jittery = jittery and bool(even or np.mean(steps <= 0) > 1 / 200)
     least = -limit if jittery else -step / 2 if even else ordinary[0] / 3
@@ -211,7 +212,10 @@ def _measure(track: Track) -> Pace:
         return irregular
     # Each run is known to about the scatter of its two end stamps.
     error = 3 * (squares / used * (count - used + 1)) ** 0.5 / (used * step)
-    error = max(error, CLOCK_ERROR) if habit.jittery else error
+    if habit.jittery:
+        # A few packets fix the line poorly, but the steps within each are the device's own.
+        step = habit.step if habit.even and abs(step / habit.step - 1) < 2 * error else step
+        error = max(error, CLOCK_ERROR)
     first = min(breaks, default=0) + 1
     notes = {
         f"The stamps of {track.name} are uneven or come in packets; a steady clock is fitted.": habit.jittery,

@@ -100,4 +100,4 @@ def printable(text: str) -> str:
 
 
 def decode_lines(piece: bytes) -> list[str]:
-    return [line.decode("utf-8", ERRORS) for line in piece.splitlines()]
+    return b"\n".join(lines).decode("utf-8", ERRORS).split("\n") if (lines := piece.splitlines()) else []

@@ -180,6 +180,8 @@ def _emotiv(lines: Sequence[str]) -> Layout:
 def _rigol(lines: Sequence[str]) -> Layout:
     rows = _rows(lines, ",")
     names, units = rows[0].cells, rows[1].cells
+    if "Start" not in names and names[0] == "X":  # Older models give each row's time.
+        return _layout(rows, 2, ",", _pairs(rows[0].filled, ["s", *units[1:]]), roles={0: TIME}, clock=0)
     if "Start" in names:
         count, start, step = names.index("Start"), 2, units[names.index("Increment")]
     else:  # Newer models write "CH1V,CH2V,t0 = -0.006, tInc = 1e-08".
@@ -214,7 +216,7 @@ DIALECTS: list[tuple[str, str, Callable[[Sequence[str]], Layout]]] = [
     ("Biopac", r"(.*\n){0,4}[\d.,]+ [mu]?sec/sample.*\n\d+ channels?", _biopac),
     ("OpenBCI", r"%(OpenBCI|OBCI)", _openbci),
     ("Emotiv", r"title:.*labels:", _emotiv),
-    ("Rigol", r".*,(Start,Increment| ?t0 ?=.*tInc ?=)", _rigol),
+    ("Rigol", r".*,(Start,Increment| ?t0 ?=.*tInc ?=)|X,CH.*\n(Second)?,Volt", _rigol),
     ("Tektronix", r'"?Record Length"?,[^,\n]*,[^,\n]*,[^,\n]+,[^,\n]', _tektronix),
 ]
 

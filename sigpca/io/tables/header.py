@@ -11,7 +11,7 @@ from .rows import SPACES, Row
 
 # What loggers put under the names besides units: Campbell's field types and processing, and data types.
 _DETAIL = re.compile(
-    r"[(\[].*[)\]]|-+|ts|rn|smp|avg|min|max|tot|std|wvc|units?|utc"
+    r"[(\[].*[)\]]|-+|ts|rn|smp|avg|min|max|tot|std|wvc|units?|utc|yr|mo|dy|mn"
     r"|(u?int|float)\d*|double|string|[ymdhs:/. -]{5,}",
     re.IGNORECASE,
 )
@@ -70,7 +70,7 @@ def _fit(row: Row, width: int, needed: int, separator: str) -> list[str] | None:
     forms = [row.cells]
     if row.marker and row.cells and is_unit((row.marker + row.cells[0]).strip()) and row.cells[0]:
         forms = [[row.marker + row.cells[0], *row.cells[1:]]]
-    elif row.marker and (re.search("[:=]", row.text) or row.marker.startswith("`")):
+    elif row.marker and ((re.search("[:=]", row.text) and row.cells[0]) or row.marker.startswith("`")):
         return None
     if (
         separator == SPACES or (separator == "\t" and len(row.cells) == 1 and "  " in row.text)

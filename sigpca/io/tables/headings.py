@@ -64,11 +64,14 @@ def split_label(label: str) -> Heading:
         name, space, round_unit, square_unit = found.groups()
         unit = (round_unit or square_unit or "").strip()
         stated = space and square_unit is not None and not unit.isdigit()
+        # In solar data, G(h) is the irradiance on a horizontal plane.
+        if re.fullmatch(r"[A-SU-Z]\w?\(h\)", label):
+            return Heading(label)
         if stated or is_unit(unit) or is_unit(unit.partition(" since ")[0]):
             return Heading(name, unit.strip("-"))
     # HOBO loggers write "Temp, °C (LGR S/N: 2002, SEN S/N: 2002)".
     name, _, unit = label.partition(" (LGR S/N")[0].rpartition(", ")
-    if name and is_unit(unit):
+    if name and (is_unit(unit) or "(LGR S/N" in label):
         return Heading(name, unit)
     if found := _SUFFIX.fullmatch(label):
         return Heading(found[1], found[2]) if found[2] else Heading(label, found[3])

@@ -169,13 +169,13 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
     """
     if lines and (hint := re.fullmatch(r'"?sep=([,;|:\t ])"?\s*', lines[0])):
         separator = hint[1]
-    if any(len(line) > MOST_CELLS and max(map(line.count, SEPARATORS)) > MOST_CELLS for line in lines):
+    if max(map(max(lines, key=len, default="").count, SEPARATORS)) > MOST_CELLS:
         raise InputError(f"It has a line of over {MOST_CELLS:,} cells. Save it with one sample to a line.")
-    records = list(whole_rows(lines))
+    records = list(whole_rows(lines)) if '"' in "".join(lines) else lines
     # Where rows start with figures, a legend or a copyright below them is no part of the table.
-    figures = [index for index, line in enumerate(records) if STARTS_WITH_FIGURE.match(line)]
-    if 3 * len(figures) > len(records):
-        records = records[: figures[-1] + 1]
+    figures = list(map(bool, map(STARTS_WITH_FIGURE.match, records[-200:])))
+    if 3 * sum(figures) > len(figures):
+        records = records[: len(records) - figures[::-1].index(True)]
     for comments in (True, False):
         # The last lines are the furthest from titles and headers.
         recent = (line for line in reversed(records) if re.search(r"\d", line))
@@ -188,7 +188,8 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
     where = f" in its first {len(lines):,} lines" if len(lines) >= HEAD_LINES else ""
     raise InputError(
         f"It has no rows of numbers{where}. "
-        "A table needs one row per sample, with cells separated by commas, semicolons, tabs or spaces."
+        "A table needs one row per sample, with cells separated by commas, semicolons, tabs or spaces. "
+        "If it is flat binary, give dtype= and n_channels= (--dtype, --n-channels)."
     )
 
 
@@ -200,7 +201,9 @@ def _arrange(
     lines: Sequence[str], tail: Sequence[str], separator: str, width: int, comments: bool
 ) -> Layout | None:
     probe = [row for line in tail if len((row := split_row(line, separator)).cells) == width]
-    most = max(min(SAMPLE_CELLS // width, 200), 8)
+    # Plain numbers between commas can be spelt in only one way.
+    plain = separator == "," and re.fullmatch(r"[-+.\deE,]*", "".join(tail))
+    most = max(min(SAMPLE_CELLS // width, 2 * PROBE_ROWS if plain else 200), 8)
     pending = split_rows(lines, separator, comments)
     rows: list[Row] = []
     first = None

@@ -16,11 +16,11 @@ from .table import TEXT, Table
 
 # What historians, Home Assistant, InfluxDB and pandas.melt call the columns, the most telling first.
 _TAGS = re.compile(
-    r"(field|entity|tag|variable|param(eter)?|metric|signal|point|channel|sensor|item|topic|series|key"
+    r"(field|entity|tag|variable|param(eter)?|metric|signal|point|channel|sensor|item|topic|series|key|var"
     r"|measurement|device|node|mote|name)(name|id|path)?"
 )
 _VALUES = re.compile(
-    r"(tag|sensor|measured?|num(eric)?)?(value|val|reading)|(mess)?wert|valeur|valor|значение"
+    r"(tag|var|sensor|measured?|num(eric)?)?(value|val|reading)|(mess)?wert|valeur|valor|значение"
 )
 # A long table is turned in memory: about 2 GB at this many readings, or at four times as many cells.
 MOST_READINGS = 2**24

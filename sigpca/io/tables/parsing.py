@@ -73,6 +73,10 @@ def read_cells(text: bytes, layout: Layout, padded: bool = True, **options: Any)
     )
 
 
+def _is_word(cell: str) -> bool:
+    return not is_value(cell) and not is_gap(cell)
+
+
 class Parser:
     """Knows from a layout's sample which columns are text, and how the others write their numbers."""
 
@@ -106,20 +110,23 @@ class Parser:
         spellings = stated if layout.decimal else find_spellings(samples, layout.separator)
         self.spellings = dict(zip(self.numeric, spellings, strict=True))
         self.decimal = "," if any(spelling.decimal == "," for spelling in spellings) else "."
-        self.integers = {column for column in self.numeric if "".join(self.samples[column]).isdigit()}
+        self._whole = all("".join(cells).isdigit() for cells in samples)
         #: The text columns whose cells are wanted.
         self.wanted: Collection[int] = ()
         # Skipping spaces slows pandas by a sixth. Where the sample has none, any later ones are tidied away.
         self._padded = layout.separator == SPACES or any(
             f"{layout.separator} " in row.text for row in layout.sample
         )
-        self._dated = looks_like_time(self.samples[0][0])
+        # Whether rows start with a value, and with a time.
+        self._leads, self._dated = is_value(self.samples[0][0]), looks_like_time(self.samples[0][0])
         self._head = {tuple(row.filled) for row in layout.head}
 
     @staticmethod
     def _plain(cells: list[str]) -> bool:
         try:
-            return not np.isnan([float(cell.replace(",", ".")) for cell in cells if cell]).any()
+            return not np.isnan(
+                list(map(float, "\t".join(filter(None, cells)).replace(",", ".").split("\t")))
+            ).any()
         except ValueError:
             return False
 
@@ -161,7 +168,7 @@ class Parser:
             return None
         if frame.shape[1] != self.layout.width:
             return None
-        arrays: Any = [cells.to_numpy() for _, cells in frame.items()]
+        arrays: Any = [cells.to_numpy() for _, cells in frame.items()] if self.text else frame.to_numpy().T
         columns = [arrays[column] for column in self.numeric]
         stamps = {column: np.asarray(arrays[column], CELL_TYPE) for column in self.wanted}
         length = text.count(b"\n") if b'"' in text else len(frame)
@@ -197,7 +204,7 @@ class Parser:
         return np.count_nonzero(marks) != rows * (layout.width - 1)
 
     def _kind(self, row: Row, last: bool) -> str:
-        """Return what a line is if it is no row of data."""
+        """Return what a line is if it is no row of data. ``last``: it comes after the last clear row."""
         filled, layout = row.filled, self.layout
         if layout.settings and re.match(layout.settings, row.text):
             if row.text.startswith(layout.fixed) and tuple(filled) not in self._head:
@@ -207,43 +214,50 @@ class Parser:
             return "header line"
         if row.marker:
             labelled = 0 in self.wordy or 0 in self.text
-            fits = labelled and len(row.cells) == self.layout.width and row.marker in ("#", "%")
+            fits = labelled and len(row.cells) == layout.width and row.marker in ("#", "%")
             if not fits or not any(map(is_value, filled)) or looks_like_time(row.cells[0]):
                 return "comment"
         if not filled:
-            return "empty row" if self.layout.width > 1 or not row.text.strip() else ""
-        first = filled[0]
-        if first[0].isdigit() and tuple(filled) not in self._head:
-            return ""
-        if tuple(filled) in self._head and not (first[0].isdigit() and self.integers == set(self.numeric)):
+            return "empty row" if layout.width > 1 or not row.text.strip() else ""
+        first, misfit = filled[0], not layout.needed <= len(row.cells) <= layout.width
+        if tuple(filled) in self._head and not (first[0].isdigit() and self._whole):
             return "repeated header"
+        if first[0].isdigit():  # A logger's event has a time and no readings.
+            event = misfit and self._dated and filled[1:] and all(re.match(r"\D{4}", c) for c in filled[1:])
+            return "comment" if event else ""
         labels = self.samples[0][:1] if 0 in self.wordy else []
-        if last and _TOTALS.fullmatch(first.rstrip(":")) and first not in labels and self.layout.width > 1:
+        if last and _TOTALS.fullmatch(first.rstrip(":")) and first not in labels and layout.width > 1:
             return "totals row"
         # Words where the rows have a time or a reading, in a line that is not shaped like them.
-        worded = first == row.cells[0] and not is_value(first) and not is_gap(first)
-        misfit = not layout.needed <= len(row.cells) <= layout.width
-        if worded and is_value(self.samples[0][0]) and layout.needed > 1:
+        if self._leads and _is_word(row.cells[0]) and layout.needed > 1:
             prose = misfit and (last or not any(map(is_value, filled)) or layout.separator == SPACES)
             return "comment" if prose or len(filled) == 1 or (last and self._dated) else ""
         lone = misfit and (len(row.cells) == 1 or layout.separator == SPACES)
-        return "comment" if lone and not any(is_value(cell) or is_gap(cell) for cell in filled) else ""
+        return "comment" if lone and all(map(_is_word, filled)) else ""
 
-    def _tidy(self, lines: list[str]) -> tuple[list[Row], Counter[str], list[tuple[int, str]]]:
-        """Return the rows of data at the table's width, and the lines that are something else."""
-        layout = self.layout
-        rows: list[Row] = []
-        set_aside, comments = Counter[str](), []
-        # A footer follows the last line that starts as the rows do.
+    def _foot(self, lines: list[str]) -> tuple[int, int]:
+        """Return the line after the last clear row, and the one from which all is a footer."""
+        if not self._leads:
+            return len(lines) - FOOT_LINES, len(lines)
         foot = len(lines)
         while foot and not STARTS_WITH_FIGURE.match(lines[foot - 1]):
             foot -= 1
-        foot = foot if is_value(self.samples[0][0]) else len(lines) - FOOT_LINES
+        # After an empty line come lines that each start with other words, as a sensor's "Offline" does not.
+        firsts = [line.partition(self.layout.separator)[0].strip('" ') for line in lines[foot:]]
+        footer = firsts[:1] == [""] and len(set(filter(_is_word, firsts))) > 1
+        return foot, foot if footer else len(lines)
+
+    def _tidy(self, lines: list[str]) -> tuple[list[Row], Counter[str], list[tuple[int, str]]]:
+        """Return the rows of data at the table's width, and the lines that are something else."""
+        layout, (foot, footer) = self.layout, self._foot(lines)
+        rows: list[Row] = []
+        set_aside, comments = Counter[str](), []
         try:
             for row in split_rows(lines, layout.separator, layout.comments):
-                if kind := self._kind(row, row.line >= foot):
+                in_footer = row.line >= footer and not layout.settings
+                if kind := "footer line" if in_footer else self._kind(row, row.line >= foot):
                     set_aside[kind] += 1
-                    if kind in ("comment", "header line"):
+                    if kind in ("comment", "header line", "footer line"):
                         comments.append((len(rows), row.text))
                     continue
                 if len(row.cells) < layout.needed or any(row.cells[layout.used :]):

@@ -12,7 +12,7 @@ from .clock import Track, best_track, timing
 from .headings import Heading
 from .kinds import describe_channels
 from .split_dates import PART_NAMES, plain_name
-from .table import COUNTER, LABEL, TIME, Options, Table
+from .table import COUNTER, LABEL, TEXT, TIME, Options, Table
 from .times import FEWEST_ROWS, find_tracks, rising, stands_out, time_name, unix_scale, words_of
 
 _COUNTS = {"index", "idx", "record", "row", "counter", "seq", "sequence", "frame", "packet", "scan", "sample"}
@@ -74,14 +74,15 @@ def _named_role(table: Table, column: int) -> str:
     name, (values, steps) = heading.name.lower(), table.sample(column)
     if name == "hour" and ((values >= 0) & (values <= 24)).all():
         return TIME
+    if name == "year" and rising(steps):
+        return "year"
     if time_name(heading) == 2 or not len(steps) or (values % 1).any():
         return ""
     counts = np.mean(steps == 1) >= 0.8 or (name in _GROUPS and (steps >= 0).all())
     if counts and _counter_name(heading, column) and not unix_scale(values[0]):
         return COUNTER
-    if _label_name(heading) > (len(np.unique(values)) > MOST_CLASSES):
-        return LABEL
-    return "year" if name == "year" and rising(steps) else ""
+    label = _label_name(heading)
+    return LABEL if label == 2 or (label and len(np.unique(values)) <= MOST_CLASSES) else ""
 
 
 def _counts_rows(table: Table, column: int) -> bool:
@@ -123,9 +124,14 @@ def find_roles(table: Table, options: Options) -> Roles:
             for track in tracks
             if track.epoch or track.daily or track.pace.sfreq != 1 or table.rate == 1
         ]
-    leading = next((column for column in table.numeric if column not in roles), None)
-    if leading in free and (_counts_rows(table, leading) or _repeats_time(table, leading, tracks)):
-        roles[leading] = COUNTER if leading in table.integers else TIME
+    if rest := [column for column in table.numeric if column not in roles]:
+        roles |= {
+            column: COUNTER
+            for column in {rest[0], rest[-1]}
+            if column in free and _counts_rows(table, column)
+        }
+        if rest[0] in free and _repeats_time(table, rest[0], tracks):
+            roles[rest[0]] = TIME
     return Roles(roles, tracks, fault)
 
 
@@ -160,6 +166,8 @@ def to_recording(table: Table, roles: Roles, source: Source, sfreq: float | None
         track = best_track(roles.tracks)
         unit = {1: ", in s", 1e-3: ", in ms", 1e-6: ", in µs"}.get(track.scale, "")
         told.append(f"time column: {track.name}{'' if track.epoch or track.daily else unit}")
+    elif unread := [name for name, why in left_out.items() if why == TEXT and time_name(Heading(name))]:
+        told.append(f"{unread[0]} is not read as time without its format (time=, --time)")
     rate = time["sfreq"]
     told.append("no rate" if not rate else f"{rate:,.8g} Hz" if rate >= 1 else f"a row every {1 / rate:g} s")
     if others := [f"{name} ({why})" for name, why in left_out.items() if why in (COUNTER, LABEL)]:

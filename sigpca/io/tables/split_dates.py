@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -27,7 +26,7 @@ _NAMES = {
 PART_NAMES = frozenset(" ".join(_NAMES.values()).split())
 # The ways in which loggers spread a date, and then a time of day, over neighbouring columns.
 _DATES = ["year doy month day", "year month day doy", "year month day", "day month year", "month day year"]
-_DATES += ["year doy"]
+_DATES += ["year doy", "year month"]
 _CLOCKS = ["hour minute second", "hour minute", "hhmm second", "hour", "hhmm", "hhmmss"]
 
 
@@ -40,7 +39,7 @@ def _days(parts: Mapping[str, np.ndarray]) -> np.ndarray:
     by_number = calendar(parts["year"], 1, 1) + parts.get("doy", 1) - 1
     if "month" not in parts:
         return np.where((parts["doy"] >= 1) & (parts["doy"] < 367), by_number, np.nan)
-    days = calendar(parts["year"], parts["month"], parts["day"])
+    days = calendar(parts["year"], parts["month"], parts.get("day", 1))
     return np.where(days == by_number, days, np.nan) if "doy" in parts else days
 
 
@@ -130,7 +129,7 @@ class Parts:
         """Return the date's columns: by name or, without names, where a year leads times that step evenly."""
         options = [self._by_name(form) for form in _DATES]
         if unnamed := not any(options) and (not self.table.named or bool(self.table.choice.columns)):
-            options = [self._by_place(form, first) for first in self.columns[:3] for form in _DATES]
+            options = [self._by_place(form, first) for first in self.columns[:3] for form in _DATES[:-1]]
         found = []
         for parts in filter(None, options):
             values = self._values(self.head, parts)
@@ -147,17 +146,17 @@ class Parts:
 
     def date_track(self, parts: Mapping[str, int]) -> Track:
         seconds = computed([self.table.numbers], lambda rows: _days(self._values(rows, parts)) * DAY)
-        return Track(
-            ", ".join(self.table.headings[column].name for column in parts.values()), seconds, epoch=_EPOCH
-        )
+        return Track(self._name(parts), seconds, epoch=_EPOCH)
 
-    def with_clock(self, dates: Track, parts: Mapping[str, int]) -> Track:
-        def seconds(days: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            return days[:, dates.column] * dates.scale + _seconds(self._values(rows, parts))
+    def named_clock(self) -> dict[str, int]:
+        return self._by_name("hour minute second") or self._by_name("hour minute")
 
-        return replace(
-            dates, source=computed([dates.source, self.table.numbers], seconds), column=0, scale=1.0
-        )
+    def clock_track(self, parts: Mapping[str, int]) -> Track:
+        seconds = computed([self.table.numbers], lambda rows: _seconds(self._values(rows, parts)))
+        return Track(self._name(parts), seconds, daily=True)
+
+    def _name(self, parts: Mapping[str, int]) -> str:
+        return ", ".join(self.table.headings[column].name for column in parts.values())
 
 
 def packed_clock(track: Track) -> Track | None:

@@ -69,7 +69,7 @@ def choose_time(time: Any, headings: Sequence[Heading]) -> TimeChoice:
 @dataclass
 class Table:
     headings: list[Heading]
-    #: The columns of numbers, the table's column for each, and those written as whole numbers.
+    #: The columns of numbers, the table's column for each, and those whose type allows a counter.
     numbers: Source
     numeric: list[int]
     integers: Collection[int]

@@ -82,15 +82,17 @@ def unix_scale(value: float) -> float | None:
 
 
 def stands_out(table: Table, column: int) -> bool:
-    """Whether none of the next columns is a ramp too, which would make all of them signals."""
+    """Whether none of the first other columns is a ramp too, which would make all of them signals."""
     others = [
         table.sample(other)[1]
-        for other in table.numeric[table.index[column] + 1 :][:8]
-        if not time_name(table.headings[other]) and not unix_scale(table.first_row[table.index[other]])
+        for other in table.numeric[:9]
+        if other != column
+        and not time_name(table.headings[other])
+        and not unix_scale(table.first_row[table.index[other]])
     ]
     ramps = [regular(steps, 0.01) or regular(-steps, 0.01) for steps in others]
-    # A counter may have the time beside it.
-    return bool(ramps) and not any(ramps[len(ramps) > 2 :])
+    # Without a header, a counter and the time may stand side by side.
+    return bool(ramps) and not any(ramps[not table.named and len(ramps) > 2 :])
 
 
 def _is_time(table: Table, column: int, leading: bool) -> bool:
@@ -120,10 +122,12 @@ def _is_time(table: Table, column: int, leading: bool) -> bool:
         return heading.name == "t" or heading.name.lower() in SECONDS or bool(large) or regular(steps, 0.5)
     if table.named or not leading or len(values) < FEWEST_ROWS:
         return False
-    # Jitter and rounding are allowed only from a clock's usual beginning.
+    # Steps may jitter if they start from zero, as a clock does, or if the jitter never adds up.
     thirds = [np.median(part) for part in np.array_split(steps, 3)]
     ticks = regular(steps, 0.3 if values[0] == 0 else 0.01) and max(thirds) <= 1.02 * min(thirds)
-    return ticks and stands_out(table, column)
+    head = steps[:256]
+    straight = regular(steps, 0.3) and np.ptp(np.cumsum(head - head.mean())) < 0.5 * head.mean()
+    return bool(ticks or (straight and len(head) > 32)) and stands_out(table, column)
 
 
 def _number_track(table: Table, column: int, options: Options) -> Track:
@@ -213,7 +217,7 @@ def _with_time_of_day(table: Table, tracks: dict[tuple[int, ...], Track], free: 
     if used := next((key for key, track in tracks.items() if track.daily and track.scale == 1), ()):
         joined = _joined(dates, tracks[used])
     elif clock := parts.clock(dates.read(0, SAMPLE_ROWS) * dates.scale / DAY, columns):
-        used, joined = tuple(clock.values()), parts.with_clock(dates, clock)
+        used, joined = tuple(clock.values()), _joined(dates, parts.clock_track(clock))
     else:
         return
     others = {key: track for key, track in tracks.items() if not set(key) & {*columns, *used}}
@@ -253,7 +257,9 @@ def find_tracks(table: Table, options: Options, free: list[int]) -> tuple[set[in
     spread = chosen or not table.named or any(plain_name(table.headings[c].name) in PART_NAMES for c in free)
     if spread and free and (date := (parts := Parts(table, free)).date()):
         tracks[tuple(date.values())] = parts.date_track(date)
-        times = [column for column in times if column not in date.values()]
+    elif spread and free and not tracks and (clock := parts.named_clock()):
+        tracks[tuple(clock.values())] = parts.clock_track(clock)
+    times = [column for column in times if not any(column in key for key in tracks)]
     for column in sorted(times, key=lambda column: -time_name(table.headings[column])):
         tracks[column,] = _number_track(table, column, options)
     _with_time_of_day(table, tracks, free)
