@@ -90,9 +90,8 @@ def cosine_frames(runs: list[np.ndarray]) -> np.ndarray:
     The transform is orthogonal, so its rows have the products that the centred frames have. It nearly
     decorrelates red noise of any memory, a random walk included, with no taper (Ahmed, Natarajan and Rao).
     """
-    lengths = np.sort([len(run) for run in runs])
-    usual = lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)]
-    length = int(max(min(FRAME_ROWS, usual, lengths.sum() // LEAST_FRAMES), 1))
+    lengths = [len(run) for run in runs]
+    length = max(min(FRAME_ROWS, usual_length(lengths), sum(lengths) // LEAST_FRAMES), 1)
     rows = np.concatenate([run[: len(run) // length * length] for run in runs], dtype=np.float64)
     rows -= rows[0]
     frames = (_cosines(length) @ rows.reshape(-1, length, rows.shape[1])).swapaxes(0, 1)
@@ -100,6 +99,12 @@ def cosine_frames(runs: list[np.ndarray]) -> np.ndarray:
     frames[0] = _cosines(frames.shape[1]) @ frames[0]
     frames[0, 0] = 0
     return frames
+
+
+def usual_length(lengths: list[int]) -> int:
+    """Return the greatest length such that the runs at least that long hold half of all rows."""
+    falling = np.sort(lengths)[::-1]
+    return int(falling[np.searchsorted(np.cumsum(falling), falling.sum() / 2)])
 
 
 @lru_cache(maxsize=8)

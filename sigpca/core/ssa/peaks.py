@@ -1,0 +1,208 @@
+"""Find the cycles: peaks of the channels' summed spectrum that red noise would not make.
+
+Red noise of any kind has a spectrum that falls with frequency, so the frequencies just below a peak bound it.
+A peak must stand above those, and above the ones on its other side, by an F test.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..stft import analyse, band_samples
+
+#: The chance that noise alone shows any cycle.
+FALSE_ALARMS = 0.05
+#: A cycle has at least this many times the noise's power, however long the recording.
+LEAST_RATIO = 2
+# A cycle has at least this share of the variance. Rounding and slight distortion make lines below it.
+LEAST_SHARE = 1e-3
+# The taper spreads a line over this many bins on each side.
+SKIRT = 2
+# Under this bin, too few lie below a peak to bound the noise. A random walk's slope bounds it there.
+FEW_BINS = 16
+# A line is this many times the bins around it, which one in a billion bins of a hump is by chance.
+LINE = 30
+# Two peaks are two cycles if the power between them falls to this share of the lower, or to the noise.
+VALLEY = 0.1
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A cycle's place in the spectrum, in cycles per row."""
+
+    frequency: float
+    low: float
+    high: float
+    #: Its share of the variance that a straight line leaves, and its power over the noise's.
+    share: float
+    ratio: float
+
+
+class _Band(NamedTuple):
+    """Some bins whose mean power, their height, has passed the test."""
+
+    low: int
+    high: int
+    height: float
+
+
+class _Level(NamedTuple):
+    """Estimates of the noise's mean power, and the independent samples behind each."""
+
+    power: np.ndarray
+    samples: np.ndarray
+
+    def at(self, places: np.ndarray) -> _Level:
+        return _Level(self.power[places], self.samples[places])
+
+    def chance(self, height: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """Return the chance that this noise reaches a mean of so many samples that is this high."""
+        from scipy.special import fdtrc
+
+        ratio = height / np.maximum(self.power, 1e-30 * height)
+        return np.where(ratio > LEAST_RATIO, fdtrc(2 * samples, 2 * self.samples, ratio), 1)
+
+
+class _Spectrum:
+    """The summed periodogram of some frames, and the noise's level on each side of any band."""
+
+    def __init__(self, spectra: np.ndarray) -> None:
+        parts = spectra.view(float)
+        each = np.einsum("ijk,ijk->ij", parts, parts)
+        self.power, self.frames = each.mean(axis=1), spectra.shape[1]
+        self.bins = np.arange(len(self.power))
+        # The levels change slowly, so they are measured at bins about 8% apart.
+        count = 13 * int(np.log(len(self.power)) + 1)
+        self.edges = edges = np.unique(np.geomspace(1, len(self.power), count).astype(int))
+        # Bins a skirt apart are independent, so their overlap is one over the independent channels.
+        overlap = np.abs(np.vecdot(spectra[:-SKIRT], spectra[SKIRT:])) ** 2
+        overlap = (overlap / np.maximum(each[:-SKIRT] * each[SKIRT:], np.finfo(float).tiny)).mean(axis=1)
+        around = [overlap[edge // 2 : 2 * edge + FEW_BINS].mean() for edge in edges]
+        # Halved, as unequal channels give a longer tail than so many equal ones.
+        self.channels = np.maximum(0.5 / np.maximum(around, 1 / spectra.shape[2]), 1)
+        self.below = self._level(self.power, np.maximum(edges // 2 - 1, 1), edges - 1)
+        self.above = self._level(self.power, edges + SKIRT, edges * 3 // 2 + FEW_BINS // 2)
+        #: As ``above``, but of the power times the squared bin, which is level for a random walk.
+        self.walk = self._level(self.power * self.bins**2, edges + SKIRT, 3 * edges + FEW_BINS)
+        sides = np.maximum(self.below.power, self.above.power)[self.edge(self.bins)]
+        self.noise = np.maximum(sides, 1e-16 * self.power.max())
+
+    def _level(self, power: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> _Level:
+        """Estimate the noise from the median of some bins for each edge, which other cycles do not move."""
+        from scipy.special import gammaincinv
+
+        parts = [power[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        medians = np.array([_middle(part) for part in parts])
+        shape = self.samples(1)
+        # A median is worth half the samples of a mean.
+        samples = self.samples(np.maximum([len(part) for part in parts], 1)) / 2
+        return _Level(medians * shape / gammaincinv(shape, 0.5), samples)
+
+    def samples(self, widths: np.ndarray | int) -> np.ndarray:
+        """Return the independent samples in a band this wide at each edge."""
+        return band_samples(np.asarray(widths), self.frames) * self.channels
+
+    def edge(self, bins: np.ndarray) -> np.ndarray:
+        """Return the last edge at or below each bin."""
+        return np.maximum(np.searchsorted(self.edges, bins, "right") - 1, 0)
+
+    def chance(self, centres: np.ndarray, width: int, heights: np.ndarray) -> np.ndarray:
+        """Return the chance that noise makes each of these bands as high as it is."""
+        low, high = centres - width // 2, centres + width // 2
+        samples = self.samples(width)[self.edge(low)]
+
+        def side(level: _Level, bins: np.ndarray) -> np.ndarray:
+            return level.at(self.edge(bins)).chance(heights, samples)
+
+        below, above = side(self.below, low), side(self.above, high)
+        # A broad hump's flanks reach into the bins beside it, so those further off get a hearing too.
+        broad = 4 * width > centres
+        further = np.minimum(side(self.below, np.maximum(low // 2, 2 * SKIRT)), below)
+        below = np.where(broad, 2 * further, below)
+        above = np.where(broad, 2 * np.minimum(side(self.above, high * 3 // 2), above), above)
+        # Nor is it a hump if the spectrum ends before it falls, as that of differenced noise does.
+        above[broad & (high * 3 // 2 >= len(self.power))] = 1
+        walk = self.walk.at(self.edge(high))
+        steepest = _Level(walk.power / centres**2, walk.samples).chance(heights, samples)
+        slow = (centres < FEW_BINS) & (below < 4 * FALSE_ALARMS)
+        return np.minimum(np.maximum(below, above), np.where(slow, steepest, 1))
+
+
+def find_peaks(pieces: list[np.ndarray], length: int) -> list[Peak]:
+    """Return the cycles of these unbroken pieces, in rising frequency, from frames of an even ``length``."""
+    if length < FEW_BINS:
+        return []
+    spectra = [analyse(_detrended(piece), length) for piece in pieces if len(piece) >= length]
+    spectrum = _Spectrum(np.ascontiguousarray(spectra[0] if len(spectra) == 1 else np.hstack(spectra)))
+    # A straight line leaves only rounding error, which is no measure of what is worth reporting.
+    total = max(spectrum.power.sum(), 1e-12 * length * pieces[0].shape[1])
+    peaks = []
+    for low, high, height in _joined(_significant(spectrum, LEAST_SHARE * total), spectrum):
+        bins = spectrum.bins[max(low - SKIRT, 1) : high + SKIRT + 1]
+        noise = spectrum.noise[bins].min()
+        if 4 * (high - low) > high:
+            noise = min(noise, spectrum.below.power[spectrum.edge(np.maximum(low // 2, 2 * SKIRT))])
+        excess = np.maximum(spectrum.power[bins] - noise, 0)
+        centre = bins @ excess / excess.sum()
+        edges = min(low, centre) / length, max(high, centre) / length
+        peaks.append(Peak(centre / length, *edges, excess.sum() / total, height / noise))
+    return sorted(peaks, key=lambda peak: peak.frequency)
+
+
+def _middle(values: np.ndarray) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0
+
+
+def _detrended(rows: np.ndarray) -> np.ndarray:
+    time = np.linspace(-1, 1, len(rows))
+    lines = np.column_stack([np.full(len(rows), len(rows) ** -0.5), time / np.linalg.norm(time)])
+    return rows - lines @ (lines.T @ rows)
+
+
+def _significant(spectrum: _Spectrum, least: float) -> list[_Band]:
+    """Return the bands, from single bins to broad humps, that pass and hold at least this much power."""
+    from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+    power, bins = spectrum.power.copy(), spectrum.bins
+    widths = [2**step - 1 for step in range(1, int(np.log2(len(power))))]
+    found: list[_Band] = []
+    lines: list[int] = []
+    for width in widths:
+        half, heights = width // 2, uniform_filter1d(power, width, mode="mirror")
+        summits = heights == maximum_filter1d(heights, max(width, 2 * SKIRT + 1), mode="mirror")
+        large = heights * max(width, SKIRT) > least
+        centres = np.flatnonzero(summits & large & (bins >= max(1.5 * width, 2 * SKIRT)))
+        # Bonferroni's correction, with a like share for each octave. The widths overlap, and count as two.
+        allowed = FALSE_ALARMS * width / centres / np.log(len(power)) / 2
+        for centre in centres[spectrum.chance(centres, width, heights[centres]) < allowed].tolist():
+            band = _Band(centre - half, centre + half, float(heights[centre]))
+            # The foot of a line is no hump of its own.
+            if not any(band.low - half <= line <= band.high + half for line in lines):
+                found.append(band)
+            # Level the band with what surrounds it, so that a wider one does not pass on its strength.
+            reach = half + SKIRT
+            around = _middle(power[max(centre - 3 * reach, 0) : centre + 3 * reach + 1])
+            own = slice(max(centre - reach, 0), centre + reach + 1)
+            power[own] = np.minimum(power[own], around)
+            if band.height > LINE * around:
+                lines.append(centre)
+    return sorted(found)
+
+
+def _joined(bands: list[_Band], spectrum: _Spectrum) -> list[_Band]:
+    """Join the bands that lie on one hump, as a rhythm of uneven pace or strength makes."""
+    joined = bands[:1]
+    for band in bands[1:]:
+        before = joined[-1]
+        between = slice(before.high + SKIRT, band.low - SKIRT + 1)
+        flank = max(before.high - before.low, band.high - band.low) // 2
+        if between.stop - between.start > flank:
+            valley = VALLEY * min(before.height, band.height), LEAST_RATIO * spectrum.noise[between].min()
+            if _middle(spectrum.power[between]) < max(valley):
+                joined.append(band)
+                continue
+        joined[-1] = _Band(before.low, max(before.high, band.high), max(before.height, band.height))
+    return joined
