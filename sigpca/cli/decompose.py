@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..base.errors import InputError, listing
-from . import options
+from . import choice, options
 from .outputs import Outputs
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 @click.option("--robust", is_flag=True, help="Keep spikes from bending the loads.")
 @click.option("--intervals", is_flag=True, help="Give confidence intervals for variances and loads.")
 @click.option("--confidence", type=float, metavar="SHARE", help="The level of --intervals.  [default: 0.95]")
+@choice.turn
 @options.drop
+@choice.keep
 @options.file_option("-o", "--output", text="Write the model of the data, or what --drop leaves.")
 @options.file_option("--out-dir", text="Write the loads, the scores and figures here.", metavar="DIR")
 @options.analysis
@@ -39,7 +41,9 @@ def decompose(
     rotate: str | None,
     intervals: bool,
     confidence: float | None,
+    turns: list[choice.Turn],
     drop: list[str] | None,
+    keep: list[str] | None,
     output: Path | None,
     out_dir: Path | None,
     outputs: Outputs,
@@ -59,6 +63,8 @@ def decompose(
         raise InputError("--drop needs -o FILE, for the data without those components.")
     if confidence is not None and not intervals:
         raise InputError("--confidence sets the level of --intervals. Give that too.")
+    if keep is not None and output is None:
+        raise InputError("--keep needs -o FILE, for the data made of those components.")
     if output is not None and len(files) > 1:
         raise InputError(
             "-o takes one input. For many, use --save-model, then 'sigpca apply' with --out-dir."
@@ -79,15 +85,16 @@ def decompose(
     with connected(scheduler):
         pca = decomposition.decompose(x, **settings)
         pca = pca.rotate(rotate) if rotate else pca
+        pca, drop, keep = choice.turned(pca, turns, drop, keep)
         pca = pca.with_intervals(level) if intervals else pca
     each = inputs if x is inputs else [x]
-    cleaned = None if output is None else pca.remove(drop) if drop else pca.reconstruct()
+    cleaned = None if output is None else pca.remove(drop) if drop else pca.reconstruct(keep=keep)
     if output is not None:
         outputs.signal(cleaned, output)
     if out_dir is not None:
         _fill_folder(pca, each, tables, outputs)
     note = f"{output} holds the data without {listing(drop)}." if drop else ""
-    outputs.keep(pca, pca, each[0], cleaned if drop else None, note)
+    outputs.keep(pca, pca, each[0], cleaned if drop or keep is not None else None, note)
     outputs.show(pca.summary())
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.errors import InputError, counted, listing
-from ..base.threads import on_one_core, parallel
+from ..base.threads import parallel, single_blas
 from ..core import jackknife, solver
 from ..core.basis import Basis
 from ..core.jackknife import BLOCKS
@@ -41,6 +41,12 @@ class _Axes(NamedTuple):
 def find_intervals(model: ComponentModel, confidence: float) -> Intervals:
     """Return the model's intervals. See :meth:`Decomposition.intervals`."""
     data = _checked(model, confidence)
+    # The threads go to the blocks. Those of BLAS would only spin against them.
+    with single_blas():
+        return _intervals(model, data, confidence)
+
+
+def _intervals(model: ComponentModel, data: Measured, confidence: float) -> Intervals:
     principal = model._turns[0].before if model._turns else model
     live, count = np.flatnonzero(model.channel_norms), model.n_components
     covariances, between = _covariances(data, live, model.centred)
@@ -58,8 +64,10 @@ def find_intervals(model: ComponentModel, confidence: float) -> Intervals:
     tied = _tied(model, loads, confidence)
     tied[weak] = tied[:, np.flatnonzero(weak)] = False
     reach = jackknife.reach(confidence)
-    variance_bounds = _pooled(_bounds_of_variance(model.explained_variance, variances, reach), tied)
-    share_bounds = _pooled(_bounds_of_share(model.explained_ratio, shares, reach), tied)
+    variance_bounds = _bounds_of_variance(model.explained_variance, variances, reach)
+    share_bounds = _bounds_of_share(model.explained_ratio, shares, reach)
+    if not model._turns and tied.any():
+        variance_bounds, share_bounds = _pooled(variance_bounds, tied), _pooled(share_bounds, tied)
     load_bounds = _bounds_of_loads(model, loads[..., :count], reach, tied, weak)
     notes = []
     if weak.any():
@@ -153,12 +161,8 @@ def _refit(
     def solved(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return solver.axes(gram, count, None)
 
-    grams = list(covariances)
-    found = (
-        list(parallel(solved, grams))
-        if len(live) >= THREADED_CHANNELS
-        else on_one_core(list, map(solved, grams))
-    )
+    each = parallel if len(live) >= THREADED_CHANNELS else map
+    found = list(each(solved, list(covariances)))
     loads = np.zeros((BLOCKS, len(model.layout), count))
     loads[:, live] = [axes for _, axes in found]
     reference = np.hstack([model.loads, loads[0, :, model.n_components :]])

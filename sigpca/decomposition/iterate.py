@@ -102,7 +102,7 @@ class Large(Measured):
 
     def blocks(self, count: int) -> list[Moments]:
         recording, work = self.fitted.recording, partial(Moments.of, columns=self.picked)
-        return measure_stretches(recording, work, equal_parts(recording.good_spans, count))
+        return measure_stretches(recording, work, equal_parts(recording.good_spans, count), copies=False)
 
     def components(self, live: Columns, divisor: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         weights = np.where(self.norms > 0, 1 / divisor, 0)[:, None]

@@ -170,7 +170,8 @@ class Tall(FromProducts):
 
     def blocks(self, count: int) -> list[Moments]:
         work = partial(moments_in, as_slice(self.columns), self.unit, self.precision > 1e-12)
-        return measure_stretches(self.recording, work, equal_parts(self.recording.good_spans, count))
+        parts = equal_parts(self.recording.good_spans, count)
+        return measure_stretches(self.recording, work, parts, copies=np.ndim(self.unit) > 0)
 
     def along(self, live: Columns, divisor: np.ndarray, axes: np.ndarray) -> np.ndarray:
         columns, mean = self.columns[live], self.mean[live]

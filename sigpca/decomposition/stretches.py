@@ -34,13 +34,15 @@ def moments_in(columns: Columns, unit: np.ndarray | float, single: bool, block: 
 
 
 def measure_stretches(
-    recording: Recording, work: Callable[[np.ndarray], Moments], parts: list[list[Span]]
+    recording: Recording, work: Callable[[np.ndarray], Moments], parts: list[list[Span]], copies: bool = True
 ) -> list[Moments]:
-    """Merge ``work(block)`` within each part."""
+    """Merge ``work(block)`` within each part. Unless it ``copies`` its block, that may be a whole part."""
     source = recording.source
 
     def measured(spans: list[Span]) -> Moments:
-        return source.reduce(work, Moments.merge, spans)
+        if copies:
+            return source.reduce(work, Moments.merge, spans)
+        return source.survey(work, Moments.merge, spans, [])[0]
 
     # A cluster spreads each part over its workers.
     each = map if source.distributed else parallel
