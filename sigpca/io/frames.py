@@ -70,7 +70,7 @@ class FrameOrigin:
     def _distinct(self) -> Any:
         return self.arrays[:1] if isinstance(self.arrays, np.ndarray) else self.arrays
 
-    def _typed(self, place: int, values: np.ndarray | None, copy: bool) -> pd.Series:
+    def _typed(self, place: int, values: np.ndarray | None, copy: bool) -> Any:
         """Return a column in the type that it had, unless that cannot hold the new values."""
         old = self.arrays[place]
         whole = old.dtype.kind in "iu"
@@ -79,7 +79,7 @@ class FrameOrigin:
         ):
             return pd.Series(old.copy(), dtype=old.dtype, copy=False)
         if isinstance(old, np.ndarray) or old.dtype.kind not in "fiu":
-            return pd.Series(values, dtype=old.dtype if old.dtype == np.float32 else None, copy=copy)
+            return np.array(values, old.dtype if old.dtype == np.float32 else None, copy=copy or None)
         nullable = pd.Series(pd.arrays.FloatingArray(values.copy(), np.isnan(values)))
         return nullable if whole else nullable.astype(old.dtype)
 
@@ -178,7 +178,11 @@ def from_long(table: Table, roles: Roles, options: Options) -> Recording | None:
     empty, names = wide.isna().all().to_numpy(), [split_label(label).name for label in wide.columns]
     recording = from_frame(wide.loc[:, ~empty], options.sfreq, keep=set(names))
     left_out = dict.fromkeys(wide.columns[empty], TEXT)
-    return recording.replace(read_as=f"{how}; {recording.read_as}", left_out=left_out)
+    return recording.replace(
+        read_as=f"{how}; {recording.read_as}",
+        left_out=left_out,
+        notes=(f"The table has {how}.", *recording.notes),
+    )
 
 
 def _index_tracks(index: pd.Index, options: Options) -> Iterator[Track]:

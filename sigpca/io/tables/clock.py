@@ -132,14 +132,15 @@ def _habit(steps: np.ndarray) -> _Habit:
     limit = max((MOST_ABSENT_ROWS + 1.5) * step, ordinary[1])
     # No absent row makes a step short, so short steps show jitter, unless time starts again as in epochs.
     early = step - brief[brief < 0.5 * step]
-    jittery = len(early) > max(len(steps) / 200, 2) and LONGEST_PACKET > brief.mean() > 0.8 * middle
+    advancing = LONGEST_PACKET > brief.mean() > 0.8 * middle
+    jittery = advancing and len(early) > max(len(steps) / 200, 2)
     if jittery:
         limit = max(limit, 3 * float(np.quantile(early, 0.9)))
         ordinary = (-limit, limit)
         step = float(steps[np.abs(steps - middle) < 0.3 * middle].mean()) if even else step
     # Uneven steps that all go forward are the rows' own.
     jittery = jittery and bool(even or np.mean(steps <= 0) > 1 / 200)
-    least = -limit if jittery else -step / 2 if even else ordinary[0] / 3
+    least = -limit if advancing else -step / 2 if even else ordinary[0] / 3
     return _Habit(step, ordinary, (least, limit), even, bool(packets or jittery or middle == 0))
 
 

@@ -7,6 +7,7 @@ matched once, and its cells are read together.
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -86,7 +87,8 @@ def _read_shape(found: re.Match[str], digits: np.ndarray) -> tuple[np.ndarray, n
     def number(name: str) -> np.ndarray:
         total = np.zeros(len(digits))
         for place in range(*found.span(name)) if fields.get(name) else ():
-            total = total * 10 + digits[:, place]
+            total *= 10
+            total += digits[:, place]
         return total
 
     month = _MONTHS.index(fields["month"][:3].lower()) + 1 if fields.get("month") else number("b")
@@ -105,13 +107,18 @@ def _read_shape(found: re.Match[str], digits: np.ndarray) -> tuple[np.ndarray, n
 def parse(cells: np.ndarray, dated: bool) -> np.ndarray:
     """Return two rows: each cell's date as the number aabbcccc, and its seconds since midnight, or NaN."""
     codes = np.ascontiguousarray(cells, CELL_TYPE).view(np.uint8).reshape(len(cells), -1)
+    # Whole words of eight bytes, without those that no cell reaches.
+    words = codes.view(np.uint64)
+    codes = words[:, : 1 + sum(bool(word.any()) for word in words.T[1:])].copy().view(np.uint8)
     digits = codes - np.uint8(ord("0"))
     digits *= digits < 10
-    shapes = (codes - digits).view(CELL_TYPE)[:, 0]
+    shapes = (codes - digits).view(f"S{codes.shape[1]}")[:, 0]
     starts = np.flatnonzero(np.append(True, shapes[1:] != shapes[:-1]))
     distinct, which = np.unique(shapes[starts], return_inverse=True)
     which = np.repeat(which, np.diff(starts, append=len(cells)))
-    groups = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
+    groups: list[Any] = [slice(None)]
+    if len(distinct) > 1:
+        groups = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
     parsed = np.full((2, len(cells)), np.nan)
     for shape, rows in zip(distinct.tolist(), groups, strict=True):
         if found := _match_shape(shape.decode("latin_1"), dated):

@@ -21,6 +21,7 @@ from .times import SECONDS, unix_scale
 
 Columns = list[tuple[str, str]]
 _SETTING = "instrument setting"
+_RIGOL = r"(?i:.*start\W+increment.*\n.*(volt|sequence)|.*t0 ?=.*tInc ?=|X\W+CH.*\n(Second)?\W+Volt)"
 
 
 def _number(cell: str) -> float:
@@ -29,6 +30,11 @@ def _number(cell: str) -> float:
 
 def _rows(lines: Sequence[str], separator: str) -> list[Row]:
     return list(islice(split_rows(lines, separator, comments=False), 600))
+
+
+def _separator(line: str) -> str:
+    """Return the separator of a file that a spreadsheet may have saved again."""
+    return next((mark for mark in "\t;" if mark in line), ",")
 
 
 def _pairs(names: Sequence[str], units: Sequence[str]) -> Columns:
@@ -130,7 +136,7 @@ def _biopac(lines: Sequence[str]) -> Layout:
     step, unit = re.split("[ /]", lines[top].strip())[:2]
     end = top + 2 + 2 * int(lines[top + 1].split()[0])
     described = [line.strip(" \t,") for line in lines[top + 2 : end]]
-    separator = next((mark for mark in "\t;," if mark in lines[end + 2]), "\t")
+    separator = _separator(lines[end + 2])
     rows = _rows(lines, separator)
     # A row of CH1, CH2 and a row of each channel's count of samples may follow.
     counts = rows[end + 1].filled
@@ -178,23 +184,27 @@ def _emotiv(lines: Sequence[str]) -> Layout:
 
 
 def _rigol(lines: Sequence[str]) -> Layout:
-    rows = _rows(lines, ",")
-    names, units = rows[0].cells, rows[1].cells
-    if "Start" not in names and names[0] == "X":  # Older models give each row's time.
-        return _layout(rows, 2, ",", _pairs(rows[0].filled, ["s", *units[1:]]), roles={0: TIME}, clock=0)
-    if "Start" in names:
-        count, start, step = names.index("Start"), 2, units[names.index("Increment")]
-    else:  # Newer models write "CH1V,CH2V,t0 = -0.006, tInc = 1e-08".
-        count, start, units = next(i for i, name in enumerate(names) if name.startswith("t0")), 1, []
-        step = lines[0].rpartition("=")[2].strip(" ,s")
-    roles = {0: COUNTER if units else TIME} if re.match("X$|Time", names[0]) else {}
-    columns = _pairs(names[:count], ["" if unit == "Sequence" else unit for unit in units])
-    return _layout(rows, start, ",", columns, roles=roles, rate=1 / _number(step))
+    top = next(index for index in range(8) if re.match(_RIGOL, "\n".join(lines[index : index + 2])))
+    separator = _separator(lines[top])
+    rows = _rows(lines, separator)
+    names, units = rows[top].cells, ["" if unit == "Sequence" else unit for unit in rows[top + 1].cells]
+    keys = [name.lower() for name in names]
+    if "start" in keys:
+        columns, step = _pairs(names[: keys.index("start")], units), units[keys.index("increment")]
+        roles = {0: COUNTER} if keys[0] == "x" else {}
+        return _layout(rows, top + 2, separator, columns, roles=roles, rate=1 / _number(step))
+    if keys[0] == "x":  # Older models give each row's time.
+        columns = _pairs(rows[top].filled, ["s", *units[1:]])
+        return _layout(rows, top + 2, separator, columns, roles={0: TIME}, clock=0)
+    # Newer ones write "CH1V,CH2V,t0 = -0.006, tInc = 1e-08".
+    columns = _pairs([name for name in rows[top].filled if "=" not in name], [])
+    step, roles = rows[top].filled[-1].partition("=")[2].strip(" s"), {0: TIME} if "time" in keys[0] else {}
+    return _layout(rows, top + 1, separator, columns, roles=roles, rate=1 / _number(step))
 
 
 def _tektronix(lines: Sequence[str]) -> Layout:
     """Each channel takes three columns of settings, then its times and values, then an empty one."""
-    rows = _rows(lines, ",")
+    rows = _rows(lines, separator := _separator(lines[0]))
     start = next(i for i, row in enumerate(rows[:3]) if is_number(row.cells[3]) and is_number(row.cells[4]))
     columns: Columns = []
     roles: dict[int, str] = {}
@@ -206,7 +216,7 @@ def _tektronix(lines: Sequence[str]) -> Layout:
         columns += [("Time", "s"), (name, settings.get("Vertical Units", ""))]
     if start:  # Siglent names its channels above them, side by side.
         columns += _pairs(list(filter(None, rows[0].cells[5:])), [])
-    return _layout(rows, start, ",", columns, roles=roles, clock=3)
+    return _layout(rows, start, separator, columns, roles=roles, clock=3)
 
 
 #: Each dialect's name, how its first lines go, and its reader.
@@ -216,14 +226,14 @@ DIALECTS: list[tuple[str, str, Callable[[Sequence[str]], Layout]]] = [
     ("Biopac", r"(.*\n){0,4}[\d.,]+ [mu]?sec/sample.*\n\d+ channels?", _biopac),
     ("OpenBCI", r"%(OpenBCI|OBCI)", _openbci),
     ("Emotiv", r"title:.*labels:", _emotiv),
-    ("Rigol", r".*,(Start,Increment| ?t0 ?=.*tInc ?=)|X,CH.*\n(Second)?,Volt", _rigol),
-    ("Tektronix", r'"?Record Length"?,[^,\n]*,[^,\n]*,[^,\n]+,[^,\n]', _tektronix),
+    ("Rigol", rf"(.*\n)*{_RIGOL}", _rigol),
+    ("Tektronix", r'"?Record Length"?([,;\t])[^\n]*?\1[^,;\t\n]*\1[^,;\t\n]+\1[^,;\t\n]', _tektronix),
 ]
 
 
 def find_dialect(lines: Sequence[str]) -> Layout | None:
     """Return the layout of a file in a known dialect."""
-    opening = "\n".join(line[:2000] for line in lines[:8])
+    opening = "\n".join(line[:500] for line in lines[:8])
     for name, signature, reader in DIALECTS:
         if re.match(signature, opening):
             try:

@@ -30,6 +30,9 @@ def _marker(line: str, separator: str) -> str:
     found = _COMMENT.match(line)
     if not found or (line[:1] == "#" and is_gap(line.partition(separator)[0]) and line[1:2] != "#"):
         return ""
+    # "#" by itself names a column of row numbers.
+    if line.startswith(("#,", "#;")) and line[1] == separator and line.strip("#,; "):
+        return ""
     return found[0].rstrip("\t")
 
 

@@ -20,7 +20,7 @@ _NAMES = {
     "hour": "hour hr hh stunde",
     "minute": "minute min mn mi mm",
     "second": "second sec ss sekunde",
-    "hhmm": "hhmm hrmn hourminute",
+    "hhmm": "hhmm hrmn hourminute est cst mst pst hst",
     "hhmmss": "hhmmss",
 }
 PART_NAMES = frozenset(" ".join(_NAMES.values()).split())
@@ -31,7 +31,7 @@ _CLOCKS = ["hour minute second", "hour minute", "hhmm second", "hour", "hhmm", "
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]|rtm$", "", name.lower())
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _days(parts: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -75,7 +75,7 @@ def packed_date(track: Track, digits: int) -> Track:
 
 def _unsteady(seconds: np.ndarray, within: float = 0.11) -> float:
     """Return the share of steps that are not the usual one. Dates alone may come each month."""
-    steps = np.diff(seconds)
+    steps = np.diff(seconds[~np.isnan(seconds)])
     middle = np.median(steps) if len(steps) else 0
     return float(np.mean(np.abs(steps - middle) > within * abs(middle))) if middle else 1.0
 
@@ -115,15 +115,17 @@ class Parts:
 
     def clock(self, days: np.ndarray, taken: Sequence[int]) -> dict[str, int]:
         """Return the time of day to go with these dates: by name, or the next columns if they keep time."""
-        found: list[tuple[float, int, dict[str, int]]] = []
+        found: list[tuple[float, int, int, dict[str, int]]] = []
         for form in _CLOCKS:
             named = self._by_name(form, taken)
             parts = named or self._by_place(form, max(taken, default=0) + 1)
             if parts and self._valid(seconds := _seconds(self._values(self.head, parts)), parts):
                 seconds += days * DAY
                 if named or (_unsteady(seconds) < 0.25 and (np.diff(days) == 0).any()):
-                    found.append((0 if named else _unsteady(seconds, 1e-6), len(found), parts))
-        return min(found)[2] if found else {}
+                    # Under a header, a column of another name is a part only if the times need it.
+                    rank = len(parts) if self.table.named and not named else 0
+                    found.append((0 if named else _unsteady(seconds, 1e-6), rank, len(found), parts))
+        return min(found)[-1] if found else {}
 
     def date(self) -> dict[str, int]:
         """Return the date's columns: by name or, without names, where a year leads times that step evenly."""

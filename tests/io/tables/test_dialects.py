@@ -39,6 +39,12 @@ FILES = {
     "Biopac without times": [*BIOPAC, "CH1,CH2,", "20 samples,20 samples,", *rows("{a},{b},")],
     "Rigol": ["X,a,b,Start,Increment,", "Sequence,Volt,Volt,-3e-04,1e-03", *rows("{i},{a},{b},")],
     "Rigol without a count": ["a,b,Start,Increment,", "Volt,Volt,-3e-04,1e-03", *rows("{a},{b},")],
+    "Rigol saved again": [
+        "Run 4",
+        "X;a;b;Start;Increment",
+        "Sequence;Volt;Volt;0;1e-3",
+        *rows("{i};{a};{b};;"),
+    ],
     "Rigol of late": ["a,b,t0 = -0.006s, tInc = 1e-03,", *rows("{a},{b},,")],
     "Tektronix": [
         row.replace("A", left.format("a")).replace("B", left.format("b"))

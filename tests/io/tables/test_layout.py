@@ -272,3 +272,7 @@ def test_a_wider_title_above_an_empty_line_is_no_header(read):
 def test_a_file_cut_inside_its_last_number_says_so(read):
     text = "\n".join(["time,a,b", *ROWS])
     assert "cut short" in read(text[:-1]).read_as and "cut short" not in read(text).read_as
+
+
+def test_statistics_under_an_empty_line_are_no_rows(read):
+    assert read(["time,a,b", *ROWS, "", "Lowest,0.5,3.25", "Std Dev,1,2"]).data.tolist() == VALUES

@@ -288,3 +288,8 @@ def test_a_meters_total_is_no_unix_time(timed, rng):
 def test_a_verdict_is_a_label_but_a_measured_anomaly_is_not(timed, rng):
     assert timed("is_anomaly", rng.integers(0, 2, 50)).left_out == {"is_anomaly": "label"}
     assert timed("anomaly", rng.normal(size=50)).left_out == {}
+
+
+def test_a_channel_with_a_gap_is_not_taken_for_the_seconds(read):
+    rows = [f"2024,74,{i},{i * 7 % 11 if i != 9 else ''},5" for i in range(50)]
+    assert read(["Year,DOY,at,a,b", *rows]).channels == ["a", "b"]
