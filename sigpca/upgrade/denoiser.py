@@ -79,26 +79,20 @@ def from_format_1(state: State, array: Arrays) -> State:
     unit = np.ones(len(noise)) if bands is None else array(bands["noise"])
     repair, kalman = _repair(old, array, unit)
     free = {"low": np.full(len(noise), -np.inf), "high": np.full(len(noise), np.inf)}
-    slack = np.zeros(len(noise))
+    envelope = None
     if bands is not None:
         bands = {**{name: value for name, value in bands.items() if name != "noise"}, "guard": GUARD}
         colour, size = array(bands["colour"]), repair["groups"][0]["model"]["scale"]
-        slack = (
-            (np.minimum(2, 0.15 * size) + 4 * np.sqrt(np.mean(colour**2 - colour.min() ** 2))) * noise * unit
-        )
+        slack = np.minimum(2, 0.15 * size) + 4 * np.sqrt(np.mean(colour**2 - colour.min() ** 2))
+        envelope = {"slack": slack, "extremes": free, "smooth": np.ones(len(noise), bool), "reach": 5}
         kalman |= {"noise": np.full(len(noise), np.exp(np.log(colour).mean())), "samples": state["n_samples"]}
     engine = {
         "names": old["names"],
         "mean": shared["mean"],
         "unit": noise * unit,
         "repair": repair,
-        "envelope": {
-            "slack": slack,
-            "extremes": free,
-            "bounds": free,
-            "smooth": np.ones(len(noise), bool),
-            "reach": 5,
-        },
+        "bounds": free,
+        "envelope": envelope,
         "bands": bands,
         "rows": _rows(old, array),
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -72,6 +72,13 @@ class BandFilter:
             if k
         ]
 
+    @cached_property
+    def _single(self) -> BandFilter:
+        """This filter in single precision."""
+        names = ("colour", "subspace", "trust", "powers", "gains", "burstiness")
+        parts = {name: getattr(self, name).astype(np.float32) for name in names}
+        return replace(self, loads=self.loads.astype(np.complex64), **parts)
+
     def scores(self, spectra: np.ndarray) -> list[np.ndarray]:
         """Return each band's scores, bin × frame × component, from spectra divided by the colour."""
         return [
@@ -86,13 +93,13 @@ class BandFilter:
 
     def activity(self, scores: list[np.ndarray]) -> np.ndarray:
         """Estimate each component's signal power in each frame, as a multiple of its mean."""
-        total = np.zeros((scores[0].shape[1], len(self.evidence)))
+        total = np.zeros((scores[0].shape[1], len(self.evidence)), self.gains.dtype)
         for score, (_, _, powers, gains) in zip(scores, self.bands, strict=True):
-            parts = score.view(float)
+            parts = score.view(score.real.dtype)
             squares = np.einsum("bfk,bfk->fk", parts, parts)
             power = squares[:, ::2] + squares[:, 1::2]
             total[:, : len(gains)] += gains * (power / powers - len(score) * (1 - gains))
-        return total / self.evidence
+        return total / self.evidence.astype(total.dtype)
 
     def _shrunk(self, spectra: np.ndarray) -> np.ndarray:
         """Return the filtered spectra, in the same array."""
@@ -119,7 +126,9 @@ class BandFilter:
         """Filter the subspace's coordinates, less ``SIDE_HOPS`` half-frames at each end."""
         hop, width = self.length // 2, signal.shape[1]
         means = signal.reshape(-1, hop, width).mean(axis=1)
-        knots = np.lib.stride_tricks.sliding_window_view(means, 5, axis=0) @ BASELINE_WEIGHTS
+        knots = np.lib.stride_tricks.sliding_window_view(means, 5, axis=0) @ BASELINE_WEIGHTS.astype(
+            means.dtype
+        )
         # The window would smear a large offset over the bins, so the baseline goes round the transform.
         rest = signal[3 * hop : -3 * hop] - _interpolated(knots, hop)
         slowest = ((self.loads[0] * self.gains[0]) @ self.loads[0].conj().T).real
@@ -144,6 +153,8 @@ class BandFilter:
         The block starts at row ``place`` of ``rows`` unbroken rows. Frames and tiles are counted from the
         first of those, so where blocks are cut does not matter.
         """
+        if block.dtype != self.gains.dtype == np.float64:
+            return self._single.removed(block, core, place, rows)
         tile = min(2 * self.length, 1 << rows.bit_length() - 1)
         grid = max(tile, self.length // 2)
         first = (core.start + place) // grid * grid - place
@@ -171,5 +182,5 @@ class BandFilter:
 def _interpolated(knots: np.ndarray, hop: int) -> np.ndarray:
     """Join values at the middles of half-frames by lines, over all half-frames but the first and last."""
     offsets = (np.arange(hop) + 0.5) / hop - 0.5
-    weights = np.maximum(1 - np.abs(offsets[:, None] - np.arange(-1, 2)), 0)
+    weights = np.maximum(1 - np.abs(offsets[:, None] - np.arange(-1, 2)), 0).astype(knots.dtype)
     return (weights @ np.stack([knots[:-2], knots[1:-1], knots[2:]], axis=1)).reshape(-1, knots.shape[1])

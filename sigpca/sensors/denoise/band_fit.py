@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...base.threads import parallel
 from ...core.stft import analyse, band_covariances, band_samples, mirrored
 from .band_filter import BandFilter
 from .noise_levels import measure_noise, wide_bands
@@ -122,7 +123,8 @@ def _spectra(piece: np.ndarray, length: int, mirror: bool) -> np.ndarray:
 def all_spectra(pieces: list[np.ndarray], length: int) -> np.ndarray:
     """Return the frames of all the pieces that are long enough to hold one."""
     mirror = sum(map(len, pieces)) < FEW_FRAMES * length
-    parts = [_spectra(piece, length, mirror) for piece in pieces if len(piece) >= length]
+    long = [piece for piece in pieces if len(piece) >= length]
+    parts = list(parallel(lambda piece: _spectra(piece, length, mirror), long))
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 

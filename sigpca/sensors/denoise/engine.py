@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.time import Grid
+from ...core.stft import mirrored
+from ...core.time import Bounds, Grid
 from ...recording import Window
 from ...recording.census import refuse_infinite
 from .band_filter import BandFilter
-from .envelope import Envelope
+from .envelope import Envelope, rest
 from .mains import Mains
-from .outliers import CACHED_VALUES
 from .patches import PatchFilter
 from .repair import Repair, Repaired, union
 from .row_filter import RowFilter
+from .rows import cached_pieces
 from .wavelets import WaveletFilter
 
 
@@ -54,12 +55,16 @@ class Engine:
     mean: np.ndarray
     unit: np.ndarray
     repair: Repair
-    envelope: Envelope
+    #: The floors and ceilings that the channels rest on, in their own units.
+    bounds: Bounds
+    envelope: Envelope | None = None
     bands: BandFilter | None = None
     wavelets: WaveletFilter | None = None
     patches: PatchFilter | None = None
     rows: RowFilter | None = None
     mains: Mains | None = None
+    #: Blocks within this many units of the mean are filtered in single precision, which is twice as fast.
+    single: float = 0.0
 
     @property
     def in_time(self) -> bool:
@@ -85,15 +90,18 @@ class Engine:
         kept = self.bands.subspace if self.bands else self.rows.loads if self.rows else None
         return len(self.names) * self.in_time if kept is None else kept.shape[1]
 
-    def whitened(self, block: np.ndarray) -> np.ndarray:
-        """Return a float64 copy of the rows, centred and over the unit."""
-        with np.errstate(over="ignore"):
-            white = np.subtract(block, self.mean, order="C")
-            white /= self.unit
+    @np.errstate(over="ignore")
+    def whitened(self, block: np.ndarray, single: float = 0) -> np.ndarray:
+        """Return the rows centred and over the unit: in float32 if none is larger than ``single``."""
+        white = np.empty(block.shape, np.float32 if single else np.float64)
+        for rows, (mean, unit) in cached_pieces(block, (self.mean, self.unit)):
+            np.divide(block[rows] - mean, unit, out=white[rows], casting="same_kind")
+            if single and np.fmax.reduce(np.abs(white[rows]), axis=None) > single:
+                return self.whitened(block)
         return white
 
     def _repaired(self, block: np.ndarray, wanted: slice, place: int = 0) -> tuple[np.ndarray, Repaired]:
-        white = self.whitened(block)
+        white = self.whitened(block, self.single)
         cells = self.repair(white, wanted, place)
         if cells.spikes is not None or cells.held is not None:
             refuse_infinite(block, list(self.names))
@@ -108,13 +116,16 @@ class Engine:
         wanted = slice(core.start - self._filter_margin, core.stop + self._filter_margin)
         white, cells = self._repaired(regular, wanted, place)
         removed = self._removed(white, core, place, length)
+        self._hold(removed, white, core, cells)
         result = out if isinstance(picked, slice) else np.empty(removed.shape, out.dtype)
-        step = max(CACHED_VALUES // 4 // block.shape[1], 8 * self.envelope.reach)
-        for start in range(0, len(removed), step):
-            rows = slice(core.start + start, min(core.start + start + step, core.stop))
-            result[start : start + step] = self._result(
-                regular, rows, white[rows], removed[start : start + step], cells
-            )
+        for rows, (unit,) in cached_pieces(removed, (self.unit,)):
+            np.subtract(regular[core][rows], removed[rows] * unit, out=result[rows], casting="same_kind")
+        missing, spikes, held = (None if mask is None else mask[core] for mask in cells)
+        if (replaced := union(missing, spikes)) is not None:
+            cell = np.divmod(np.flatnonzero(replaced), replaced.shape[1])
+            result[cell] = (white[core][cell] - removed[cell]) * self.unit[cell[1]] + self.mean[cell[1]]
+        rest(self.bounds, result, self._readings(regular, cells.spikes), core)
+        self._restore(result, regular[core], missing, held)
         if result is not out:
             out[...] = result[picked]
 
@@ -159,30 +170,32 @@ class Engine:
             )
         return removed[core]
 
-    def _result(
-        self, block: np.ndarray, rows: slice, white: np.ndarray, removed: np.ndarray, cells: Repaired
-    ) -> np.ndarray:
-        """Return these rows less their noise, but nowhere that the readings near them have not been."""
-        near = slice(max(rows.start - self.envelope.reach, 0), rows.stop + self.envelope.reach)
-        own = slice(rows.start - near.start, rows.stop - near.start)
-        missing, spikes, held = (union(None if mask is None else mask[rows]) for mask in cells)
-        result = block[rows] - removed * self.unit
-        if (replaced := union(missing, spikes)) is not None:
-            np.copyto(result, (white - removed) * self.unit + self.mean, where=replaced)
-        seen = block[near]
-        if cells.spikes is not None and cells.spikes[near].any():
-            seen = np.where(cells.spikes[near], np.nan, seen)
-        self.envelope.hold(result, seen, own, own, spikes)
-        return self._restored(result, block[rows], missing, held)
+    def _readings(self, block: np.ndarray, spikes: np.ndarray | None) -> np.ndarray:
+        """Return the block without its spikes, as far as floors and ceilings need that."""
+        bounded = np.isfinite([self.bounds.low, self.bounds.high]).any()
+        return np.where(spikes, np.nan, block) if bounded and spikes is not None else block
 
-    def _restored(
+    def _hold(self, removed: np.ndarray, white: np.ndarray, core: slice, cells: Repaired) -> None:
+        """Clip what is removed from the core, so that no reading moves to where none near it has been."""
+        assert self.envelope is not None
+        start, stop = core.start - self.envelope.reach, core.stop + self.envelope.reach
+        seen, free = mirrored(white, start, stop), np.zeros(0, int)
+        if (unseen := union(*cells)) is not None:
+            seen = np.where(mirrored(unseen, start, stop), np.nan, seen)
+            bound = False if cells.spikes is None else cells.spikes[core] & self.envelope.smooth
+            free = np.flatnonzero(unseen[core] ^ bound)
+        before = removed.flat[free]
+        self.envelope.hold(removed, white[core], seen)
+        removed.flat[free] = before
+
+    def _restore(
         self, result: np.ndarray, block: np.ndarray, missing: np.ndarray | None, held: np.ndarray | None
-    ) -> np.ndarray:
+    ) -> None:
+        """Put back the cells that are returned as they came, and the gaps that stay."""
         if held is not None:
             np.copyto(result, block, where=held)
         if missing is not None:
             result[missing & ~self.repair.filled(missing)] = np.nan
-        return result
 
     def _screened(self, block: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Filter the plain rows into ``out``, and return the others."""
@@ -198,8 +211,8 @@ class Engine:
             white, (missing, spikes, held) = self._repaired(part, slice(0, len(odd)))
             if (replaced := union(missing, spikes, held)) is not None:
                 part = np.where(replaced, white * self.unit + self.mean, part)
-            out[odd] = self._restored(
-                part if self.rows is None else self.rows(part), block[odd], missing, held
-            )
-        if self.envelope.bounded:
-            out[...] = self.envelope.bounds.clip(out, block)
+            part = part if self.rows is None else self.rows(part)
+            self._restore(part, block[odd], missing, held)
+            out[odd] = part
+        if np.isfinite([self.bounds.low, self.bounds.high]).any():
+            out[...] = self.bounds.clip(out, block)

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.spread import robust_spread
 from ...core.time import Bounds
 from .noise_levels import MEDIAN_ROWS
-from .outliers import nearby
+from .rows import cached_pieces, nearby
 
 # The true value at a peak may lie this many standard deviations of noise past the highest reading, ...
 PEAK_NOISE = 2
@@ -21,76 +21,50 @@ SLOW_NOISE = 4
 
 @dataclass(frozen=True, eq=False)
 class Envelope:
-    """The range of the readings up to ``reach`` rows away, in the channels' own units."""
+    """The range of the readings up to ``reach`` rows away, in the engine's units."""
 
-    #: Per channel: how far past that range a result may lie, if the fitted data reached that far.
+    #: Per channel: how far past that range a result may lie, if the fitted data's ``extremes`` do.
     slack: np.ndarray
     extremes: Bounds
-    #: The floors and ceilings that sensors rest on.
-    bounds: Bounds
     #: Per channel: whether neighbouring rows are alike. If not, they say nothing of the value under a spike.
     smooth: np.ndarray
     reach: int = 5
 
     @classmethod
-    def of(cls, sample: np.ndarray) -> Envelope:
-        """Return the envelope without slack, for a sample with NaN for gaps."""
-        low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
-        # Most channels reach each extreme once, and need no closer look.
-        columns = np.flatnonzero(np.count_nonzero((sample == low) | (sample == high), axis=0) > 2)
-        bounds, found = Bounds.free(len(low)), Bounds.of(sample[:, columns])
-        bounds.low[columns], bounds.high[columns] = found.low, found.high
+    def of(cls, rows: np.ndarray, unit: np.ndarray, noise: np.ndarray, colour: np.ndarray) -> Envelope:
+        """Return the envelope of ``rows / unit``, given rows of variance 1 with this noise."""
+        some = np.arange(1, len(rows), len(rows) // MEDIAN_ROWS + 1)
         # Independent rows differ by 1.4 times their spread.
-        rows = np.arange(1, len(sample), len(sample) // MEDIAN_ROWS + 1)
-        smooth = ~(
-            robust_spread(sample[rows] - sample[rows - 1]) > 1.2 * robust_spread(sample[rows], center=True)
-        )
-        return cls(np.zeros(len(low)), Bounds(low, high), bounds, smooth)
+        smooth = robust_spread(rows[some] - rows[some - 1]) <= 1.2 * robust_spread(rows[some], center=True)
+        slow = np.sqrt(np.mean(colour**2 - colour.min() ** 2))
+        slack = np.minimum(PEAK_NOISE * noise, PEAK_SHARE) + SLOW_NOISE * slow * noise
+        return cls(slack / unit, Bounds(rows.min(axis=0) / unit, rows.max(axis=0) / unit), smooth)
 
-    def times(self, unit: np.ndarray) -> Envelope:
-        """Return the envelope of the data multiplied by this positive unit."""
-        extremes, bounds = (
-            Bounds(part.low * unit, part.high * unit) for part in (self.extremes, self.bounds)
-        )
-        return Envelope(self.slack * unit, extremes, bounds, self.smooth, self.reach)
+    def hold(self, removed: np.ndarray, values: np.ndarray, seen: np.ndarray) -> None:
+        """Clip what is ``removed`` from ``values``, in place, so that the rest lies among the readings.
 
-    @property
-    def bounded(self) -> bool:
-        return bool(np.isfinite([self.bounds.low, self.bounds.high]).any())
-
-    def hold(
-        self,
-        result: np.ndarray,
-        seen: np.ndarray,
-        own: slice,
-        centred: slice,
-        repaired: np.ndarray | None = None,
-    ) -> None:
-        """Clip the result for ``seen[own]``, in place, to the readings around the rows ``centred``.
-
-        ``seen`` is NaN at ``repaired`` cells and at gaps. Only floors and ceilings hold the results at gaps.
+        Those are ``seen``, which has ``2 * reach`` more rows, and NaN where there is none.
         """
-        low, high = (nearby(seen, self.reach, extreme)[centred] for extreme in (np.fmin, np.fmax))
-        outside = (result < low) | (result > high)
-        if len(cells := np.flatnonzero(outside)):
-            cell = rows, columns = np.divmod(cells, result.shape[1])
-            low, high = low[cell], high[cell]
+        constants = (self.slack, self.extremes.low, self.extremes.high)
+        for rows, (slack, lowest, highest) in cached_pieces(removed, constants, removed.dtype):
+            near = seen[rows.start : rows.stop + 2 * self.reach]
+            low, high = (nearby(near, self.reach, extreme, pad=False) for extreme in (np.fmin, np.fmax))
             # Readings that do not change hold no noise to allow for.
-            slack = self.slack[columns] * (high > low)
-            spike = np.zeros(len(rows), bool) if repaired is None else repaired[cell]
-            low = np.maximum(low - slack, np.minimum(low, self.extremes.low[columns]))
-            high = np.minimum(high + slack, np.maximum(high, self.extremes.high[columns]))
-            free = np.isnan(seen[own][cell]) & ~(spike & self.smooth[columns])
-            result[cell] = np.where(free, result[cell], np.clip(result[cell], low, high))
-        if self.bounded:
-            resting = (seen == self.bounds.low) | (seen == self.bounds.high)
-            pairs = np.pad(resting[1:] & resting[:-1], ((1, 1), (0, 0)))
-            # Live, where the rows around are the earlier ones, the next row is not yet known.
-            resting = pairs[:-1] | (pairs[1:] & (own == centred))
-            result[...] = np.where(resting[own], seen[own], self.bounds.clip(result, seen[own]))
+            room = slack * (high > low)
+            np.maximum(low - room, np.minimum(low, lowest), out=low)
+            np.minimum(high + room, np.maximum(high, highest), out=high)
+            # A hair less, or rounding could take a result just under a reading of zero.
+            np.fmin(removed[rows], (values[rows] - low) * 0.99999, out=removed[rows])
+            np.fmax(removed[rows], (values[rows] - high) * 0.99999, out=removed[rows])
 
 
-def slack_for(noise: np.ndarray, colour: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """Return the slack for channels of this size, with noise of this level and colour."""
-    slow = np.sqrt(np.mean(colour**2 - colour.min() ** 2))
-    return np.minimum(PEAK_NOISE * noise, PEAK_SHARE * size) + SLOW_NOISE * slow * noise
+def rest(bounds: Bounds, result: np.ndarray, readings: np.ndarray, own: slice, ahead: bool = True) -> None:
+    """Hold the result for ``readings[own]`` within floors and ceilings, and on them where the sensor rests.
+
+    It does so if the row before, or the one ``ahead``, is there too.
+    """
+    for column in np.flatnonzero(np.isfinite(bounds.low) | np.isfinite(bounds.high)):
+        one, seen = Bounds(bounds.low[column], bounds.high[column]), readings[:, column]
+        on = np.pad((seen == one.low) | (seen == one.high), 1)
+        resting = on[1:-1] & (on[:-2] | (on[2:] & ahead))
+        result[:, column] = np.where(resting[own], seen[own], one.clip(result[:, column], seen[own]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...base.threads import parallel, thread_count
 from ...core.whiten import ROUNDING, data_rank, unexplained
 from .shrinkage import noise_edge
 
@@ -29,6 +30,13 @@ def scaled(covariances: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return covariances / size[:, :, None] / size[:, None]
 
 
+def _eigh(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Decompose a stack of symmetric matrices, on all cores if they are large enough to repay that."""
+    parts = np.array_split(matrices, min(len(matrices), thread_count()) if matrices.shape[1] >= 32 else 1)
+    values, vectors = zip(*parallel(np.linalg.eigh, parts), strict=True)
+    return np.concatenate(values), np.concatenate(vectors)
+
+
 def _upper_bound(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> np.ndarray:
     """Return what regression on the other channels leaves of each, or its variance if samples are few."""
     width = covariances.shape[1]
@@ -36,7 +44,7 @@ def _upper_bound(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> np
     total = np.maximum(total, ROUNDING**2 * total.max(axis=0))
     if samples.min() < 1.25 * width + 8:
         return total
-    values, vectors = np.linalg.eigh(scaled(covariances, total))
+    values, vectors = _eigh(scaled(covariances, total))
     with np.errstate(divide="ignore"):
         left = unexplained(np.maximum(values[:, nulls:], ROUNDING), vectors[..., nulls:])
     # Two standard errors of slack, so that the bound rarely cuts off a true level.
@@ -55,7 +63,7 @@ def own_variances(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> t
     least = ROUNDING * np.einsum("bii->bi", covariances) + ROUNDING * bound
     ridge = RIDGE + RIDGE_SAMPLES / samples[..., None]
     for _ in range(STEPS if width > FEW_CHANNELS else 2 * STEPS):
-        values, vectors = np.linalg.eigh(scaled(covariances, variances))
+        values, vectors = _eigh(scaled(covariances, variances))
         noise = values < noise_edge(width / samples) * (1 + 2 / np.sqrt(samples))
         noise[:, :nulls], noise[:, nulls] = False, True
         factors = width - nulls - noise.sum(axis=1, keepdims=True)

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.errors import InputError
+from ...base.threads import parallel
+from ...core.time import Bounds
 from .band_fit import fit_bands
 from .engine import Engine
-from .envelope import Envelope, slack_for
+from .envelope import Envelope
 from .kalman import KalmanFilter, fit_kalman
 from .patch_fit import SHAPES, best_shape, densest, fit_patches
 from .repair import Repair, union
@@ -56,8 +58,8 @@ def repaired_sample(seen: Survey, ordered: bool, spikes: bool) -> Sample:
     repair, rows = _rescaled(repair, mean, size), seen.sample - mean
     rows /= size
     holes, found = np.zeros((2, len(mean)))
-    for piece in np.split(rows, seen.cuts if ordered else []):
-        cells = repair(piece, slice(0, len(piece)))
+    pieces = np.split(rows, seen.cuts if ordered else [])
+    for cells in parallel(lambda piece: repair(piece, slice(0, len(piece))), pieces):
         holes += 0 if (blank := union(*cells)) is None else blank.sum(axis=0)
         found += 0 if cells.spikes is None else cells.spikes.sum(axis=0)
     shift = np.ones(len(rows)) @ rows / len(rows)
@@ -73,22 +75,21 @@ def repaired_sample(seen: Survey, ordered: bool, spikes: bool) -> Sample:
     )
 
 
-def _engine(sample: Sample, names: tuple[str, ...], envelope: Envelope, unit: np.ndarray) -> Engine:
+def _engine(sample: Sample, names: tuple[str, ...], bounds: Bounds, unit: np.ndarray) -> Engine:
     """Return an engine with no filter yet, whose unit is this multiple of the sample's."""
     repair = _rescaled(sample.repair, np.zeros(len(unit)), unit)
-    return Engine(names, sample.mean, sample.size * unit, repair, envelope)
+    return Engine(names, sample.mean, sample.size * unit, repair, bounds)
 
 
-def _with_slack(engine: Engine, sample: Sample, colour: np.ndarray) -> Engine:
-    return replace(
-        engine, envelope=replace(engine.envelope, slack=slack_for(engine.noise, colour, sample.size))
-    )
+def _enveloped(engine: Engine, sample: Sample, colour: np.ndarray) -> Engine:
+    envelope = Envelope.of(sample.rows, engine.unit / sample.size, engine.noise / sample.size, colour)
+    return replace(engine, envelope=envelope)
 
 
 def _by_patches(
     sample: Sample,
     names: tuple[str, ...],
-    envelope: Envelope,
+    bounds: Bounds,
     places: np.ndarray,
     shape: tuple[int, int],
     colour: np.ndarray,
@@ -97,12 +98,12 @@ def _by_patches(
     patches = fit_patches([piece * sizes for piece in sample.pieces], places, colour, shape)
     usual = np.median(patches.noise)
     patches = replace(patches, noise=patches.noise / usual)
-    engine = replace(_engine(sample, names, envelope, usual / sizes), patches=patches)
-    return _with_slack(engine, sample, colour)
+    engine = replace(_engine(sample, names, bounds, usual / sizes), patches=patches)
+    return _enveloped(engine, sample, colour)
 
 
 def in_time(
-    sample: Sample, names: tuple[str, ...], envelope: Envelope, places: np.ndarray, most: int | None
+    sample: Sample, names: tuple[str, ...], bounds: Bounds, places: np.ndarray, most: int | None
 ) -> Engine | None:
     """Return the engine for rows in order, or None if they are too few or too broken up to find a signal in.
 
@@ -125,17 +126,17 @@ def in_time(
             )
             shape = best or shape
         if fitted is None or best or width > MOST_UNORDERED:
-            return _by_patches(sample, names, envelope, places, shape, colour)
+            return _by_patches(sample, names, bounds, places, shape, colour)
     refuse_unordered(width)
     if fitted is None or count < width:
         fitted = fit_bands(sample.pieces, sample.observed, most)
     if fitted is None:
         return None
     noise, bands = fitted
-    white = [piece / noise for piece in trial_pieces(sample.pieces, 8 * bands.length)]
+    white = [(piece / noise) for piece in trial_pieces(sample.pieces, 8 * bands.length)]
     wavelets = fit_wavelets(white, bands) if most is None else None
-    engine = replace(_engine(sample, names, envelope, noise), bands=bands, wavelets=wavelets)
-    return _with_slack(engine, sample, bands.colour)
+    engine = replace(_engine(sample, names, bounds, noise), bands=bands, wavelets=wavelets)
+    return _enveloped(engine, sample, bands.colour)
 
 
 def refuse_unordered(width: int) -> None:
@@ -148,14 +149,14 @@ def refuse_unordered(width: int) -> None:
         )
 
 
-def by_rows(sample: Sample, names: tuple[str, ...], envelope: Envelope, most: int | None) -> Engine:
+def by_rows(sample: Sample, names: tuple[str, ...], bounds: Bounds, most: int | None) -> Engine:
     """Return the engine that weighs the components of each row. It has no filter if no signal shows."""
     rows = len(sample.rows)
     covariance = np.dot(sample.rows.T, sample.rows) / (rows - 1)
     variances = row_noise(sample.pieces, covariance) / sample.observed
     # Filled cells hold no noise; expectation-maximisation puts it back.
     covariance += np.diag(variances * (1 - sample.observed))
-    engine = _engine(sample, names, envelope, np.sqrt(variances))
+    engine = _engine(sample, names, bounds, np.sqrt(variances))
     if (kept := shrinking(covariance, np.sqrt(variances), rows, most)) is None:
         return engine
     (filters, loads), size = kept, sample.size[:, None]

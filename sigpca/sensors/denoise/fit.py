@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import InputError
-from ...base.threads import on_one_core
+from ...base.threads import on_one_core, single_blas
 from ...core.time import Bounds, Grid
 from ...decomposition import decompose
 from ...decomposition.solve import Request
@@ -22,7 +22,6 @@ from ...recording.subsample import MEDIUM, SMALL, subsample_rows
 from . import filter_fit
 from .band_fit import longest_frame
 from .engine import Engine
-from .envelope import Envelope
 from .filter_fit import Sample
 from .mains import Mains
 from .model import Denoiser
@@ -37,6 +36,8 @@ ROWS_PER_CHANNEL = 64
 # The sample is spread over at least this many stretches, each long enough to show hum if that is asked for.
 LEAST_PIECES = 16
 HUM_SECONDS = 12
+# Up to this many times the noise, single precision errs by under a hundredth of it. Long recordings use it.
+SINGLE = 1e4
 
 
 @dataclass(frozen=True)
@@ -186,7 +187,8 @@ def _fit(recording: Recording, options: Options, whole: bool) -> Denoiser:
     reasons, engine, kalman = seen.reasons.astype(object), None, None
     if len(seen.active):
         # The matrices are small, and BLAS's threads only get in each other's way.
-        sample, engine = on_one_core(_fit_engine, recording, seen, options)
+        with single_blas():
+            sample, engine = _fit_engine(recording, seen, options)
         if engine is None:
             return _fit(recording, replace(options, method="broadband"), whole)
         if options.method == "truncate":
@@ -223,21 +225,20 @@ def _fit(recording: Recording, options: Options, whole: bool) -> Denoiser:
 def _fit_engine(recording: Recording, seen: Survey, options: Options) -> tuple[Sample, Engine | None]:
     names = tuple(recording.channels[column] for column in recording.picks[seen.active])
     plain = options.method == "truncate"
+    bounds = Bounds.free(len(names)) if plain else seen.bounds
     mains = Mains.of(seen.sample, seen.cuts, recording.sfreq) if options.mains and recording.sfreq else None
     if mains is not None:
         seen = replace(
             seen, sample=np.concatenate([mains(piece, 0) for piece in np.split(seen.sample, seen.cuts)])
         )
         mains = replace(mains, centre=mains.centre * seen.unit, size=mains.size * seen.unit)
-    envelope = Envelope.of(seen.sample).times(seen.unit)
-    if plain:
-        envelope = replace(envelope, bounds=Bounds.free(len(names)))
     sample = filter_fit.repaired_sample(seen, options.method == "bands", options.spikes and not plain)
     if options.method == "bands":
-        engine = filter_fit.in_time(sample, names, envelope, recording.picks[seen.active], options.most)
+        engine = filter_fit.in_time(sample, names, bounds, recording.picks[seen.active], options.most)
     else:
-        engine = filter_fit.by_rows(sample, names, envelope, options.most)
-    return sample, engine and replace(engine, mains=mains)
+        engine = filter_fit.by_rows(sample, names, bounds, options.most)
+    long = len(seen.sample) < recording.n_good and options.method == "bands"
+    return sample, engine and replace(engine, mains=mains, single=SINGLE * long)
 
 
 def _truncation(recording: Recording, active: np.ndarray, n_components: int | str | None) -> RowFilter:

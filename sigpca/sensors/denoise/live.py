@@ -10,6 +10,7 @@ import numpy as np
 from ...core.mains import notches
 from ...recording.census import refuse_infinite
 from .engine import Engine
+from .envelope import rest
 from .kalman import KalmanFilter, leanings, predicted, running_means
 from .mains import Mains
 from .outliers import OutlierTest
@@ -122,7 +123,8 @@ class LiveEngine:
     def __init__(self, engine: Engine, kalman: KalmanFilter | None) -> None:
         self.engine = engine
         self.notches = None if engine.mains is None else _Notches(engine.mains)
-        self.recent = np.full((2 * engine.envelope.reach, len(engine.names)), np.nan)
+        reach = 0 if engine.envelope is None else engine.envelope.reach
+        self.recent = np.full((2 * reach, len(engine.names)), np.nan)
         self.groups = []
         if kalman is not None:
             pairs = zip(engine.repair, kalman.covariances, strict=True)
@@ -140,18 +142,21 @@ class LiveEngine:
         white = engine.whitened(block)
         absurd = np.abs(white) > ABSURD
         white[absurd] = np.nan
-        out = np.hstack([group.push(white[:, columns]) for columns, group in self.groups])
-        out = self._in_range(out * engine.unit + engine.mean, np.where(absurd, np.nan, block))
+        clean = np.hstack([group.push(white[:, columns]) for columns, group in self.groups])
+        out = self._in_range(clean, white, np.where(absurd, np.nan, block))
         missing = np.isnan(block)
         out[missing & ~engine.repair.filled(missing)] = np.nan
         return out if engine.repair.repairs_spikes else np.where(absurd, block, out)
 
-    def _in_range(self, out: np.ndarray, block: np.ndarray) -> np.ndarray:
-        """Hold each result within the latest readings, as the engine does within those on both sides."""
-        reach = self.engine.envelope.reach
-        seen = np.concatenate([self.recent, block])
-        self.recent = seen[len(block) :]
-        self.engine.envelope.hold(out, seen, slice(2 * reach, None), slice(reach, -reach))
+    def _in_range(self, clean: np.ndarray, white: np.ndarray, block: np.ndarray) -> np.ndarray:
+        """Return the result in the channels' units, held within the latest readings."""
+        engine, count = self.engine, len(self.recent)
+        assert engine.envelope is not None
+        readings = np.concatenate([self.recent, block])
+        self.recent, removed = readings[-count:], white - clean
+        engine.envelope.hold(removed, white, engine.whitened(readings))
+        out = np.where(np.isnan(block), clean * engine.unit + engine.mean, block - removed * engine.unit)
+        rest(engine.bounds, out, readings, slice(count, None), ahead=False)
         return out
 
 

@@ -13,20 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.spread import gaussian_size
 from ...core.time import TimeModel
-
-# The rows are screened in pieces of this many values, which stay in the cache.
-CACHED_VALUES = 2**16
-
-
-def nearby(values: np.ndarray, reach: int, extreme: np.ufunc = np.maximum) -> np.ndarray:
-    """Return the greatest value, or another ``extreme``, within ``reach`` rows of each."""
-    out = np.concatenate([values[:1]] * reach + [values] + [values[-1:]] * reach)
-    size = 1
-    while size <= 2 * reach:
-        step = min(size, 2 * reach + 1 - size)
-        out, size = extreme(out[:-step], out[step:]), size + step
-    return out
+from .rows import CACHED_VALUES, nearby
 
 
 def fill_near(model: TimeModel, values: np.ndarray, cells: np.ndarray) -> None:
@@ -82,27 +71,45 @@ class OutlierTest:
         return (self.rounds + 2) * (self._zone + self.model.lags)
 
     @cached_property
-    def _screen(self) -> np.ndarray:
-        """The precision's band, scaled to give residuals over the limits."""
-        band, lags = self.model.precision.band, self.model.lags
-        weights = band / (np.sqrt(band[lags].diagonal()) * self.limits)[:, None]
-        return np.ascontiguousarray(weights.transpose(0, 2, 1), np.float32)
+    def _screen(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and offsets that turn a window of rows into its middle's residuals over the limits."""
+        band, model = self.model.precision.band, self.model
+        weights = band / (np.sqrt(band[model.lags].diagonal()) * self.limits)[:, None]
+        weights = weights.transpose(0, 2, 1) / np.where(model.scale > 0, model.scale, np.inf)[:, None]
+        offsets = model.mean @ weights.sum(axis=0)
+        return weights.reshape(-1, len(offsets)).astype(np.float32), offsets.astype(np.float32)
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _suspect_rows(self, values: np.ndarray) -> np.ndarray:
-        """Mark the rows with a residual near its limit, in single precision, and the rows at the ends."""
-        lags, step = self.model.lags, max(CACHED_VALUES // values.shape[1], 256)
-        suspect = np.ones(len(values), bool)
-        inverse = 1 / np.where(self.model.scale > 0, self.model.scale, np.inf)
+    def _ratios(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the residuals over their limits, in single precision, and the flat places of those near 1."""
+        (weights, offsets), lags, width = self._screen, self.model.lags, values.shape[1]
+        size, ratios, places = 2 * lags + 1, np.zeros(values.shape, np.float32), [np.zeros(0, int)]
+        step = size * max(CACHED_VALUES // width, 64)
         for start in range(0, len(values) - 2 * lags, step):
-            z = (values[start : start + step + 2 * lags] - self.model.mean).astype(np.float32)
-            z *= inverse.astype(np.float32)
-            count = len(z) - 2 * lags
-            ratios = z[:count] @ self._screen[0]
-            for lag, weights in enumerate(self._screen[1:], 1):
-                ratios += z[lag : lag + count] @ weights
-            suspect[start + lags :][:count] = False
-            suspect[start + lags + np.flatnonzero(~(np.abs(ratios, out=ratios) < 0.99)) // z.shape[1]] = True
+            piece = np.ascontiguousarray(values[start : start + step + 2 * lags], np.float32)
+            part = ratios[start + lags : start + len(piece) - lags]
+            # Windows that do not overlap are the rows of one matrix, with no copy.
+            for phase in range(size):
+                count = len(part[phase::size])
+                windows = piece[phase : phase + count * size].reshape(count, size * width)
+                np.subtract(windows @ weights, offsets, out=part[phase::size])
+            if not np.abs(part, out=part).max() < 0.99:
+                places.append((start + lags) * width + np.flatnonzero(~(part < 0.99)))
+        return ratios, np.concatenate(places)
+
+    @np.errstate(over="ignore")
+    def _suspect_rows(self, values: np.ndarray) -> np.ndarray:
+        """Mark the rows that are worth the full test: those at the ends, and those with a brief outlier."""
+        ratios, places = self._ratios(values)
+        rows, columns = np.divmod(places, values.shape[1])
+        if self.longest and len(rows):
+            # In a burst, a cell does not stand out from the channel's own residuals around it.
+            away = self.model.lags + np.arange(1, 3 * self.longest)
+            around = ratios[(rows[:, None] + np.r_[-away, away]).clip(0, len(values) - 1), columns[:, None]]
+            usual = np.sort(around)[:, -len(away) // 2 - 1] / gaussian_size(0.75)
+            rows = rows[~(ratios[rows, columns] < self.notable * usual)]
+        suspect = np.zeros(len(values), bool)
+        suspect[rows] = suspect[: self.model.lags] = suspect[len(values) - self.model.lags :] = True
         return suspect
 
     def _around(self, suspect: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -161,7 +168,7 @@ class OutlierTest:
         rows, zone = self._around(self._suspect_rows(values))
         if not len(rows):
             return rows, rows
-        part = values[rows]
+        part = values[rows].astype(np.float64)
         gaps = np.zeros(part.shape, bool) if holes is None else holes[rows] & zone
         places, columns = np.nonzero(self._confirmed(part, gaps, zone))
         return rows[places], columns

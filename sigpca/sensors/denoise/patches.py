@@ -55,7 +55,7 @@ class PatchFilter:
     def _split(self, values: np.ndarray) -> np.ndarray:
         """Turn the last axis, of places, into windowed patches × places."""
         patches = np.lib.stride_tricks.sliding_window_view(values, self.span, axis=-1)
-        return patches[..., :: self.span // 2, :] * sine_window(self.span)
+        return patches[..., :: self.span // 2, :] * sine_window(self.span).astype(values.real.dtype)
 
     def _joined(self, patches: np.ndarray) -> np.ndarray:
         """Add up overlapping patches along the last axes."""
@@ -72,16 +72,18 @@ class PatchFilter:
     def _variances(self, noise: np.ndarray) -> np.ndarray:
         """Return the variance of the coefficients, for this noise at each place."""
         variances = np.maximum((self._split(noise) ** 2).sum(axis=1), self.noise.min() ** 2)
-        return self.colour[:, None, None, None] ** 2 * variances[:, None]
+        return self.colour[:, None, None, None].astype(noise.dtype) ** 2 * variances[:, None].astype(
+            noise.dtype
+        )
 
     def _synthesise(self, coefficients: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Undo ``_analyse`` but for half a patch's rows at each end, with weights by frame × patch."""
-        window = sine_window(self.span)
+        window = sine_window(self.span).astype(weights.dtype)
         patches = fft.ifft(coefficients, overwrite_x=True)
         patches *= weights[..., None] * window
         signal = synthesise(self._joined(patches))
         total, rising = self._joined(weights[..., None] * window**2), sine_window(self.length) ** 2
-        rising = rising[: self.length // 2, None]
+        rising = rising[: self.length // 2, None].astype(weights.dtype)
         signal /= (total[:-1, None] * (1 - rising) + total[1:, None] * rising).reshape(signal.shape)
         return signal
 
@@ -92,7 +94,7 @@ class PatchFilter:
         powers = coefficients.real**2 + coefficients.imag**2
         powers /= self._variances(noise)
         coefficients *= firm_gains(powers, self.threshold**2)
-        pilot = self._synthesise(coefficients, np.ones(coefficients.shape[1:3]))
+        pilot = self._synthesise(coefficients, np.ones(coefficients.shape[1:3], noisy.dtype))
         # Only one patch covers the outer places, and dividing by its window would blow them up.
         fade = sine_window(self.span) ** 2
         pilot[:, :half] *= fade[:half]
@@ -108,11 +110,11 @@ class PatchFilter:
 
     def removed(self, block: np.ndarray, core: slice, place: int) -> np.ndarray:
         """Return the noise in ``block[core]``. The block starts at row ``place`` of an unbroken stretch."""
-        hop, half, grid = self.length // 2, self.span // 2, self._grid
+        hop, half, grid = self.length // 2, self.span // 2, self._grid.astype(block.dtype)
         first, last = (core.start + place) // hop * hop - place, -(-(core.stop + place) // hop) * hop - place
-        noisy = np.zeros((last - first + 2 * self.length, len(grid)))
+        noisy = np.zeros((last - first + 2 * self.length, len(grid)), block.dtype)
         noisy[:, self.places + half] = mirrored(block, first - self.length, last + self.length)
-        signal, usual = np.empty((last - first, len(grid))), float(np.median(self.noise))
+        signal, usual = np.empty((last - first, len(grid)), block.dtype), float(np.median(self.noise))
         # Each tile repeats a patch's worth of its neighbours on every side.
         rows, columns = 16 * self.length, max(CACHED_VALUES // (16 * self.length), 16 * self.span)
         for top in range(0, len(signal), rows):

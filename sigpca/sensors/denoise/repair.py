@@ -99,7 +99,7 @@ class Repair:
             first = max(first, 0)
             if not holes[start:stop].any():
                 continue
-            part, cells = white[first:last].copy(), holes[first:last]
+            part, cells = white[first:last].astype(np.float64), holes[first:last]
             for columns, test in self:
                 fill_near(test.model, part[:, columns], cells[:, columns])
             if self.tile and (unknown := cells & ~self.filled(cells)).any():

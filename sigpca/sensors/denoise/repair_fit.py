@@ -26,6 +26,8 @@ REGULAR = 0.25
 # The channels in a group, for up to 512 in all and for more. A model's cost per value grows with them.
 GROUP = (128, 32)
 MOST_TOGETHER = 512
+# With more channels than this, the others say far more of a cell than a second lag does, at less cost.
+ONE_LAG = 48
 # Without lags, a gap is filled only if the other channels explain this share of the variance.
 LEAST_EXPLAINED = 0.1
 
@@ -99,7 +101,7 @@ def _limits(others: np.ndarray, spikes: np.ndarray) -> np.ndarray:
 
 def _fit_group(sample: np.ndarray, cuts: np.ndarray, ordered: bool, spikes: bool) -> OutlierTest:
     width, holes = sample.shape[1], np.isnan(sample)
-    lags, longest = (None, LONGEST_SPIKE) if ordered else (0, 0)
+    lags, longest = (1 if width > ONE_LAG else None, LONGEST_SPIKE) if ordered else (0, 0)
     blank = _wild(sample)
     model = fit_time_model(np.split(np.where(blank & spikes, np.nan, sample), cuts), lags)
     if not spikes:

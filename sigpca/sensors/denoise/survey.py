@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.time import Grid
+from ...core.time import Bounds, Grid
 from ...recording import Recording
 from ...recording.census import Census, refuse_infinite, take_census
 from ...recording.source import as_slice
@@ -38,6 +38,16 @@ class Survey:
     gap_share: np.ndarray
     stuck_share: np.ndarray
     reasons: np.ndarray
+    #: The floors and ceilings that the active channels rest on, in their own units.
+    bounds: Bounds
+
+
+def _bounds(sample: np.ndarray, low: np.ndarray, high: np.ndarray) -> Bounds:
+    # Most channels reach each extreme once, and need no closer look.
+    counts = np.bincount(np.flatnonzero((sample == low) | (sample == high)) % len(low), minlength=len(low))
+    bounds, found = Bounds.free(len(low)), Bounds.of(sample[:, counts > 2])
+    bounds.low[counts > 2], bounds.high[counts > 2] = found.low, found.high
+    return bounds
 
 
 def _habits(sample: np.ndarray, stuck: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -141,11 +151,12 @@ def survey(recording: Recording, grid: Grid, length: int, size: int, least_rows:
     )
     active = np.flatnonzero(reasons == "")
     sample = np.ascontiguousarray(sample[:, as_slice(active)])
+    bounds = _bounds(sample, census.low[active], census.high[active]) if len(active) else Bounds.free(0)
     unit = _unit(sample, census.unit[active])
     with np.errstate(over="ignore"):
         sample /= unit
     if (census.peak[active] / LARGEST > unit).any():
         np.clip(sample, -LARGEST, LARGEST, out=sample)
     return Survey(
-        sample, cuts, unit, lively[active], active, gap_share, np.where(dead, 1, stuck_share), reasons
+        sample, cuts, unit, lively[active], active, gap_share, np.where(dead, 1, stuck_share), reasons, bounds
     )

@@ -38,29 +38,24 @@ class Guard:
     #: A level that holds this many times the noise's power throughout a tile holds a rhythm.
     sustained: float = 2.5
 
-    def _shared(self, values: np.ndarray, spread: float) -> np.ndarray:
+    def _shared(self, squares: np.ndarray, spread: float) -> np.ndarray:
         """Return the rows in which many columns are large together."""
-        width = values.shape[1]
-        needed, notable = max(self.shared * width, self.least_shared), self.threshold / 2
-        rows = np.flatnonzero(
-            np.einsum("ij,ij->i", values, values) > (needed * notable**2 + width) * spread**2
-        )
-        return rows[(np.abs(values[rows]) > notable * spread).sum(axis=1) >= needed]
+        width = squares.shape[1]
+        needed, notable = max(self.shared * width, self.least_shared), (self.threshold / 2) ** 2
+        rows = np.flatnonzero(squares @ np.ones(width, squares.dtype) > (needed * notable + width) * spread**2)
+        return rows[(squares[rows] > notable * spread**2).sum(axis=1) >= needed] if len(rows) else rows
 
-    def _sustained(self, levels: list[np.ndarray], spreads: np.ndarray) -> list[np.ndarray]:
-        """Per level, mark the tiles and columns with far more power there than noise would have."""
+    def _sustained(self, levels: list[np.ndarray], spreads: np.ndarray) -> np.ndarray:
+        """Given each level's squares, mark level × tile × column where noise would have far less power."""
         tiles, width = levels[-1].shape
-        parts = [values.reshape(tiles, -1, width) for values in levels]
-        powers = [
-            np.einsum("tij,tij->tj", p, p) / (p.shape[1] * s**2) for p, s in zip(parts, spreads, strict=True)
-        ]
+        counts = np.array([len(squares) // tiles for squares in levels])
+        sums = [np.ones(count, squares.dtype) @ squares.reshape(tiles, count, width) for squares, count in zip(levels, counts, strict=True)]
+        powers = np.array(sums) / (counts * spreads**2)[:, None, None]
         # A bout of noise raises all the finest levels alike; a rhythm leaves one of them low.
-        floor = np.maximum(np.min(powers[:3], axis=0), 1)
+        floor = np.maximum(powers[:3].min(axis=0), 1)
         # Near the point that a mean of this many squares passes once in ten million.
-        chance = [1 + 6 * (2 / part.shape[1]) ** 0.5 + 24 / part.shape[1] for part in parts]
-        return [
-            power > max(limit, self.sustained) * floor for power, limit in zip(powers, chance, strict=True)
-        ]
+        chance = 1 + 6 * (2 / counts) ** 0.5 + 24 / counts
+        return powers > np.maximum(chance, self.sustained)[:, None, None] * floor
 
     def spare(self, removed: np.ndarray, tile: int, noise: np.ndarray, least: float = 0) -> None:
         """Take out of ``removed``, in place, all that stands clear of the noise in tiles of ``tile`` rows.
@@ -75,18 +70,19 @@ class Guard:
         levels.append(sums)
         spreads = np.r_[noise[0, :depth], noise[1, depth]]
         limits = np.maximum(self.threshold * spreads, least)
-        shared, sustained = list(map(self._shared, levels, spreads)), self._sustained(levels, spreads)
-        struck = np.any(sustained, axis=(0, 1)) | any(map(len, shared))
-        for values, limit in zip(levels, limits, strict=True):
-            if max(values.max(), -values.min()) > limit:
-                struck |= (np.abs(values) > limit).any(axis=0)
+        squares = [values * values for values in levels]
+        shared, sustained = list(map(self._shared, squares, spreads.tolist())), self._sustained(squares, spreads)
+        struck = sustained.any(axis=(0, 1)) | any(map(len, shared))
+        for values, limit in zip(squares, (limits**2).tolist(), strict=True):
+            if values.max() > limit:
+                struck[np.flatnonzero(values > limit) % len(struck)] = True
         if not struck.any():
             return
         columns = slice(None) if struck.all() else struck
         kept = np.empty(0)
         for level in reversed(range(depth + 1)):
             part = levels[level][:, columns]
-            clear = np.abs(part) > limits[level]
+            clear = np.abs(part) > float(limits[level])
             clear |= np.repeat(sustained[level][:, columns], len(part) // len(sums), axis=0)
             clear[shared[level]] = True
             part = part * clear

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import fft
 
 from ...base.spans import spread
+from ...base.threads import parallel
 from ...recording.subsample import SMALL, subsample_rows
 from . import wavelets
 from .band_filter import BandFilter
@@ -59,10 +60,13 @@ def trial(
     remove: Callable[[np.ndarray], np.ndarray], pieces: list[np.ndarray], probes: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return what is removed, with channels last, and per channel how much of the noise itself is."""
-    removed, noise = [], []
-    for piece, probe in zip(pieces, probes, strict=True):
-        removed.append(remove(piece))
-        noise.append(((remove(piece + NUDGE * probe) - removed[-1]) * probe).sum(axis=-2) / NUDGE)
+
+    def one(index: int) -> tuple[np.ndarray, np.ndarray]:
+        piece, probe = pieces[index], probes[index]
+        removed = remove(piece)
+        return removed, ((remove(piece + NUDGE * probe) - removed) * probe).sum(axis=-2) / NUDGE
+
+    removed, noise = zip(*parallel(one, range(len(pieces))), strict=True)
     return np.concatenate(removed, axis=-2), np.sum(noise, axis=0)
 
 
@@ -89,6 +93,6 @@ def fit_wavelets(pieces: list[np.ndarray], bands: BandFilter) -> WaveletFilter |
     weights = np.clip(second - first - (steady * change).sum(axis=0), 0, power) / power
     # A Wiener filter's error is the noise that it lets through.
     error = np.maximum(sum((probe**2).sum(axis=0) for probe in probes) - first, 0)
-    # Chance alone gives a gain of a few noise variances.
-    weights *= weights**2 * power > np.maximum(WORTHWHILE * error, 4 * variances[-1] / 2**depth)
+    # The estimated gain is a squared z-score where there is none, so it must pass five standard errors.
+    weights *= weights**2 * power > np.maximum(WORTHWHILE * error, 25 * variances[-1] / 2**depth)
     return replace(full, weights=weights) if weights.any() else None

@@ -72,14 +72,14 @@ class WaveletFilter:
     def _pilot(self, noisy: np.ndarray, steady: np.ndarray) -> np.ndarray:
         depth = len(self.variances)
         levels = _analyse(noisy, depth)
-        for detail, variance in zip(levels, self.variances, strict=False):
+        for detail, variance in zip(levels, self.variances.tolist(), strict=False):
             detail *= firm_gains(detail * detail, self.threshold**2 * variance)
         return (_synthesise(levels) + steady[self._reach : -self._reach]) / 2
 
     def _wiener(self, noisy: np.ndarray, pilot: np.ndarray) -> np.ndarray:
         depth = len(self.variances)
         levels, guides = _analyse(noisy, depth), _analyse(pilot, depth)
-        for detail, guide, variance in zip(levels, guides, self.variances, strict=False):
+        for detail, guide, variance in zip(levels, guides, self.variances.tolist(), strict=False):
             guide *= guide
             detail *= guide
             guide += variance
@@ -92,11 +92,11 @@ class WaveletFilter:
         start, stop = core.start - self.margin, core.stop + self.margin
         # The channels are laid end to end, and what spills from one into the next is cut off.
         seen, lost = (mirrored(part[:, columns], start, stop).T.ravel() for part in (noisy, removed))
-        sharp = np.zeros(len(seen))
+        sharp = np.zeros_like(seen)
         for low in range(0, len(seen) - 2 * self.margin, CACHED_VALUES):
             piece = slice(low, low + CACHED_VALUES + 2 * self.margin)
             pilot = self._pilot(seen[piece], seen[piece] - lost[piece])
             done = self._wiener(seen[piece][reach:-reach], pilot)
             sharp[low + self.margin :][: len(done)] = done
         change = (seen - sharp - lost).reshape(len(columns), -1)[:, self.margin : -self.margin]
-        removed[core, columns] += change.T * self.weights[columns]
+        removed[core, columns] += change.T * self.weights[columns].astype(change.dtype)

@@ -168,7 +168,7 @@ def test_a_weather_log_keeps_its_weather_and_loses_its_dropped_readings(real_dat
     removed = dict(zip(model.channels, model.removed_share, strict=True))
     weather = "AirPressure_Avg Temperature_Avg RelativeHumidity_Avg WindSpeed WindDirection"
     assert max(removed[name] for name in weather.split()) < 0.01
-    assert model.dead == ["Giodal", "Quality"]
+    assert model.dead == ["Giodal"]
     column = recording.channels.index("SnowHeight")
     zeros = [np.sum(data[:, column] < 1) for data in (recording.data, model.apply(recording).data)]
     assert zeros[1] < zeros[0] / 4

@@ -1,0 +1,36 @@
+"""Quick ways along the rows of a block."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+# A few arrays of this many values stay in the cache.
+CACHED_VALUES = 2**16
+
+
+def cached_pieces(
+    block: np.ndarray, constants: Sequence[np.ndarray], dtype: DTypeLike = float
+) -> Iterator[tuple[slice, list[np.ndarray]]]:
+    """Yield the rows of the block in pieces, each with these per-channel constants repeated to its shape.
+
+    Arrays of one shape are combined as one long row, up to three times as fast as by broadcasting.
+    """
+    step = min(max(CACHED_VALUES // block.shape[1], 32), max(len(block), 1))
+    tiled = [np.tile(values.astype(dtype), (step, 1)) for values in constants]
+    for start in range(0, len(block), step):
+        stop = min(start + step, len(block))
+        yield slice(start, stop), [values[: stop - start] for values in tiled]
+
+
+def nearby(values: np.ndarray, reach: int, extreme: np.ufunc = np.maximum, pad: bool = True) -> np.ndarray:
+    """Return the greatest value, or another ``extreme``, within ``reach`` rows of each.
+
+    Without ``pad``, that many rows at each end get no result.
+    """
+    out = np.concatenate([values[:1]] * reach + [values] + [values[-1:]] * reach) if pad else values
+    size = 1
+    while size <= 2 * reach:
+        step = min(size, 2 * reach + 1 - size)
+        out, size = extreme(out[:-step], out[step:]), size + step
+    return out
