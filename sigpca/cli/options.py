@@ -188,7 +188,9 @@ def destination(command: Command) -> Command:
         reading,
         scheduler,
         analysis,
-        file_option("--out-dir", text="With many files: the folder for the results.", metavar="DIR"),
+        file_option(
+            "--out-dir", text="With many files or a folder: the folder for the results.", metavar="DIR"
+        ),
         file_option("-o", "--output", text="Where to write the result."),
     ):
         command = option(command)
