@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from .decomposition import Decomposition as Decomposition
     from .decomposition import contrast as contrast
     from .decomposition import decompose as decompose
+    from .decomposition.ssa import SSA as SSA
+    from .decomposition.ssa import decompose_ssa as decompose_ssa
     from .eeg.clean import EEGCleaner as EEGCleaner
     from .eeg.clean import clean_eeg as clean_eeg
     from .eeg.clean import fit_eeg_cleaner as fit_eeg_cleaner
@@ -50,10 +52,12 @@ _HOMES = {
     "Monitor": "sensors.monitor",
     "InputError": "base.errors",
     "Recording": "recording",
+    "SSA": "decomposition.ssa",
     "clean_eeg": "eeg.clean",
     "contrast": "decomposition",
     "decompose": "decomposition",
     "decompose_erp": "eeg.erp",
+    "decompose_ssa": "decomposition.ssa",
     "denoise": "sensors.denoise",
     "fill_gaps": "sensors.gaps",
     "fit_denoiser": "sensors.denoise",

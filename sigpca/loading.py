@@ -14,6 +14,7 @@ KINDS = {
     "erp": "sigpca.eeg.erp:ERPDecomposition",
     "gap_filler": "sigpca.sensors.gaps:GapFiller",
     "monitor": "sigpca.sensors.monitor:Monitor",
+    "ssa": "sigpca.decomposition.ssa:SSA",
 }
 
 

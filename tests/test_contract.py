@@ -26,6 +26,8 @@ METHODS = {
     "promax": (DATA, lambda x: sigpca.decompose(x, 3).rotate("promax")),
     "ica": (DATA, lambda x: sigpca.decompose(x, 3).rotate("ica")),
     "contrast": (DATA, lambda x: sigpca.contrast(x, np.diff(DATA, axis=0), 3)),
+    "ssa": (DATA, lambda x: sigpca.decompose_ssa(x, window=128)),
+    "ssa with gaps": (GAPPY, lambda x: sigpca.decompose_ssa(x, 6, window=64)),
     "denoise": (GAPPY, sigpca.fit_denoiser),
     "broadband": (DATA, lambda x: sigpca.fit_denoiser(x, method="broadband")),
     "fill": (GAPPY, sigpca.fit_gap_filler),

@@ -17,6 +17,7 @@ from .fill import fill
 from .interrupts import interruptible
 from .monitor import monitor
 from .show import info, plot, primers
+from .ssa import ssa
 
 # Work that ends sooner than this many seconds shows no progress bar.
 PROGRESS_DELAY = 0.7
@@ -61,7 +62,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[info, decompose, denoise, fill, clean, monitor, apply, plot, primers],
+    commands=[info, decompose, ssa, denoise, fill, clean, monitor, apply, plot, primers],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="sigpca")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -31,7 +32,7 @@ def commas(ctx: click.Context, param: click.Parameter, value: str | None) -> lis
 def labels(ctx: click.Context, param: click.Parameter, value: str | None) -> list[str] | None:
     items = commas(ctx, param, value)
     for item in items or []:
-        if not (item[:2].upper() in ("PC", "IC") and item[2:].isdecimal()):
+        if not re.fullmatch(r"[PI]?C\d+|trend", item, re.IGNORECASE):
             raise click.BadParameter(
                 f"give components by their labels, such as PC1,PC3 or IC2, not {item!r}."
             )
