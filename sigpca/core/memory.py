@@ -32,8 +32,7 @@ class Memory:
 
     @classmethod
     def of(cls, frames: np.ndarray) -> Memory:
-        """Estimate it from ``cosine_frames`` of channels of like size, whatever components they hold."""
-        frames = frames[:, :, :: -(-frames.shape[2] // SPECTRUM_CHANNELS)]
+        """Estimate it from ``cosine_frames`` of some channels of like size, whatever their components."""
         if min(frames.shape) < 2:
             return cls._smoothed(np.ones(frames.shape[:2]))
         first = cls._smoothed(_held_out_power(frames))

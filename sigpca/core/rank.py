@@ -23,6 +23,9 @@ __all__ = ["Rank", "estimate_rank"]
 LEAST_SAMPLES_PER_CHANNEL = 3
 # The leading eigenvalues of 1/f noise come in pairs, each at most this many times the next.
 SLOW_GAP = 2
+# With fewer rows than channels, an error in one row's whitening shows whole, as an eigenvalue. Simulated
+# random walks stay under the floor if the rows count as this many times fewer.
+WIDE_LOSS = 2
 # Noise levels taken from the residual settle in this many passes.
 PASSES = 3
 
@@ -49,15 +52,18 @@ def estimate_rank(
     precision = max(precision, ROUNDING)
     if gram is not None and len(gram) != channels:
         return _by_time(gram, channels, precision)
-    frames = cosine_frames(runs)
-    rows = frames.reshape(-1, channels)
-    norms = np.linalg.norm(rows, axis=0)
-    memory = Memory.of(frames / np.where(norms > 0, norms, 1))
+    step = -(-channels // SPECTRUM_CHANNELS)
+    some = cosine_frames([run[:, ::step] for run in runs])
+    norms = np.sqrt(np.einsum("ijk,ijk->k", some, some))
+    memory = Memory.of(some / np.where(norms > 0, norms, 1))
+    # White noise needs no more of the sample than that.
+    frames = some if step == 1 or (memory.white and gram is not None) else cosine_frames(runs)
+    rows = frames.reshape(-1, frames.shape[2])
     samples = len(rows) if gram is None else samples
     count = partial(_count, precision=precision, divisor=divisor)
 
     def count_rows(rows: np.ndarray, independent: float) -> Rank:
-        return count(rows, None, len(rows), independent)
+        return count(rows, None, len(rows), independent / (WIDE_LOSS if len(rows) < channels else 1))
 
     return _judge(memory, frames, samples, partial(count, rows, gram, samples), count_rows)
 
@@ -104,7 +110,7 @@ def _by_time(gram: np.ndarray, channels: int, precision: float) -> Rank:
         return above_bulk(falling(values)[:channels], max(len(values), channels), precision, memory)
 
     def count_rows(rows: np.ndarray, independent: float) -> Rank:
-        return count(np.linalg.eigvalsh(rows @ rows.T), independent)
+        return count(np.linalg.eigvalsh(rows @ rows.T), independent / WIDE_LOSS)
 
     values, vectors = np.linalg.eigh(gram)
     # These columns have the data's products, and random mixtures of them stand for its channels.
