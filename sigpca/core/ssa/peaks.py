@@ -174,7 +174,11 @@ def _significant(spectrum: _Spectrum, least: float) -> list[_Band]:
         half, heights = width // 2, uniform_filter1d(power, width, mode="mirror")
         summits = heights == maximum_filter1d(heights, max(width, 2 * SKIRT + 1), mode="mirror")
         large = heights * max(width, SKIRT) > least
-        centres = np.flatnonzero(summits & large & (bins >= max(1.5 * width, 2 * SKIRT)))
+        # Only a broad or a slow band can pass without standing above the bins beside it.
+        hopeful = (heights > spectrum.noise) | (bins < max(4 * width, FEW_BINS))
+        centres = np.flatnonzero(summits & large & hopeful & (bins >= max(1.5 * width, 2 * SKIRT)))
+        if not len(centres):
+            continue
         # Bonferroni's correction, with a like share for each octave. The widths overlap, and count as two.
         allowed = FALSE_ALARMS * width / centres / np.log(len(power)) / 2
         for centre in centres[spectrum.chance(centres, width, heights[centres]) < allowed].tolist():
