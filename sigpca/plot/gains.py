@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..recording.recording import SENSOR
+from ..recording.recording import BRAIN_KINDS, SENSOR
 from .drift import without_drift
 from .envelope import Traces, middles_and_heights
 
@@ -48,7 +48,7 @@ class Group(NamedTuple):
 
 @dataclass(eq=False)
 class Scale:
-    """Channel ``i`` (from 1) is drawn at ``gain * (x - baseline) + SPACING * i``."""
+    """Channel ``i`` (from 1) is drawn at ``gain * (x - baseline) + SPACING * i``, or from the top down."""
 
     traces: Traces
     groups: list[Group]
@@ -60,10 +60,13 @@ class Scale:
     fixed: bool = False
     #: Whether the rows are scores, each with its own gain, and so no match for channels.
     apart: bool = False
+    #: Whether the first channel is on top.
+    downward: bool = False
 
     @property
     def places(self) -> np.ndarray:
-        return SPACING * np.arange(1, len(self.groups) + 1)
+        places = SPACING * np.arange(1, len(self.groups) + 1)
+        return places[::-1] if self.downward else places
 
     @property
     def heights(self) -> np.ndarray:
@@ -118,6 +121,17 @@ def automatic_scale(traces: Traces, earlier: Sequence[Scale], under: Sequence[Sc
         if distance <= abs(centres[index]) and distance * abs(gains[index]) < rows * SPACING:
             baselines[index] = other.baselines[twin]
     return Scale(traces, groups, gains, baselines, sizes, apart=apart)
+
+
+def runs_downward(scale: Scale, earlier: Sequence[Scale], under: Sequence[Scale]) -> bool:
+    """Say whether the first channel goes on top, as in EEG. An overlay lies on what is there."""
+    if under:
+        return under[0].downward
+    if scale.traces.recording.given_kinds is not None:
+        return not BRAIN_KINDS.isdisjoint(scale.traces.recording.kinds)
+    # An array beside the EEG that it was made from keeps each channel in its row.
+    twins = _twins(scale.traces, [other for other in earlier if other.apart == scale.apart])
+    return any(other.downward for other, _ in twins.values())
 
 
 def _typical(sizes: np.ndarray) -> float:

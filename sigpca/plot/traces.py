@@ -21,7 +21,7 @@ from ..base.units import display_unit
 from ..io.containers import as_recording
 from ..recording.recording import SENSOR
 from .envelope import ChannelChoice, Traces, choose_columns, evenly, read_traces
-from .gains import SPACING, Group, Scale, automatic_scale, given_scale
+from .gains import SPACING, Group, Scale, automatic_scale, given_scale, runs_downward
 from .style import (
     BLACK,
     GREY,
@@ -70,6 +70,8 @@ def multiplot(
 ) -> Axes:
     """Draw the channels one above the other: the first at the bottom, and channel i at height 10 i.
 
+    EEG and MEG are drawn as their readers expect, with the first channel on top.
+
     A long recording is streamed, and drawn as the least and greatest value in each sliver of time, so
     that a one-sample spike still shows. Gaps stay gaps, and bad spans are shaded.
 
@@ -78,9 +80,9 @@ def multiplot(
     x : array, DataFrame, MNE object, Recording, path or Dask array
         Time × channel.
     gain : float, optional
-        Draw exactly ``gain * x + 10 * i``. By default each kind of channel gets the gain that fills
-        its rows, without its offsets, or the drift of unfiltered electrodes where that dwarfs the rest.
-        Overlays and other panels of the figure share that gain.
+        Draw exactly ``gain * x + 10 * i`` in row i from the bottom. By default each kind of channel gets
+        the gain that fills its rows, without its offsets, or the drift of unfiltered electrodes where that
+        dwarfs the rest. Overlays and other panels of the figure share that gain.
     style : str
         A matplotlib format such as ``"r"`` or ``"k*"``, or a colour's name.
     labels : bool, or a name for each channel drawn
@@ -88,7 +90,7 @@ def multiplot(
     ax : Axes, optional
         Where to draw. By default, a new figure.
     channels : list of names or indices, optional
-        The channels to draw, from the bottom up.
+        The channels to draw, in this order.
     start, stop : float, optional
         The range to draw, in seconds; in samples if the data has no times.
     scale_bar : bool
@@ -118,10 +120,10 @@ def multiplot(
         raise InputError(f"labels must be True, False, or {counted(len(columns), 'name')}, not {names.size}.")
     traces = read_traces(recording, evenly(columns, MOST_CHANNELS), timeline, timeline.span(start, stop))
     ax = axes_or_new(ax, 10, stack_height(len(traces.columns)))
-    draw_traces(ax, traces, style, gain=gain, labels=names is None and bool(labels), scale_bar=scale_bar)
+    own_names = names is None and bool(labels)
+    scale = draw_traces(ax, traces, style, gain=gain, labels=own_names, scale_bar=scale_bar)
     if names is not None:
-        shown = evenly(names, MOST_CHANNELS).tolist()
-        name_ticks(ax.yaxis, [SPACING * (row + 1) for row in range(len(shown))], shown)
+        name_ticks(ax.yaxis, scale.places.tolist(), evenly(names, MOST_CHANNELS).tolist())
     if len(columns) > MOST_CHANNELS:
         ax.set_ylabel(f"{MOST_CHANNELS:,} of {len(columns):,} channels")
     return ax
@@ -151,7 +153,7 @@ def draw_traces(
     labels: bool = True,
     scale_bar: bool = True,
     apart: bool = False,
-) -> None:
+) -> Scale:
     """Draw traces that have been read, and bring the figure's other stacks to the same scale."""
     # Kept on the figure, so that they live exactly as long as it does.
     stacks: list[_Stack] = vars(figure_of(ax)).setdefault("_sigpca_stacks", [])
@@ -162,6 +164,7 @@ def draw_traces(
         scale = automatic_scale(traces, earlier, [stack.scale for stack in under], apart)
     else:
         scale = given_scale(traces, gain)
+    scale.downward = runs_downward(scale, earlier, [stack.scale for stack in under])
     for stack, gains in zip(stacks, before, strict=True):
         if (stack.scale.gains != gains).any():
             for line, heights in zip(stack.lines, stack.scale.heights.T, strict=True):
@@ -173,6 +176,7 @@ def draw_traces(
     has_bars = scale_bar and not any(stack.has_bars for stack in under)
     stacks.append(_Stack(ax, scale, _lines(ax, scale, style), has_bars))
     _fit_view(stacks)
+    return scale
 
 
 def _frame(ax: Axes, traces: Traces) -> None:
@@ -233,7 +237,7 @@ def _fit_view(stacks: list[_Stack]) -> None:
 
 
 def _reach(scale: Scale) -> tuple[float, float]:
-    heights, top = scale.heights, scale.places[-1]
+    heights, top = scale.heights, scale.places.max()
     low = np.fmin.reduce(heights, axis=None, initial=0.4 * SPACING)
     high = np.fmax.reduce(heights, axis=None, initial=top + 0.6 * SPACING)
     if not scale.fixed:

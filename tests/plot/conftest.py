@@ -12,11 +12,11 @@ def _close_figures():
 
 @pytest.fixture
 def drawn():
-    """Return point × line: the heights of the lines in some axes, less 10 for the first, 20 for the next."""
+    """Return point × line: the heights of the lines in some axes, less those of their rows."""
 
-    def heights(ax, lines=slice(None)):
+    def heights(ax, lines=slice(None), eeg=False):
         values = np.transpose([line.get_ydata() for line in ax.lines[lines]])
-        return values - 10 * np.arange(1, values.shape[1] + 1)
+        return values - 10 * np.arange(1, values.shape[1] + 1)[:: -1 if eeg else 1]
 
     return heights
 

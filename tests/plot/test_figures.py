@@ -68,7 +68,7 @@ def test_the_page_and_the_channel_that_changed_most_are_shown(rng, drawn, make_r
     assert before.get_xlim() == pytest.approx((40, 49.99))
     assert before.get_ylabel() == "64 of 100 channels"
     (changed,) = np.flatnonzero(np.ptp(drawn(removed), axis=0))
-    assert before.yaxis.get_major_formatter()(10 * (changed + 1)) == "ch41"
+    assert before.yaxis.get_major_formatter()(10 * (64 - changed)) == "ch41"
     times, sizes = overview.lines[1].get_data()
     assert 42 <= times[sizes.argmax()] <= 42.5
 

@@ -137,7 +137,7 @@ def test_each_kind_has_its_own_gain_and_a_true_scale_bar(rng, drawn, make_raw):
     x = rng.standard_normal((500, 5)) * [2e-5, 2e-5, 1e-13, 1e-13, 0]
     x[100, 4] = 4096
     ax = multiplot(make_raw(x, ["eeg", "eeg", "mag", "mag", "stim"]))
-    heights = drawn(ax)
+    heights = drawn(ax, eeg=True)
     assert ((np.ptp(heights, axis=0) > 6) & (np.ptp(heights, axis=0) < 16)).all()
     gains = heights.std(axis=0) / x.std(axis=0)
     assert bars(ax) == pytest.approx({"100 µV (eeg)": 1e-4 * gains[0], "500 fT (mag)": 5e-13 * gains[2]})
@@ -166,7 +166,7 @@ def test_the_drift_of_unfiltered_electrodes_is_left_out_and_slow_waves_are_not(d
     ax = multiplot(make_raw(alpha + 0.061 + 1e-4 * t * [1, -1, 0]))
     assert "drift not drawn" in ax.get_xlabel()
     assert np.corrcoef(drawn(ax)[:, 1], alpha[:, 1])[0, 1] > 0.95
-    assert not drawn(ax)[:, 2].any()
+    assert not drawn(ax, eeg=True)[:, 2].any()
     slow = alpha + 1e-3 * np.sin(0.3 * t)
     assert np.corrcoef(drawn(multiplot(make_raw(slow)))[:, 0], slow[:, 0])[0, 1] == pytest.approx(1)
 
@@ -176,7 +176,7 @@ def test_a_bad_span_is_shaded_and_does_not_set_the_gain(rng, drawn, make_raw):
     x[200:400] *= 100
     raw = make_raw(x).set_annotations(mne.Annotations([2], [2], ["BAD_move"]))
     ax = multiplot(raw)
-    assert np.ptp(drawn(ax)[400:]) > 6
+    assert np.ptp(drawn(ax, eeg=True)[400:]) > 6
     assert_allclose(ax.collections[0].get_paths()[0].get_extents().intervalx, [2, 4], atol=0.011)
 
 
@@ -184,17 +184,32 @@ def test_epochs_lie_end_to_end_unjoined_and_evoked_keeps_its_times(rng, drawn):
     info = mne.create_info(2, 100.0, "eeg")
     epochs = mne.EpochsArray(rng.standard_normal((3, 2, 50)), info, tmin=-0.2, verbose="error")
     ax = multiplot(epochs, 1.0)
-    heights = drawn(ax)[:, 0]
+    heights = drawn(ax, eeg=True)[:, 0]
     assert np.flatnonzero(np.isnan(heights)).tolist() == [50, 101]
     assert_allclose(heights[~np.isnan(heights)], epochs.get_data()[:, 0].ravel())
     assert (np.diff(ax.lines[0].get_xdata()) >= 0).all()
     assert multiplot(epochs.average()).get_xlim() == pytest.approx((-0.2, 0.29))
 
 
+def test_eeg_has_its_first_channel_on_top_and_an_array_at_the_bottom(rng, make_raw):
+    x = 1e-5 * rng.standard_normal((200, 3))
+
+    def rows(ax):
+        return [round(np.mean(line.get_ydata()), -1) for line in ax.lines]
+
+    assert rows(multiplot(x)) == [10, 20, 30]
+    ax = multiplot(make_raw(x), labels=["a", "b", "c"])
+    assert [ax.yaxis.get_major_formatter()(height) for height in (30, 20, 10)] == ["a", "b", "c"]
+    assert ax.get_ylim()[0] < 10 < 30 < ax.get_ylim()[1]
+    # An array over or beside the EEG keeps each channel in its row.
+    assert rows(multiplot(x, style="r", ax=ax)) == [30, 20, 10] * 2
+    assert rows(multiplot(x, ax=ax.figure.add_subplot())) == [30, 20, 10]
+
+
 def test_a_range_and_a_choice_of_channels(rng, drawn, make_raw):
     x = rng.standard_normal((500, 4))
     ax = multiplot(make_raw(x), 1.0, channels=["ch3", 0], start=0.07, stop=2)
-    assert_allclose(drawn(ax), x[7:200, [3, 0]])
+    assert_allclose(drawn(ax, eeg=True), x[7:200, [3, 0]])
     assert names(ax) == ["ch3", "ch0"]
 
 
@@ -259,7 +274,8 @@ def test_bad_input_is_refused_before_a_figure_is_made(options, message):
 )
 def test_real_recordings_fill_their_rows(real_data, drawn, name):
     recording = sigpca.read(real_data / "eeg" / name)
-    low, high = np.quantile(drawn(multiplot(recording))[:, recording.picks], [0.02, 0.98], axis=0)
+    heights = drawn(multiplot(recording), eeg="eeg" in recording.kinds)
+    low, high = np.quantile(heights[:, recording.picks], [0.02, 0.98], axis=0)
     assert 3 < np.median(high - low) < 10
     assert np.abs([low, high]).max() < 80
 
