@@ -7,6 +7,7 @@ from scipy import signal
 
 import sigpca
 from sigpca.core.rotation import promax
+from sigpca.plot.style import figure_of
 
 TIMES = np.arange(-20, 80) / 100
 # Peaks and widths in seconds. Neighbours overlap, with cosines of 0.25 and 0.39.
@@ -240,6 +241,35 @@ def test_the_p300_of_a_real_recording(real_data):
     assert 0.28 < trials.peak_times[trials.labels.index(means.idxmax())] < 0.45
     average = sigpca.decompose_erp(sigpca.read(path).to_mne().average().crop(-0.2, 0.8))
     assert 0.28 < average.peak_times[0] < 0.45
+
+
+def test_each_component_gets_a_panel_with_its_conditions_and_maps(tmp_path):
+    names = ["Fp1", "Fp2", "F3", "F4", "C3", "Cz", "C4", "P3", "Pz", "P4", "Oz"]
+    shape = np.exp(-(((np.arange(60) - 30) / 6) ** 2))
+    sizes = np.where(np.array(names) == "Pz", 4e-6, 1e-6)
+
+    def evoked(gain):
+        return mne.EvokedArray(np.outer(gain * sizes, shape), mne.create_info(names, 100.0, "eeg"))
+
+    study = {
+        name: {"$rare$": evoked(-2 - own), "usual": evoked(own)} for name, own in [("a", 0.5), ("b", 1.5)]
+    }
+    model = sigpca.decompose_erp(study, 1)
+    model.save(tmp_path / "erp")
+    loaded = sigpca.load(tmp_path / "erp")
+    with sigpca.plot.offscreen():
+        assert len(sigpca.plot.erp(loaded).figure.axes) == 1
+        for ax in (sigpca.plot.erp(model), sigpca.plot.erp(loaded, evokeds=study)):
+            _, course, rare, usual = figure_of(ax).axes
+            assert course.get_title("left") == "PC1 at Pz: 300 ms"
+            assert_allclose(
+                [line.get_ydata() for line in course.lines[:2]], np.outer([-12, 4], shape), atol=1e-6
+            )
+            assert (rare.get_title(), usual.get_title()) == (r"\$rare\$", "usual")
+            peaks = rare.images[0].get_array().min(), usual.images[0].get_array().max()
+            assert_allclose(peaks, [-12, 4], rtol=0.05)
+        own = figure_of(ax).add_subplot()
+        assert sigpca.plot.erp(model, ax=own) is own
 
 
 def test_the_plot_draws_the_waveforms(study):

@@ -50,6 +50,16 @@ def decompose_erp(
     -------
     ERPDecomposition
 
+    References
+    ----------
+    Dien (2010). The ERP PCA Toolkit: an open source program for advanced statistical analysis of
+    event-related potential data. Journal of Neuroscience Methods 187(1).
+
+    Hendrickson and White (1964). Promax: a quick method for rotation to oblique simple structure. British
+    Journal of Statistical Psychology 17(1).
+
+    Horn (1965). A rationale and test for the number of factors in factor analysis. Psychometrika 30(2).
+
     Examples
     --------
     >>> import mne, numpy as np, sigpca
@@ -113,7 +123,8 @@ def decompose_erp(
     labels, scores = study.labels(), model.scores_of(study)
     scores.flags.writeable = False
     subjects, conditions = (tuple(map(str, labels[name].unique())) for name in ("subject", "condition"))
-    return replace(model, subjects=subjects, conditions=conditions, _fitted=(labels, scores))
+    fitted = (labels, scores)
+    return replace(model, subjects=subjects, conditions=conditions, _fitted=fitted, _info=study.electrodes())
 
 
 def _rotation(factors: np.ndarray, sizes: np.ndarray, name: str | None) -> tuple[np.ndarray, str | None]:

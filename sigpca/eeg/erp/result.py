@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,16 @@ if TYPE_CHECKING:
 
 # Past this correlation, two scores share most of their variance.
 TOO_OBLIQUE = 0.8
+
+
+class Averages(NamedTuple):
+    """Each component's mean amplitude on each channel, with every subject counting alike."""
+
+    channels: list[str]
+    #: For each condition, channel × component, in µV. NaN where the condition lacks the channel.
+    amplitudes: dict[str, np.ndarray]
+    #: An ``mne.Info`` with the electrodes' places, or None.
+    info: Any
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +79,8 @@ class ERPDecomposition(Model):
     unused: dict[str, str]
     #: The labels and scores of the fitted waveforms.
     _fitted: Any = field(default=None)
+    #: An ``mne.Info`` with the places of the fitted electrodes, if they are known.
+    _info: Any = field(default=None)
 
     @property
     def loads(self) -> np.ndarray:
@@ -132,16 +144,35 @@ class ERPDecomposition(Model):
             (as in ``scores``) and ``amplitude``: the component's voltage in µV at its peak. As in the
             ERP PCA Toolkit, the amplitude keeps the grand mean, so zero means that the component is absent.
         """
-        if evokeds is None:
-            labels, scores = self._held()
-        else:
-            study = Study.of(evokeds, self.times, self.channel_kind)
-            labels, scores = study.labels(), self.scores_of(study)
-        amplitudes = (scores + self.mean @ self.basis.filters) * self._shown_loads.max(axis=0)
+        labels, scores, _ = self._scored(evokeds)
+        amplitudes = self._amplitudes(scores)
         table = labels.loc[labels.index.repeat(self.n_components)].reset_index(drop=True)
         return table.assign(
             component=self.labels * len(labels), score=scores.ravel(), amplitude=amplitudes.ravel()
         )
+
+    def averages(self, evokeds: Any = None) -> Averages | None:
+        """Return the grand averages that ``plot.erp`` draws. A loaded model has none without ``evokeds``."""
+        import pandas as pd
+
+        if evokeds is None and self._fitted is None:
+            return None
+        labels, scores, study = self._scored(evokeds)
+        keys = [labels[name].astype(str) for name in ("condition", "channel", "subject")]
+        subjects = pd.DataFrame(self._amplitudes(scores)).groupby(keys, sort=False).mean()
+        means = subjects.groupby(level=[0, 1], sort=False).mean()
+        conditions, channels = (list(key.unique()) for key in keys[:2])
+        amplitudes = {name: means.xs(name).reindex(channels).to_numpy() for name in conditions}
+        return Averages(channels, amplitudes, self._info if study is None else study.electrodes())
+
+    def _scored(self, evokeds: Any) -> tuple[pd.DataFrame, np.ndarray, Study | None]:
+        if evokeds is None:
+            return *self._held(), None
+        study = Study.of(evokeds, self.times, self.channel_kind)
+        return study.labels(), self.scores_of(study), study
+
+    def _amplitudes(self, scores: np.ndarray) -> np.ndarray:
+        return (scores + self.mean @ self.basis.filters) * self._shown_loads.max(axis=0)
 
     def summary(self) -> Summary:
         unit = self.shown_unit

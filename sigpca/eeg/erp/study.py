@@ -13,6 +13,7 @@ import numpy as np
 from ...base.errors import InputError, counted, listing
 from ...io.containers import as_recording, is_path
 from ...io.mne_log import quiet
+from ...io.positions import electrode_info
 from ...recording import Recording
 from ...recording.census import refuse_infinite
 from ...recording.recording import BRAIN_KINDS
@@ -119,6 +120,11 @@ class Study:
 
     def blocks(self) -> Iterator[np.ndarray]:
         return (block for part in self.parts for block in part.blocks(len(self.times)))
+
+    def electrodes(self) -> Any:
+        """Return an ``mne.Info`` with the places of the fullest set of EEG channels, or None."""
+        part = max(self.parts, key=lambda part: len(part.columns))
+        return electrode_info(part.recording, part.columns) if self.channel_kind == "eeg" else None
 
     def labels(self) -> pd.DataFrame:
         import pandas as pd
