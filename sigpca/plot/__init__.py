@@ -5,6 +5,7 @@ from .components import scores, scree
 from .erp import erp
 from .frequency import spectra
 from .monitor import control_chart
+from .overview import overview
 from .scalp import review
 from .style import offscreen, save_figure
 from .traces import multiplot
@@ -20,6 +21,7 @@ __all__ = [
     "model",
     "multiplot",
     "offscreen",
+    "overview",
     "review",
     "save_figure",
     "scores",
