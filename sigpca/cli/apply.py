@@ -7,15 +7,19 @@ from typing import Any
 import click
 
 from ..base.errors import InputError
-from . import options
+from . import choice, options
 
 
 @click.command()
 @click.argument("model", type=options.PATH)
 @options.files
+@choice.turn
 @options.drop
+@choice.keep
 @options.destination
-def apply(model: Path, drop: list[str] | None, **where: Any) -> None:
+def apply(
+    model: Path, turns: list[choice.Turn], drop: choice.Labels, keep: choice.Labels, **where: Any
+) -> None:
     """Apply a saved model to other recordings.
 
     A decomposition gives its model of the data, and a monitor its verdict on each row.
@@ -26,8 +30,11 @@ def apply(model: Path, drop: list[str] | None, **where: Any) -> None:
     loaded = load(model)
     if loaded.kind == "erp":
         raise InputError(f"{model} is an ERP decomposition, which makes no signal. Use it from Python.")
-    if drop and loaded.kind != "decomposition":
+    if loaded.kind == "decomposition":
+        loaded, drop, keep = choice.turned(loaded, turns, drop, keep)
+    elif turns or drop or keep is not None:
+        option = "--drop" if drop else "--turn" if turns else "--keep"
         raise InputError(
-            f"--drop is for decompositions, but {model} holds a {loaded.kind.replace('_', ' ')}."
+            f"{option} is for decompositions, but {model} holds a {loaded.kind.replace('_', ' ')}."
         )
-    run(partial(apply_saved, loaded, drop), also_read=[model], opener=loaded.layout.open, **where)
+    run(partial(apply_saved, loaded, drop, keep), also_read=[model], opener=loaded.layout.open, **where)

@@ -47,13 +47,17 @@ def apply_model(model: Any, recording: Recording, drop: list[str] | None = None)
     return Outcome(model, model, model.remove(drop, recording) if drop else model.apply(recording))
 
 
-def apply_saved(model: Any, drop: list[str] | None, recording: Recording) -> Outcome:
-    outcome = apply_model(model, recording, drop)
+def apply_saved(model: Any, drop: list[str] | None, keep: list[str] | None, recording: Recording) -> Outcome:
+    if keep is None:
+        outcome = apply_model(model, recording, drop)
+    else:
+        outcome = Outcome(model, model, model.reconstruct(recording, keep))
+    read_as = f"Read as: {recording.read_as}." if recording.read_as else ""
     if outcome.result is not model:
-        return outcome
+        return replace(outcome, note=read_as)
     done = f"The model removed {listing(drop)} from" if drop else "The model was applied to"
     note = f"{done} {counted(recording.shape[0], 'sample')}. Its figures are from the data it was fitted on."
-    return replace(outcome, note=note)
+    return replace(outcome, note=f"{note} {read_as}".strip())
 
 
 def fit_and_apply(fit: Callable[..., Any], settings: dict[str, Any], recording: Recording) -> Outcome:
