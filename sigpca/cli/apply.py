@@ -32,8 +32,8 @@ def apply(
         raise InputError(f"{model} is an ERP decomposition, which makes no signal. Use it from Python.")
     if loaded.kind == "decomposition":
         loaded, drop, keep = choice.turned(loaded, turns, drop, keep)
-    elif turns or drop or keep is not None:
-        option = "--drop" if drop else "--turn" if turns else "--keep"
+    elif turns or keep is not None or (drop and loaded.kind != "ssa"):
+        option = "--turn" if turns else "--keep" if keep is not None else "--drop"
         raise InputError(
             f"{option} is for decompositions, but {model} holds a {loaded.kind.replace('_', ' ')}."
         )

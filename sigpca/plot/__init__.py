@@ -7,6 +7,7 @@ from .frequency import spectra
 from .monitor import control_chart
 from .overview import overview
 from .scalp import review
+from .ssa import ssa
 from .style import offscreen, save_figure
 from .traces import multiplot
 from .weights import biplot, loads, loads_table
@@ -27,4 +28,5 @@ __all__ = [
     "scores",
     "scree",
     "spectra",
+    "ssa",
 ]

@@ -67,7 +67,7 @@ def overview(x: Any, cleaned: Any, events: Sequence[Annotation] = ()) -> Figure:
     recording = as_recording(x)
     if (recording.sfreq or 0) < 2 * SLOW_BAND[1]:
         raise InputError(
-            f"An overview needs a sampling rate of at least {2 * SLOW_BAND[1]:g} Hz. If the data states none, "
+            f"An overview needs a sampling rate of at least {2 * SLOW_BAND[1]:g} Hz. If it states none, "
             "read it with sigpca.read(x, sfreq=...)."
         )
     columns = signal_columns(recording)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from .. import plot
 from ..base.errors import InputError
 from ..decomposition import Decomposition
+from ..decomposition.ssa import SSA
 from ..eeg.clean.cleaning import Cleaning
 from ..eeg.review.sample import FEWEST_ROWS
 from ..io.containers import as_recording, is_many
@@ -30,7 +31,7 @@ class Drawing(NamedTuple):
 
 def subject(result: Any, x: Any) -> Recording | None:
     """Return the recording that a report is about: ``x``, or the one that the result still refers to."""
-    if x is None and isinstance(result, Decomposition):
+    if x is None and isinstance(result, Decomposition | SSA):
         try:
             x = result.fitted_data()
         except InputError:
@@ -53,6 +54,9 @@ def drawings(result: Any, recording: Recording | None, cleaned: Any) -> Iterator
     elif getattr(result, "kind", "") == "erp":
         caption = "What one standard deviation of each component's score adds to a response."
         yield Drawing("Waveforms", caption, lambda: plot.erp(result))
+    elif isinstance(result, SSA) and recording is not None:
+        caption = "The rows add up to the data. Each column has one gain, in its channel's own unit."
+        yield Drawing("Trend and cycles", caption, lambda: plot.ssa(result, recording))
     elif isinstance(result, Decomposition):
         if recording is not None and cleaned is not None:
             yield from _change(recording, cleaned)

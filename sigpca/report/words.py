@@ -7,6 +7,7 @@ import numpy as np
 from ..base.errors import listing
 from ..base.summary import Summary
 from ..decomposition import Decomposition
+from ..decomposition.ssa import SSA
 from ..eeg.review import review_components
 from ..recording import Recording
 from ..sensors.monitor import Check
@@ -20,6 +21,10 @@ COMPONENTS = (
 ALARMS = (
     "Each row is compared with a baseline of normal running. T² is large when the usual patterns swing too "
     "far, and Q when the sensors stop agreeing with each other."
+)
+CYCLES = (
+    "The trend is what changes more slowly than the window. A cycle is a rhythm that stands above red noise, "
+    "the slow wandering of most real signals. The residual is what they leave."
 )
 # The review's labels as they read in a sentence.
 CAUSES = {
@@ -35,6 +40,8 @@ def background(result: Any) -> str:
     """Explain the terms that the findings use."""
     if isinstance(result, Check):
         return ALARMS
+    if isinstance(result, SSA):
+        return CYCLES
     return COMPONENTS if isinstance(result, Decomposition) else ""
 
 
