@@ -260,5 +260,10 @@ def test_the_transformer_log_has_a_trend_and_a_daily_cycle(real_data):
     assert model.trend_ratio > 0.3
 
 
+def test_the_week_is_found_in_a_year_of_air_quality(real_data):
+    model = decompose_ssa(sigpca.read(real_data / "sensors/AirQualityUCI.csv", missing=-200))
+    assert np.abs(model.periods / 86_400 - 7).min() < 0.1
+
+
 def test_real_eeg_has_alpha_and_mains(real_data):
     assert_allclose(1 / decompose_ssa(real_data / "eeg/eeglab_data.set").periods[:2], [10, 60], atol=0.5)

@@ -6,6 +6,7 @@ A peak must stand above those, and above the ones on its other side, by an F tes
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ FALSE_ALARMS = 0.05
 #: A cycle has at least this many times the noise's power, however long the recording.
 LEAST_RATIO = 2
 # A cycle has at least this share of the variance. Rounding and slight distortion make lines below it.
-LEAST_SHARE = 1e-3
+LEAST_SHARE = 3e-4
 # The taper spreads a line over this many bins on each side.
 SKIRT = 2
 # Under this bin, too few lie below a peak to bound the noise. A random walk's slope bounds it there.
@@ -131,8 +132,11 @@ class _Spectrum:
         return np.minimum(np.maximum(below, above), np.where(slow, steepest, 1))
 
 
-def find_peaks(pieces: list[np.ndarray], length: int) -> list[Peak]:
-    """Return the cycles of these unbroken pieces, in rising frequency, from frames of an even ``length``."""
+def find_peaks(pieces: list[np.ndarray], length: int, expected: Sequence[float] = ()) -> list[Peak]:
+    """Return the cycles of these unbroken pieces, in rising frequency, from frames of an even ``length``.
+
+    ``expected`` are frequencies named beforehand, whose test needs no allowance for searching.
+    """
     if length < FEW_BINS:
         return []
     spectra = [analyse(_detrended(piece), length) for piece in pieces if len(piece) >= length]
@@ -140,7 +144,8 @@ def find_peaks(pieces: list[np.ndarray], length: int) -> list[Peak]:
     # A straight line leaves only rounding error, which is no measure of what is worth reporting.
     total = max(spectrum.power.sum(), 1e-12 * length * pieces[0].shape[1])
     peaks = []
-    for low, high, height in _joined(_significant(spectrum, LEAST_SHARE * total), spectrum):
+    bands = _significant(spectrum, LEAST_SHARE * total, np.multiply(expected, length))
+    for low, high, height in _joined(bands, spectrum):
         bins = spectrum.bins[max(low - SKIRT, 1) : high + SKIRT + 1]
         noise = spectrum.noise[bins].min()
         if 4 * (high - low) > high:
@@ -162,7 +167,7 @@ def _detrended(rows: np.ndarray) -> np.ndarray:
     return rows - lines @ (lines.T @ rows)
 
 
-def _significant(spectrum: _Spectrum, least: float) -> list[_Band]:
+def _significant(spectrum: _Spectrum, least: float, expected: np.ndarray) -> list[_Band]:
     """Return the bands, from single bins to broad humps, that pass and hold at least this much power."""
     from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
@@ -181,6 +186,8 @@ def _significant(spectrum: _Spectrum, least: float) -> list[_Band]:
             continue
         # Bonferroni's correction, with a like share for each octave. The widths overlap, and count as two.
         allowed = FALSE_ALARMS * width / centres / np.log(len(power)) / 2
+        if width == 1:
+            allowed[(np.abs(centres[:, None] - expected) < 1).any(axis=1)] = FALSE_ALARMS / 2
         for centre in centres[spectrum.chance(centres, width, heights[centres]) < allowed].tolist():
             band = _Band(centre - half, centre + half, float(heights[centre]))
             # The foot of a line is no hump of its own.

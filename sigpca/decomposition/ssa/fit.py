@@ -42,6 +42,8 @@ from .regular import on_grid
 MOST_WINDOW = 8192
 # A spectrum's frames are at most this long, which holds ten of the longest cycles that a window can.
 LONGEST_FRAME = 2**15
+# The day and the week, in seconds: the periods that any log may be expected to have.
+CALENDAR = (86_400, 604_800)
 # Channels whose standard deviations are this many times apart are taken to be in different units.
 UNLIKE_SIZES = 10
 # Gaps start as straight lines. They are estimated from the components, and those fitted again, this often.
@@ -244,7 +246,8 @@ def _fit(data: _Data, count: int | None, window: int | None) -> _Found:
 
     pieces = data.pieces(window or LONGEST_WINDOW)
     length = usual_length([len(piece) for piece in pieces])
-    peaks = find_peaks(pieces, 2 * prev_fast_len(max(min(length, LONGEST_FRAME) // 2, 1), real=True))
+    frame, rate = 2 * prev_fast_len(max(min(length, LONGEST_FRAME) // 2, 1), real=True), data.recording.sfreq
+    peaks = find_peaks(pieces, frame, [1 / (period * rate) for period in CALENDAR if rate])
     window = int(window or max(choose_window(peaks, length), min(count or 0, length // 2)))
     if count is not None and count > window:
         raise InputError(
