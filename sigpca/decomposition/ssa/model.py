@@ -220,7 +220,7 @@ class SSA(Model):
         if not parts:
             return "Found no trend, and no cycle that stands above red noise."
         none = "" if len(self.frequencies) else " No cycle stands above red noise."
-        return f"Found {'; '.join(parts)}.{none}"
+        return f"Found {'; '.join(parts).removesuffix('.')}.{none}"
 
     def _findings(self) -> list[str]:
         span = f" ({duration(self.window / self.sfreq)})" if self.sfreq else ""
