@@ -28,7 +28,8 @@ def leading(
     """Return the roots of the ``count`` largest eigenvalues, and their vectors as columns.
 
     Residuals end under ``tolerance`` times the largest root times ``scale``, which is at least that root.
-    Returns None as soon as it is plain that this would take more than ``most_steps`` products.
+    Returns None as soon as it is plain that this would take more than ``most_steps`` products, or more
+    than half as many from where it stands.
     """
     width = block_width(count)
     # Pages that are never reached take no memory.
@@ -54,7 +55,8 @@ def leading(
         if not allowed:
             break
         errors[step] = np.log(residual / allowed)
-        if step >= max(LEAST_STEPS, most_steps // 6) and step + _steps_left(errors) > most_steps:
+        left = min(most_steps - step, most_steps / 2)
+        if step >= max(LEAST_STEPS, most_steps // 10) and _steps_left(errors) > left:
             break
         check = step + 1 + step // 8
     return None

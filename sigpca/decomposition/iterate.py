@@ -17,11 +17,13 @@ from .sample import Fitted
 from .stretches import equal_parts, measure_stretches
 
 # Up to this many channels or samples the Gram matrix is cheap, and the suggested rank is judged from it.
-MOST_FOR_GRAM = 1024
+# Very long data keeps it up to twice as many, as a sample of its rows would tell the rank much less well.
+MOST_FOR_GRAM = 512
+VERY_LONG = 50
 # Making the Gram matrix takes as long as multiplying the data by a sixth as many vectors as it has rows.
 GRAM_VECTORS = 1 / 6
-# Distinct components take five or six passes. With room for under twice that, trying does not pay.
-LEAST_PASSES = 12
+# Distinct components take six passes, over the data or over that matrix.
+USUAL_PASSES = 6
 # Each piece of rows is used twice while it is in the cache (4 MB), but is long enough for BLAS to be quick.
 PIECE_VALUES = 2**19
 LEAST_PIECE_ROWS = 64
@@ -31,18 +33,19 @@ class NeedsGram(Exception):
     """The spectrum is too flat to iterate on, or the values need more care."""
 
 
-def _most_passes(samples: int, channels: int, count: int) -> int:
-    return int(min(samples, channels) * GRAM_VECTORS / lanczos.block_width(count))
+def _gram_cost(samples: int, channels: int, count: int) -> float:
+    """Return the time that the Gram matrix would take, in passes over the data."""
+    short, long = sorted((samples, channels))
+    return short * GRAM_VECTORS / lanczos.block_width(count) + USUAL_PASSES * short / long
 
 
 def worth_iterating(recording: Recording, channels: int, count: int) -> bool:
     """Tell whether to try. Files and computed signals are read once, for the Gram matrix."""
-    return (
-        channels > MOST_FOR_GRAM
-        and recording.n_good > MOST_FOR_GRAM
-        and isinstance(recording.source, ArraySource)
-        and _most_passes(recording.n_good, channels, count) >= LEAST_PASSES
-    )
+    if channels <= MOST_FOR_GRAM or not isinstance(recording.source, ArraySource):
+        return False
+    short, long = sorted((recording.n_good, channels))
+    large = short > MOST_FOR_GRAM * (2 if long >= VERY_LONG * short else 1)
+    return large and _gram_cost(short, long, count) >= 1.5 * USUAL_PASSES
 
 
 class Large(Measured):
@@ -111,7 +114,9 @@ class Large(Measured):
             vectors = np.ascontiguousarray(block.T * weights, self.dtype)
             return (reduce(iadd, parallel(partial(self._product, vectors), self.shares)) * weights).T
 
-        passes = _most_passes(self.count, len(weights), count)
+        # Iteration goes on while what is left of it is cheaper than the Gram matrix, and fits the space.
+        passes = int(2 * _gram_cost(self.count, len(weights), count))
+        passes = min(passes, len(weights) // 2 // lanczos.block_width(count))
         with single_blas():
             found = solver.axes_by_products(times, len(weights), count, passes, self.precision)
         if found is None:

@@ -25,9 +25,9 @@ VIEW_VALUES = 2**25
 HUGE_PAGE = 2**21
 # Under this many values, starting threads costs more than it saves.
 THREADED_VALUES = 2**18
-# From about this many, BLAS would start its own, with the same loss.
-BLAS_WAKES = 2**15
-# Products with all of an array take under a millisecond up to this many bytes times (channels + 24), the 24
+# For a product of over this many multiplications, OpenBLAS would start its own, with the same loss.
+BLAS_WAKES = 2**18
+# Products with all of an array take under a millisecond up to this many bytes times (shorter side + 24), the 24
 # standing for the cost of reading it. A sleeping thread takes too long to wake for that.
 QUICK_WORK = 2**28
 # A file of more values than this (128 MB of float64) stays on disk and is read block by block.
@@ -147,7 +147,7 @@ class Source(ABC):
             done = parallel(lambda piece: self.read_into(*piece, out[piece[0] : piece[1]]), pieces)
             for _ in track(done, len(pieces), "Computing"):
                 pass
-        elif out.size > BLAS_WAKES:
+        elif out.size * min(self.shape) > BLAS_WAKES:
             on_one_core(self.read_into, 0, len(out), out)
         else:
             self.read_into(0, len(out), out)
@@ -163,7 +163,7 @@ class ArraySource(Source):
         self.array = array
         self.shape, self.dtype = (array.shape[0], array.shape[1]), array.dtype
         self.order = "F" if abs(array.strides[0]) < abs(array.strides[1]) else "C"
-        self.is_small = array.nbytes * (array.shape[1] + 24) <= QUICK_WORK
+        self.is_small = array.nbytes * (min(self.shape) + 24) <= QUICK_WORK
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return self.array[start:stop]
@@ -183,7 +183,7 @@ class ArraySource(Source):
         return self._reduce(work, merge, chop(spans, max(rows, 4 * self.shape[1]))), self.read_spans(sample)
 
     def quickly(self, work: Callable[..., T], *arguments: object) -> T:
-        alone = self.array.size > BLAS_WAKES and self.is_small
+        alone = self.is_small and self.array.size * min(self.shape) > BLAS_WAKES
         return on_one_core(work, *arguments) if alone else work(*arguments)
 
     def read_spans(self, spans: Sequence[Span]) -> list[np.ndarray]:
