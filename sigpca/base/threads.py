@@ -53,7 +53,11 @@ def thread_count() -> int:
 
 @contextmanager
 def single_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. May be nested or entered by many threads, but not across a ``yield``."""
+    """Hold BLAS to one thread. May be nested or entered by many threads, but not across a ``yield``.
+
+    An interrupt just as the block ends delays the release until its traceback is dropped.
+    ``with_single_blas`` has no such moment.
+    """
     holder = object()
     try:
         blas.hold(holder)
@@ -64,23 +68,29 @@ def single_blas() -> Iterator[None]:
         raise
 
 
+def with_single_blas(work: Callable[..., R], *arguments: Any) -> R:
+    """Return ``work(*arguments)``, with BLAS held to one thread."""
+    holder = object()
+    try:
+        blas.hold(holder)
+        result = work(*arguments)
+        # Inside the try, and again below, because an interrupt may cut the release itself short.
+        blas.release(holder)
+    except BaseException:
+        blas.release(holder)
+        raise
+    return result
+
+
 def on_one_core(work: Callable[..., R], *arguments: Any) -> R:
     """Return ``work(*arguments)``, run so that neither it nor BLAS starts any threads."""
     if _local.busy:
         return work(*arguments)
-    holder = object()
     try:
         _local.busy = True
-        blas.hold(holder)
-        result = work(*arguments)
-        # Inside the try, and again below, because an interrupt may cut the release itself short.
+        return with_single_blas(work, *arguments)
+    finally:
         _local.busy = False
-        blas.release(holder)
-    except BaseException:
-        _local.busy = False
-        blas.release(holder)
-        raise
-    return result
 
 
 @contextmanager

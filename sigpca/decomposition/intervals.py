@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.errors import InputError, counted, listing
-from ..base.threads import parallel, single_blas
+from ..base.threads import parallel, with_single_blas
 from ..core import jackknife, solver
 from ..core.basis import Basis
 from ..core.jackknife import BLOCKS
@@ -42,8 +42,7 @@ def find_intervals(model: ComponentModel, confidence: float) -> Intervals:
     """Return the model's intervals. See :meth:`Decomposition.intervals`."""
     data = _checked(model, confidence)
     # The threads go to the blocks. Those of BLAS would only spin against them.
-    with single_blas():
-        return _intervals(model, data, confidence)
+    return with_single_blas(_intervals, model, data, confidence)
 
 
 def _intervals(model: ComponentModel, data: Measured, confidence: float) -> Intervals:

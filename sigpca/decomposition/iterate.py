@@ -6,7 +6,7 @@ from operator import iadd
 import numpy as np
 
 from ..base.spans import chop
-from ..base.threads import parallel, single_blas, thread_count
+from ..base.threads import parallel, thread_count, with_single_blas
 from ..core import lanczos, solver
 from ..core.moments import SINGLE_RANGE, Moments
 from ..core.projection import SMALL_MEAN
@@ -117,8 +117,7 @@ class Large(Measured):
         # Iteration goes on while what is left of it is cheaper than the Gram matrix, and fits the space.
         passes = int(2 * _gram_cost(self.count, len(weights), count))
         passes = min(passes, len(weights) // 2 // lanczos.block_width(count))
-        with single_blas():
-            found = solver.axes_by_products(times, len(weights), count, passes, self.precision)
+        found = with_single_blas(solver.axes_by_products, times, len(weights), count, passes, self.precision)
         if found is None:
             raise NeedsGram
         return found[0], found[1][live]
