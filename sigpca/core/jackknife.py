@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .moments import Moments
+from .whiten import ROUNDING
 
 # Fewer, longer blocks allow a longer memory, but widen the intervals: by 12% with this many.
 BLOCKS = 12
@@ -33,6 +34,26 @@ def leave_each_out(blocks: Sequence[Moments], center: bool) -> tuple[np.ndarray,
         moved = weights * counts @ offsets
         covariances -= np.multiply(moved[:, :, None], moved[:, None], out=products)
     return covariances, offsets * np.sqrt(counts / total)[:, None]
+
+
+def with_refilling(covariances: np.ndarray, lost: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Return the covariances as they would be if each had filled its own gaps, to first order.
+
+    ``lost`` is the part of the covariance that was not observed, and ``missing`` each channel's share of
+    gaps. Filled cells follow the whole fit, so a change shows only by the observed share of the information
+    (Dempster, Laird and Rubin, 1977). That share is worked out as if channels went missing independently.
+    """
+    whole = covariances.mean(axis=0)
+    precision, inverse = np.linalg.pinv([whole, whole - lost], ROUNDING, hermitian=True)
+    changes, gain = covariances - whole, np.eye(len(whole)) + lost @ inverse
+    # The gain acts on both sides, as if a cell's two factors were missing independently. For a channel's
+    # own variance they are the same cell, which Woodbury's identity corrects.
+    weights = np.sqrt(missing * (1 - missing)) / precision.diagonal()
+    coupling = np.eye(len(whole)) + inverse**2 * np.outer(weights, weights)
+    own = ((inverse @ changes) * inverse).sum(axis=2) * weights
+    channels = np.arange(len(whole))
+    changes[:, channels, channels] -= np.linalg.solve(coupling, own.T).T * weights
+    return whole + gain @ changes @ gain.T
 
 
 def standard_error(replicates: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ class _Survey:
         empty = gaps.all(axis=1)
         gaps = gaps[~empty]
         doubt = np.zeros(()) if model is None else _doubt(model, gaps)
-        return np.count_nonzero(gaps), doubt, [(len(block), runs(empty))]
+        return gaps.sum(axis=0), doubt, [(len(block), runs(empty))]
 
     def completed(self, recording: Recording, columns: np.ndarray, model: Gaussian) -> Recording:
         # Blocks come in order and never straddle a bad span, so their lengths say where each one starts.
@@ -112,12 +112,12 @@ class _Expected(Tall):
     lost: np.ndarray
 
     def __init__(
-        self, given: Recording, whole: Recording, center: bool, doubt: np.ndarray, model: Gaussian
+        self, given: Recording, whole: Recording, center: bool, survey: _Survey, model: Gaussian
     ) -> None:
         super().__init__(whole, given.picks, center)
-        self.given, self.model = given, model
+        self.given, self.model, self.gaps = given, model, survey.gaps
         weights = model.unit / self.unit
-        self.lost = doubt * weights * weights[:, None]
+        self.lost = survey.doubt * weights * weights[:, None]
         self.products = self.products + self.lost
         self.norms = np.sqrt(self.products.diagonal()) * self.unit
 
@@ -140,11 +140,11 @@ def solve_filled(recording: Recording, request: Request, model: Gaussian) -> tup
     whole = survey.completed(recording, columns, model)
     data: Measured
     if doubt and whole.n_good >= len(columns):
-        data = _Expected(recording, whole, request.center, survey.doubt, model)
+        data = _Expected(recording, whole, request.center, survey, model)
     else:
         data = measure(whole, columns, request.center)
     result = solve(data, Channels.of(recording, columns), request, recording.unused)
-    return result, survey.gaps, recording.n_good - whole.n_good
+    return result, int(survey.gaps.sum()), recording.n_good - whole.n_good
 
 
 def gap_notes(cells: int, rows: int, total: int) -> tuple[str, ...]:

@@ -132,12 +132,8 @@ def _covariances(data: Measured, live: np.ndarray, center: bool) -> tuple[np.nda
         covariances = covariances[:, live[:, None], live]
     covariances /= np.outer(spread, spread)
     if data.lost is not None:
-        # Filled cells follow the fitted covariance, so each block moves it only by the observed share of
-        # what it would if the filling were fitted again. Divide by that share.
-        whole = covariances.mean(axis=0)
-        observed = whole - data.lost[np.ix_(live, live)] / np.outer(spread, spread) / data.count
-        gain = np.eye(len(live)) + (whole - observed) @ np.linalg.pinv(observed, WEAKEST**2, hermitian=True)
-        covariances = whole + gain @ (covariances - whole) @ gain.T
+        lost = data.lost[np.ix_(live, live)] / np.outer(spread, spread) / data.count
+        covariances = jackknife.with_refilling(covariances, lost, data.gaps[live] / data.count)
     return covariances, between[:, live] / spread
 
 

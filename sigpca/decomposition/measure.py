@@ -55,8 +55,9 @@ class Measured(ABC):
     runs: tuple[np.ndarray, ...] = ()
     #: What each channel was divided by, to keep its squares in range.
     unit: Any = 1.0
-    #: Where gaps were filled: the cross-products that this lost, and that were added back.
+    #: Where gaps were filled: the cross-products that this lost and were added back, and each channel's gaps.
     lost: np.ndarray | None = None
+    gaps: np.ndarray
     #: Whether ``blocks`` works, so that a model should keep this.
     repeatable = False
 

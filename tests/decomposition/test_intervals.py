@@ -39,7 +39,7 @@ def coverage(fit, draw, truth, draws):
     return np.mean(variances), np.mean(loads)
 
 
-@pytest.mark.parametrize("case", ["plain", "std", "gaps", "varimax", "promax", "hand"])
+@pytest.mark.parametrize("case", ["plain", "std", "gaps", "slow channel", "varimax", "promax", "hand"])
 def test_intervals_cover_the_truth_when_rows_are_not_independent(rng, case):
     def fit(x):
         pca = sigpca.decompose(x, 2, scale="std" if case == "std" else None)
@@ -54,6 +54,8 @@ def test_intervals_cover_the_truth_when_rows_are_not_independent(rng, case):
 
     def draw():
         x = red(rng, mixing)
+        if case == "slow channel":
+            x[np.arange(len(x)) % 10 > 0, 0] = np.nan
         return np.where(rng.random(x.shape) < 0.2, np.nan, x) if case == "gaps" else x
 
     # Rows whose covariance is exactly the true one.
