@@ -74,7 +74,15 @@ class Text:
 
     def read(self, size: int) -> bytes:
         """Return the next ``size`` bytes or so, ending with a whole row."""
-        parts = [self._bytes(self._stream.read(size)), self._line()]
+        if isinstance(self._stream, io.BufferedReader):
+            # Find the end first, so that the piece is read whole and needs no joining.
+            start = self._stream.tell()
+            self._stream.seek(start + size)
+            size += len(self._line())
+            self._stream.seek(start)
+            parts = [self._stream.read(size)]
+        else:
+            parts = [self._bytes(self._stream.read(size)), self._line()]
         extra = 0
         quotes = sum(part.count(b'"') for part in parts if b'"' in part)
         while quotes % 2 and len(parts) < LONGEST_CELL_LINES and extra < SNIFF_BYTES:

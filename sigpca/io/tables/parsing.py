@@ -168,7 +168,7 @@ class Parser:
             return None
         if frame.shape[1] != self.layout.width:
             return None
-        arrays: Any = [cells.to_numpy() for _, cells in frame.items()] if self.text else frame.to_numpy().T
+        arrays = [cells.to_numpy() for _, cells in frame.items()]
         columns = [arrays[column] for column in self.numeric]
         stamps = {column: np.asarray(arrays[column], CELL_TYPE) for column in self.wanted}
         length = text.count(b"\n") if b'"' in text else len(frame)
