@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from .bulk import Rank, above_bulk, falling, last
+from .bulk import MARGIN, Rank, above_bulk, falling, last
 from .count import Standardised, count_components
 from .memory import SPECTRUM_CHANNELS, Memory, cosine_frames
 from .whiten import NULL_GAP, ROUNDING
@@ -135,7 +135,7 @@ def _count(
     if len(live) < 2:
         return Rank.of(np.ones(1), len(live))
     if gram is None:
-        axes = partial(_axes_by_time, rows[:, live] / norms[live])
+        axes = partial(_axes_by_time, np.take(rows, live, axis=1) / norms[live])
         return _few_samples(axes, (samples, len(live)), independent, precision)
     size = norms * (divisor / np.max(divisor))
     norms[norms == 0] = 1
@@ -147,11 +147,12 @@ def _count(
 
 
 def _axes_by_time(rows: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return ``Standardised.axes`` of fewer rows than channels, from their time × time products."""
+    """Return ``Standardised.axes`` of fewer rows than channels, with only the vectors that could count."""
     scaled = rows / np.sqrt(noise)
     values, vectors = np.linalg.eigh(scaled @ scaled.T)
     values = falling(values)
-    return values, scaled.T @ (vectors[:, ::-1] / np.sqrt(values))
+    leading = last(values > MARGIN * np.median(values))
+    return values, scaled.T @ (vectors[:, ::-1] / np.sqrt(values))[:, :leading]
 
 
 def _few_samples(
@@ -169,6 +170,6 @@ def _few_samples(
         if rank.count == before or values[min(rank.count, len(values) - 1)] < precision * values[0]:
             break
         weights = vectors[:, : rank.count] ** 2
-        left = np.maximum(1 / noise - weights @ values[: rank.count], ROUNDING)
+        left = np.maximum(1 / noise - weights @ values[: weights.shape[1]], ROUNDING)
         noise, before = noise * left / np.maximum(1 - weights.sum(axis=1), 0.1) ** 2, rank.count
     return rank
