@@ -58,9 +58,9 @@ def spectra(
         pair = Pair.matched(recording, columns, cleaned)
         rows = {name: getattr(recording, name) for name in ("sfreq", "bad_spans", "breaks")}
         sides.append((pair.second.replace(**rows), pair.twins))
-    length = _window_length(recording)
+    length = window_length(recording)
     levels = np.array([_decibels(side, picked, length, recording.shape[1]) for side, picked in sides])
-    rate, rate_unit = _rate(recording.sfreq)
+    rate, rate_unit = readable_rate(recording.sfreq)
     frequencies = np.fft.rfftfreq(length, 1 / rate)[1:]
     varying = ~np.isnan(levels[0, 0])
     panels: dict[tuple[str, str], list[int]] = {}
@@ -91,7 +91,7 @@ def spectra(
     return figure
 
 
-def _rate(sfreq: float | None) -> tuple[float, str]:
+def readable_rate(sfreq: float | None) -> tuple[float, str]:
     """Return the sampling rate in the unit that reads best, and that unit."""
     if not sfreq:
         return 1.0, "cycles per sample"
@@ -100,7 +100,7 @@ def _rate(sfreq: float | None) -> tuple[float, str]:
     return (3600 * sfreq, "cycles per hour") if sfreq > 1 / 300 else (86400 * sfreq, "cycles per day")
 
 
-def _window_length(recording: Recording) -> int:
+def window_length(recording: Recording) -> int:
     lengths = np.sort([stop - start for start, stop in recording.segments] or [0])
     # Windows must fit in the stretches that hold most of the rows.
     usual = int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)])
@@ -126,7 +126,7 @@ def _decibels(recording: Recording, columns: np.ndarray, length: int, width: int
     for block in blocks:
         for start in range(0, len(block) - length + 1, length // 2):
             window = block[start : start + length] / peak
-            counts += _bridge_gaps(window)
+            counts += bridge_gaps(window)
             window -= window[0].copy()
             total += np.abs(np.fft.rfft((window - window.mean(axis=0)) * taper, axis=0)) ** 2
     # One side holds the power of both, except at the Nyquist frequency, which has no twin.
@@ -136,7 +136,7 @@ def _decibels(recording: Recording, columns: np.ndarray, length: int, width: int
     return 10 * np.log10(density) + 20 * np.log10(peak)
 
 
-def _bridge_gaps(window: np.ndarray) -> np.ndarray:
+def bridge_gaps(window: np.ndarray) -> np.ndarray:
     """Join the ends of gaps in place, and return the channels that count. One mostly missing is zeroed."""
     missing, rows = np.isnan(window), np.arange(len(window))
     usable = missing.mean(axis=0) < 0.5

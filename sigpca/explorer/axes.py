@@ -1,0 +1,78 @@
+"""The page's two axes: how tall each channel is drawn, and when each row was recorded."""
+
+from __future__ import annotations
+
+from datetime import UTC
+from typing import Any
+
+import numpy as np
+
+from ..base.spans import chop
+from ..plot.compare import PAGE_ROWS, PAGE_SECONDS
+from ..plot.drift import ELECTRODES
+from ..plot.envelope import Traces, evenly, middles_and_heights
+from ..plot.gains import SPACING, automatic_scale
+from ..plot.timeline import Timeline
+from ..recording import Recording
+from ..recording.recording import BRAIN_KINDS, SENSOR
+from ..recording.subsample import SMALL
+from .subject import packed, shown_units
+
+# Uneven times are held for this many rows, and interpolated between. More breaks than this are not drawn.
+MOST_TIMES = 20_000
+# EEG is read with its larger waves reaching into the next rows.
+OVERLAP = 1.5
+
+
+def page_rows(recording: Recording) -> int:
+    """Return the rows that one screen shows at first."""
+    return min(int(np.clip(PAGE_SECONDS * (recording.sfreq or 0), *PAGE_ROWS)), recording.shape[0])
+
+
+def channel_axis(recording: Recording, columns: np.ndarray) -> dict[str, Any]:
+    """Return each channel's name and unit, the amount that fills its row, and its group of one gain."""
+    page, rows, pieces = page_rows(recording), [], []
+    # The page centres what is in view, so an electrode's drift must not count towards its height.
+    drifts = np.isin(np.array(recording.kinds)[columns], [*ELECTRODES, *BRAIN_KINDS])
+    excerpts = recording.excerpts(columns, page, SMALL) or [(0, recording.source.read(0, page)[:, columns])]
+    for first, block in excerpts:
+        for start, stop in chop([(0, len(block))], page):
+            piece = np.where(np.isinf(block[start:stop]), np.nan, block[start:stop].astype(np.float64))
+            pieces.append(piece - middles_and_heights(piece)[0] * drifts)
+            rows.append(np.arange(first + start, first + stop))
+    timeline = Timeline(recording.shape[0])
+    traces = Traces(recording, columns, timeline, (0, page), np.concatenate(rows), np.concatenate(pieces))
+    scale = automatic_scale(traces, [], [], apart=False)
+    units, factors = shown_units(recording, columns)
+    groups = {group: number for number, group in enumerate(scale.members)}
+    return {
+        "names": traces.names,
+        "units": units,
+        "heights": (SPACING / scale.gains * factors / np.where(drifts, OVERLAP, 1)).tolist(),
+        "groups": [groups[group] for group in scale.groups],
+        "unused": [recording.unused.get(name, "") for name in traces.names],
+        # EEG is read from the top down. The primer counts channels from the bottom up.
+        "firstOnTop": not BRAIN_KINDS.isdisjoint(recording.kinds),
+    }
+
+
+def time_axis(recording: Recording) -> dict[str, Any]:
+    """Return the seconds of some rows, between which time runs evenly, and the breaks and bad spans."""
+    timeline, rows = Timeline.of(recording), recording.shape[0]
+    breaks = np.array(recording.breaks if len(recording.breaks) <= MOST_TIMES else (), int)
+    knots = np.array([0, rows - 1])
+    if timeline.times is not None:
+        knots = np.unique(np.concatenate([evenly(np.arange(rows), MOST_TIMES), breaks - 1, breaks]))
+    # A log is read by the clock on the wall, and EEG in seconds from its start.
+    start = recording.start if SENSOR in recording.kinds else None
+    return {
+        "rows": rows,
+        "page": page_rows(recording),
+        "timed": timeline.timed,
+        "stacked": timeline.stacked,
+        "knots": packed(knots),
+        "seconds": packed(timeline.at(knots)),
+        "start": start and start.replace(tzinfo=UTC).timestamp(),
+        "breaks": breaks.tolist(),
+        "badSpans": np.array(recording.bad_spans, int).tolist(),
+    }
