@@ -85,7 +85,11 @@ def from_format_1(state: State, array: Arrays) -> State:
         colour, size = array(bands["colour"]), repair["groups"][0]["model"]["scale"]
         slack = np.minimum(2, 0.15 * size) + 4 * np.sqrt(np.mean(colour**2 - colour.min() ** 2))
         envelope = {"slack": slack, "extremes": free, "smooth": np.ones(len(noise), bool), "reach": 5}
-        kalman |= {"noise": np.full(len(noise), np.exp(np.log(colour).mean())), "samples": state["n_samples"]}
+        kalman |= {
+            "noise": np.full(len(noise), np.exp(np.log(colour).mean())),
+            "samples": state["n_samples"],
+            "most": np.full(len(noise), 3.0),
+        }
     engine = {
         "names": old["names"],
         "mean": shared["mean"],

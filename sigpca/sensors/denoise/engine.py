@@ -115,7 +115,7 @@ class Engine:
         regular, core, picked, place, length = self._regular(block, window, grid)
         wanted = slice(core.start - self._filter_margin, core.stop + self._filter_margin)
         white, cells = self._repaired(regular, wanted, place)
-        removed = self._removed(white, core, place, length)
+        removed = self.removed(white, core, place, length)
         self._hold(removed, white, core, cells)
         result = out if isinstance(picked, slice) else np.empty(removed.shape, out.dtype)
         for rows, (unit,) in cached_pieces(removed, (self.unit,)):
@@ -157,7 +157,8 @@ class Engine:
             else regular._replace(block=self.mains(regular.block, regular.place))
         )
 
-    def _removed(self, white: np.ndarray, core: slice, place: int, length: int) -> np.ndarray:
+    def removed(self, white: np.ndarray, core: slice, place: int, length: int) -> np.ndarray:
+        """Return the noise in ``white[core]``. The rows start at ``place`` in a stretch of this length."""
         if self.patches is not None:
             return self.patches.removed(white, core, place)
         assert self.bands is not None
@@ -215,4 +216,5 @@ class Engine:
             self._restore(part, block[odd], missing, held)
             out[odd] = part
         if np.isfinite([self.bounds.low, self.bounds.high]).any():
-            out[...] = self.bounds.clip(out, block)
+            resting = (block == self.bounds.low) | (block == self.bounds.high)
+            out[...] = np.where(resting, block, self.bounds.clip(out, block))

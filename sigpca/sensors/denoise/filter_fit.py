@@ -14,15 +14,18 @@ from .band_fit import fit_bands
 from .engine import Engine
 from .envelope import Envelope
 from .kalman import KalmanFilter, fit_kalman
-from .patch_fit import SHAPES, best_shape, densest, fit_patches
+from .patch_fit import ALIKE, SHAPES, best_shape, densest, fit_patches, pooled
 from .repair import Repair, union
 from .repair_fit import MOST_TOGETHER, THRESHOLD, fit_repair
 from .row_filter import RowFilter, row_noise, shrinking
+from .rows import nearby
 from .survey import Survey
 from .trials import fit_wavelets, trial_pieces
 
 # Noise levels take a few eigendecompositions of channel × channel matrices per band: minutes at this size.
 MOST_UNORDERED = 4096
+# Live filters are fitted on stretches of this many rows, long beside the memory of their running means.
+KALMAN_ROWS = 8192
 
 
 class Sample(NamedTuple):
@@ -37,6 +40,12 @@ class Sample(NamedTuple):
     #: Per channel: the share of cells that hold a reading, and the share that were spikes.
     observed: np.ndarray
     spike_share: np.ndarray
+
+    def about(self, mean: np.ndarray) -> Sample:
+        """Return the sample less another mean. The rows are changed in place."""
+        shift = (mean - self.mean) / self.size
+        np.subtract(self.rows, shift, out=self.rows)
+        return self._replace(mean=mean, repair=_rescaled(self.repair, shift, np.ones(len(shift))))
 
 
 def _rescaled(repair: Repair, offset: np.ndarray, unit: np.ndarray) -> Repair:
@@ -62,17 +71,10 @@ def repaired_sample(seen: Survey, ordered: bool, spikes: bool) -> Sample:
     for cells in parallel(lambda piece: repair(piece, slice(0, len(piece))), pieces):
         holes += 0 if (blank := union(*cells)) is None else blank.sum(axis=0)
         found += 0 if cells.spikes is None else cells.spikes.sum(axis=0)
-    shift = np.ones(len(rows)) @ rows / len(rows)
-    rows -= shift
-    return Sample(
-        rows,
-        np.split(rows, seen.cuts),
-        (mean + shift * size) * seen.unit,
-        size * seen.unit,
-        _rescaled(repair, shift, np.ones(len(size))),
-        np.maximum(1 - holes / len(rows), 1 / len(rows)),
-        found / len(rows),
-    )
+    observed = np.maximum(1 - holes / len(rows), 1 / len(rows))
+    pieces, mean, size = np.split(rows, seen.cuts), mean * seen.unit, size * seen.unit
+    sample = Sample(rows, pieces, mean, size, repair, observed, found / len(rows))
+    return sample.about(mean + np.ones(len(rows)) @ rows / len(rows) * size)
 
 
 def _engine(sample: Sample, names: tuple[str, ...], bounds: Bounds, unit: np.ndarray) -> Engine:
@@ -98,6 +100,12 @@ def _by_patches(
     patches = fit_patches([piece * sizes for piece in sample.pieces], places, colour, shape)
     usual = np.median(patches.noise)
     patches = replace(patches, noise=patches.noise / usual)
+    # The noise in each channel's mean would stay in the result as a stripe.
+    errors = patches.noise * usual * np.median(sample.size) / len(sample.rows) ** 0.5
+    sample = sample.about(pooled(sample.mean, errors, patches.span))
+    # What is no spike in one channel of a dense array is none in its neighbours.
+    tests = tuple(replace(test, limits=nearby(test.limits, patches.span)) for test in sample.repair.groups)
+    sample = sample._replace(repair=replace(sample.repair, groups=tests))
     engine = replace(_engine(sample, names, bounds, usual / sizes), patches=patches)
     return _enveloped(engine, sample, colour)
 
@@ -139,6 +147,16 @@ def in_time(
     return _enveloped(engine, sample, bands.colour)
 
 
+def refuse_sparse(seen: Survey) -> None:
+    """Raise if the channels are too many to be anything but a dense array, and are not one."""
+    if (width := len(seen.active)) > MOST_UNORDERED:
+        tame = np.nan_to_num(seen.sample - np.nanmean(seen.sample.clip(-ALIKE, ALIKE), axis=0)).clip(
+            -ALIKE, ALIKE
+        )
+        if densest(np.split(tame, seen.cuts), np.ones(width), MOST_TOGETHER // 2) is None:
+            refuse_unordered(width)
+
+
 def refuse_unordered(width: int) -> None:
     """Raise if there are too many channels for any filter but that by patches."""
     if width > MOST_UNORDERED:
@@ -171,7 +189,10 @@ def kalman_filter(sample: Sample, engine: Engine) -> KalmanFilter:
     """Return the live counterpart of an engine that works in time."""
     steady = engine.bands or engine.patches
     assert steady is not None
-    # What the past leaves of coloured noise is the geometric mean of its spectrum (Kolmogorov).
-    noise = engine.noise / engine.unit * np.exp(np.log(steady.colour).mean())
-    pieces = [piece * (sample.size / engine.unit) for piece in trial_pieces(sample.pieces, 4096)]
-    return fit_kalman(pieces, engine.repair, noise)
+    pieces = [piece * (sample.size / engine.unit) for piece in trial_pieces(sample.pieces, KALMAN_ROWS)]
+    removed = None
+    if np.ptp(steady.colour):
+        removed = np.concatenate(
+            [engine.removed(piece, slice(0, len(piece)), 0, len(piece)) for piece in pieces]
+        )
+    return fit_kalman(pieces, engine.repair, engine.noise / engine.unit, steady.colour, removed)

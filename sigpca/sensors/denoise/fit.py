@@ -224,6 +224,7 @@ def _fit(recording: Recording, options: Options, whole: bool) -> Denoiser:
 
 def _fit_engine(recording: Recording, seen: Survey, options: Options) -> tuple[Sample, Engine | None]:
     names = tuple(recording.channels[column] for column in recording.picks[seen.active])
+    filter_fit.refuse_sparse(seen)
     plain = options.method == "truncate"
     bounds = Bounds.free(len(names)) if plain else seen.bounds
     mains = Mains.of(seen.sample, seen.cuts, recording.sfreq) if options.mains and recording.sfreq else None

@@ -11,21 +11,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.stft import mirrored
 from ...core.time import TimeModel
+from .outliers import predicted
 from .repair import Repair
 from .shrinkage import optimal_gains
 
 # The rows that the running means remember.
 MEMORIES = (4.0, 16.0, 64.0)
-
-
-def predicted(model: TimeModel, rows: np.ndarray) -> np.ndarray:
-    """Return the model's prediction of each row but the first ``lags``, from the rows before it."""
-    z = model.standardise(rows)
-    total = np.zeros((len(z) - model.lags, z.shape[1]))
-    for lag, matrix in enumerate(model.coefficients, 1):
-        total += z[model.lags - lag : len(z) - lag] @ matrix
-    return total * model.scale + model.mean
+# No more than this many standard deviations are taken for noise.
+MOST_NOISE = 3
 
 
 def running_means(rows: np.ndarray, memories: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -63,42 +58,72 @@ class KalmanFilter:
     noise: np.ndarray
     #: The rows that the covariances were measured on.
     samples: int
-    #: No more than this many standard deviations of noise are taken from a reading, so a step is followed.
-    most: float = 3.0
+    #: Per channel: the most that is taken from a reading, so that a step is followed.
+    most: np.ndarray
+    #: For coloured noise, and each group: the matrix that turns its ``summary`` into the rest of its noise.
+    drifts: tuple[np.ndarray, ...] = ()
 
-    def gain(self, covariance: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Return the matrix that turns a group's prediction errors into its noise."""
-        powers, axes = np.linalg.eigh(covariance / np.outer(noise, noise))
-        lost = 1 - optimal_gains(powers, len(noise) / self.samples)
-        return (axes * lost / noise[:, None]) @ (axes.T * noise)
+
+def noise_gain(covariance: np.ndarray, noise: np.ndarray, samples: int) -> np.ndarray:
+    """Return R S⁻¹, transposed, allowing for the error in a covariance S of this many rows."""
+    powers, axes = np.linalg.eigh(covariance / np.outer(noise, noise))
+    lost = 1 - optimal_gains(powers, len(noise) / samples)
+    return (axes * lost / noise[:, None]) @ (axes.T * noise)
+
+
+def summary(rows: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Return each row and the running means before it, side by side."""
+    return np.hstack([rows, *means])
 
 
 def _fit_group(
-    model: TimeModel, pieces: list[np.ndarray], memories: np.ndarray, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Regress each channel's prediction error on its running means. Return the weights and what is left."""
-    errors, pulls = [], []
-    for piece in pieces:
-        guess = predicted(model, piece)
-        errors.append(piece[model.lags :] - guess)
-        pulls.append(
-            leanings(running_means(piece, memories, piece[0])[:, model.lags : -1], guess, memories, noise)
-        )
-    error, pull = np.concatenate(errors), np.concatenate(pulls, axis=1).transpose(2, 0, 1).copy()
-    weights = (np.linalg.pinv(pull @ pull.transpose(0, 2, 1), hermitian=True) @ (pull @ error.T[..., None]))[
-        ..., 0
-    ]
+    model: TimeModel, pieces: list[np.ndarray], noise: np.ndarray, removed: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return one group's weights, covariance and drifts."""
+    memories = np.array(MEMORIES)
+    pieces = [mirrored(piece, -model.lags, len(piece)) for piece in pieces]
+    rows = np.concatenate([piece[model.lags :] for piece in pieces])
+    guess = np.concatenate([predicted(model, piece) for piece in pieces])
+    means = np.hstack([running_means(piece[model.lags :], memories, piece[0])[:, :-1] for piece in pieces])
+    # Each channel's error is regressed on its own leanings.
+    error, pull = rows - guess, leanings(means, guess, memories, noise).transpose(2, 0, 1).copy()
+    inverse = np.linalg.pinv(pull @ pull.transpose(0, 2, 1), hermitian=True)
+    weights = (inverse @ (pull @ error.T[..., None]))[..., 0]
     error -= np.einsum("cm,cmt->tc", weights, pull)
-    return weights.T, error.T @ error / len(error)
+    covariance = error.T @ error / len(error)
+    if removed is None:
+        return weights.T, covariance, np.empty(0)
+    # The best causal estimate of the noise is also the best causal estimate of what is removed offline.
+    rest = removed - error @ noise_gain(covariance, noise, len(error))
+    return weights.T, covariance, np.linalg.lstsq(summary(rows, means), rest, rcond=None)[0]
 
 
-def fit_kalman(pieces: list[np.ndarray], repair: Repair, noise: np.ndarray) -> KalmanFilter:
-    """Fit to repaired pieces in the engine's units, whose noise has this unpredictable part."""
-    memories, lags = np.array(MEMORIES), max(test.model.lags for test in repair.groups)
-    pieces = [piece for piece in pieces if len(piece) > lags]
+def fit_kalman(
+    pieces: list[np.ndarray],
+    repair: Repair,
+    noise: np.ndarray,
+    colour: np.ndarray,
+    removed: np.ndarray | None,
+) -> KalmanFilter:
+    """Fit to repaired pieces in the engine's units. For coloured noise, give what is ``removed`` offline."""
+    # What the past leaves of coloured noise is the geometric mean of its spectrum (Kolmogorov).
+    fresh = noise * np.exp(np.log(colour).mean())
     fits = [
-        _fit_group(test.model, [piece[:, columns] for piece in pieces], memories, noise[columns])
+        _fit_group(
+            test.model,
+            [piece[:, columns] for piece in pieces],
+            fresh[columns],
+            None if removed is None else removed[:, columns],
+        )
         for columns, test in repair
     ]
-    weights, covariances = zip(*fits, strict=True)
-    return KalmanFilter(memories, np.hstack(weights), covariances, noise, sum(map(len, pieces)))
+    weights, covariances, drifts = zip(*fits, strict=True)
+    return KalmanFilter(
+        memories=np.array(MEMORIES),
+        weights=np.hstack(weights),
+        covariances=covariances,
+        noise=fresh,
+        samples=sum(map(len, pieces)),
+        most=MOST_NOISE * noise,
+        drifts=() if removed is None else drifts,
+    )

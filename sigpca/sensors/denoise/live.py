@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...core.mains import notches
+from ...core.time import Bounds
+from ...decomposition.signals import widened
+from ...io.containers import restore
+from ...io.matching import ABSENT, Channels
 from ...recording.census import refuse_infinite
+from ...recording.source import ArraySource, floating
 from .engine import Engine
 from .envelope import rest
-from .kalman import KalmanFilter, leanings, predicted, running_means
+from .kalman import KalmanFilter, leanings, noise_gain, running_means, summary
 from .mains import Mains
-from .outliers import OutlierTest
+from .outliers import OutlierTest, predicted
 from .repair import ABSURD
 
 # The width of each notch, in Hz: hum settles in a third of a second.
@@ -26,12 +30,14 @@ class _Group:
     """The Kalman filter of one group of channels, and what it remembers."""
 
     def __init__(
-        self, test: OutlierTest, kalman: KalmanFilter, columns: slice, covariance: np.ndarray
+        self, test: OutlierTest, kalman: KalmanFilter, columns: slice, index: int, extremes: Bounds
     ) -> None:
         self.model, self.memories, self.weights = test.model, kalman.memories, kalman.weights[:, columns]
+        self.low, self.high = extremes.low[columns], extremes.high[columns]
         self.limits, self.several = test.limits, test.several
         self.noise = noise = kalman.noise[columns]
-        self.gain, self.most = kalman.gain(covariance, noise), kalman.most * noise
+        covariance, self.drifts = kalman.covariances[index], kalman.drifts[index] if kalman.drifts else None
+        self.gain, self.most = noise_gain(covariance, noise, kalman.samples), kalman.most[columns]
         self.precision = np.linalg.inv(covariance + np.diag(1e-6 * noise**2 + 1e-12 * covariance.diagonal()))
         self.sizes = np.sqrt(self.precision.diagonal())
         self.past = self.means = np.empty(0)
@@ -71,7 +77,10 @@ class _Group:
         # What lasts for a second row is a step, and what several sensors see is an event.
         spikes = outliers & ~self.odd & (outliers.sum() < self.several)
         error, self.odd = self._completed(row - guess, gaps | spikes), outliers
-        mended = np.where(gaps | spikes, guess + error, row)[None]
+        # In a long gap the filter feeds on its own predictions, which must not run away.
+        lately = np.vstack([self.low, self.high, self.means])
+        filled = np.clip(guess + error, lately.min(axis=0), lately.max(axis=0))
+        mended = np.where(gaps | spikes, filled, row)[None]
         self._remember(mended, running_means(mended, self.memories, self.means)[:, 1])
         return mended[0], error
 
@@ -82,7 +91,7 @@ class _Group:
             self.past, self.means = (
                 np.tile(first, (count, 1)) for count in (self.model.lags, len(self.memories))
             )
-        mended, errors = rows.copy(), np.empty(rows.shape)
+        mended, errors, before = rows.copy(), np.empty(rows.shape), self.means
         done, batch = 0, BATCH_ROWS
         while done < len(rows):
             part = rows[done : done + batch]
@@ -95,7 +104,10 @@ class _Group:
             if count < len(part):
                 mended[done], errors[done] = self._odd_row(rows[done])
                 done += 1
-        return mended - np.clip(errors @ self.gain, -self.most, self.most)
+        removed = errors @ self.gain
+        if self.drifts is not None:
+            removed += summary(mended, running_means(mended, self.memories, before)[:, :-1]) @ self.drifts
+        return mended - np.clip(removed, -self.most, self.most)
 
 
 class _Notches:
@@ -125,12 +137,10 @@ class LiveEngine:
         self.notches = None if engine.mains is None else _Notches(engine.mains)
         reach = 0 if engine.envelope is None else engine.envelope.reach
         self.recent = np.full((2 * reach, len(engine.names)), np.nan)
-        self.groups = []
-        if kalman is not None:
-            pairs = zip(engine.repair, kalman.covariances, strict=True)
-            self.groups = [
-                (columns, _Group(test, kalman, columns, matrix)) for (columns, test), matrix in pairs
-            ]
+        self.groups: list[tuple[slice, _Group]] = []
+        if kalman is not None and engine.envelope is not None:
+            for index, (columns, test) in enumerate(engine.repair):
+                self.groups.append((columns, _Group(test, kalman, columns, index, engine.envelope.extremes)))
 
     def push(self, block: np.ndarray) -> np.ndarray:
         engine = self.engine
@@ -163,20 +173,26 @@ class LiveEngine:
 class DenoiserStream:
     """Denoises blocks of rows as they arrive. Get one from :meth:`sigpca.Denoiser.live`."""
 
-    def __init__(self, work: Callable[[Any], Any], width: int) -> None:
-        self._work = work
-        self._empty: Any = np.empty((0, width))
+    def __init__(self, layout: Channels, active: np.ndarray, running: LiveEngine | None) -> None:
+        self._layout, self._active, self._running = layout, active, running
+        self._empty: Any = np.empty((0, layout.width))
 
     def push(self, block: Any) -> Any:
         """Return this block denoised, row for row and in the container that it came in.
 
         It is time × channel, with NaN for gaps, and follows on from the block before.
         """
-        if getattr(block, "shape", (1,))[:1] == (0,):
+        if 0 in getattr(block, "shape", ()):
             return block
-        out = self._work(block)
+        recording, columns = self._layout.match(block, allow_absent=True)
+        present, data = columns != ABSENT, recording.data.astype(floating(recording.source.dtype))
+        if self._running is not None:
+            whole = widened(data[:, columns[present]], present).astype(np.float64)
+            clean, given = self._running.push(whole[:, self._active]), present[self._active]
+            data[:, columns[self._active[given]]] = clean[:, given]
+        out = restore(recording.replace(source=ArraySource(data)))
         if hasattr(out, "shape") and hasattr(out, "__getitem__"):
-            self._empty = out[:0]
+            self._empty = out[:, :0] if recording.time_axis else out[:0]
         return out
 
     def flush(self) -> Any:

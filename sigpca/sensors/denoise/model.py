@@ -16,7 +16,7 @@ from ...io.containers import restore
 from ...io.matching import ABSENT, Channels
 from ...io.model import Model
 from ...recording import Recording, Window
-from ...recording.source import ArraySource, as_slice, floating
+from ...recording.source import as_slice
 from .describe import describe
 from .engine import Engine
 from .kalman import KalmanFilter
@@ -143,18 +143,7 @@ class Denoiser(Model):
         True
         """
         running = None if self.engine is None else LiveEngine(self.engine, self.kalman)
-
-        def work(block: Any) -> Any:
-            recording, columns = self.layout.match(block, allow_absent=True)
-            present, out = columns != ABSENT, recording.data.astype(floating(recording.source.dtype))
-            if running is not None:
-                whole = widened(out[:, columns[present]], present).astype(np.float64)
-                whole[:, self.active] = running.push(whole[:, self.active])
-                changed = np.intersect1d(self.active, np.flatnonzero(present))
-                out[:, columns[changed]] = whole[:, changed]
-            return restore(recording.replace(source=ArraySource(out)))
-
-        return DenoiserStream(work, self.layout.width)
+        return DenoiserStream(self.layout, self.active, running)
 
     def summary(self) -> Summary:
         names = (

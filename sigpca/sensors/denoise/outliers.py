@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.spread import gaussian_size
+from ...core.stft import mirrored
 from ...core.time import TimeModel
 from .rows import CACHED_VALUES, nearby
 
@@ -31,10 +32,19 @@ def residuals(model: TimeModel, values: np.ndarray) -> np.ndarray:
     return np.abs(errors) / np.where(spreads > 0, spreads, np.inf)
 
 
+def predicted(model: TimeModel, rows: np.ndarray) -> np.ndarray:
+    """Return the model's prediction of each row but the first ``lags``, from the rows before it."""
+    z = model.standardise(rows)
+    total = np.zeros((len(z) - model.lags, z.shape[1]))
+    for lag, matrix in enumerate(model.coefficients, 1):
+        total += z[model.lags - lag : len(z) - lag] @ matrix
+    return total * model.scale + model.mean
+
+
 def _jumps(model: TimeModel, values: np.ndarray) -> np.ndarray:
     """Return how many standard deviations each cell lies from what the rows before it predict."""
-    errors, spreads, _ = model.innovations(values)
-    return np.abs(errors) / np.where(spreads > 0, spreads, np.inf)
+    spreads = np.where(model.scale > 0, model.scale, np.inf) * np.sqrt(model.innovation.diagonal())
+    return np.abs(values - predicted(model, mirrored(values, -model.lags, len(values)))) / spreads
 
 
 def _runs(rows: np.ndarray, columns: np.ndarray, signs: np.ndarray) -> np.ndarray:
@@ -81,35 +91,37 @@ class OutlierTest:
 
     @np.errstate(over="ignore", invalid="ignore")
     def _ratios(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the residuals over their limits, in single precision, and the flat places of those near 1."""
+        """Return the residuals over their limits, in float32, and the flat places of those that reach 1."""
         (weights, offsets), lags, width = self._screen, self.model.lags, values.shape[1]
         size, ratios, places = 2 * lags + 1, np.zeros(values.shape, np.float32), [np.zeros(0, int)]
         step = size * max(CACHED_VALUES // width, 64)
-        for start in range(0, len(values) - 2 * lags, step):
-            piece = np.ascontiguousarray(values[start : start + step + 2 * lags], np.float32)
-            part = ratios[start + lags : start + len(piece) - lags]
+        for start in range(0, len(values), step):
+            part = ratios[start : start + step]
+            piece = np.ascontiguousarray(mirrored(values, start - lags, start + len(part) + lags), np.float32)
             # Windows that do not overlap are the rows of one matrix, with no copy.
             for phase in range(size):
                 count = len(part[phase::size])
                 windows = piece[phase : phase + count * size].reshape(count, size * width)
                 np.subtract(windows @ weights, offsets, out=part[phase::size])
             if not np.abs(part, out=part).max() < 0.99:
-                places.append((start + lags) * width + np.flatnonzero(~(part < 0.99)))
+                places.append(start * width + np.flatnonzero(~(part < 0.99)))
         return ratios, np.concatenate(places)
 
     @np.errstate(over="ignore")
     def _suspect_rows(self, values: np.ndarray) -> np.ndarray:
-        """Mark the rows that are worth the full test: those at the ends, and those with a brief outlier."""
+        """Mark the rows that are worth the full test: those with an outlier that is no part of a burst."""
         ratios, places = self._ratios(values)
         rows, columns = np.divmod(places, values.shape[1])
         if self.longest and len(rows):
             # In a burst, a cell does not stand out from the channel's own residuals around it.
             away = self.model.lags + np.arange(1, 3 * self.longest)
-            around = ratios[(rows[:, None] + np.r_[-away, away]).clip(0, len(values) - 1), columns[:, None]]
+            beside = rows[:, None] + np.r_[-away, away]
+            inside = (beside >= 0) & (beside < len(values))
+            around = np.where(inside, ratios[beside * inside, columns[:, None]], 0)
             usual = np.sort(around)[:, -len(away) // 2 - 1] / gaussian_size(0.75)
             rows = rows[~(ratios[rows, columns] < self.notable * usual)]
         suspect = np.zeros(len(values), bool)
-        suspect[rows] = suspect[: self.model.lags] = suspect[len(values) - self.model.lags :] = True
+        suspect[rows] = True
         return suspect
 
     def _around(self, suspect: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -31,13 +31,17 @@ def _rough_noise(pieces: list[np.ndarray], colour: np.ndarray) -> np.ndarray:
     return np.pad(robust_spread(bends) / np.sqrt(3 * (response[1:] + response[:-1]).mean()), 1, "edge")
 
 
-def _pooled(noise: np.ndarray, rows: int, span: int) -> np.ndarray:
-    """Give each channel the median noise of its neighbours, unless its own differs beyond chance."""
-    near = np.lib.stride_tricks.sliding_window_view(np.pad(noise, span // 2, "symmetric"), span + 1)
+def pooled(values: np.ndarray, errors: np.ndarray, span: int) -> np.ndarray:
+    """Give each channel its neighbours' median, unless its own value is over three ``errors`` from that."""
+    near = np.lib.stride_tricks.sliding_window_view(np.pad(values, span // 2, "symmetric"), span + 1)
     usual = np.median(near, axis=1)
-    noise = np.where(np.abs(noise - usual) > 3 * median_error(rows) * usual, noise, usual)
+    return np.where(np.abs(values - usual) > 3 * errors, values, usual)
+
+
+def _pooled_noise(noise: np.ndarray, rows: int, span: int) -> np.ndarray:
     # The data's own size is near 1, and the filter divides by the noise.
-    return np.maximum(noise, ROUNDING**0.5)
+    logs = np.log(np.maximum(noise, ROUNDING**0.5))
+    return np.exp(pooled(logs, np.array(median_error(rows)), span))
 
 
 def _neighbourly(pieces: list[np.ndarray]) -> np.ndarray:
@@ -76,7 +80,7 @@ def _rough_filter(
     pieces: list[np.ndarray], places: np.ndarray, colour: np.ndarray, shape: tuple[int, int]
 ) -> PatchFilter:
     colour = resampled(colour, shape[0] // 2 + 1)
-    noise = _pooled(_rough_noise(pieces, colour), sum(map(len, pieces)) // 2, shape[1])
+    noise = _pooled_noise(_rough_noise(pieces, colour), sum(map(len, pieces)) // 2, shape[1])
     return PatchFilter(places - places[0], noise, colour, shape[1], PILOT_THRESHOLD)
 
 
@@ -87,7 +91,7 @@ def fit_patches(
     pieces = trial_pieces(pieces, 8 * SHAPES[0][0])
     first = _rough_filter(pieces, places, colour, shape)
     removed = np.concatenate([_removed(first, piece) for piece in pieces])
-    return replace(first, noise=_pooled(robust_spread(removed), len(removed), shape[1]))
+    return replace(first, noise=_pooled_noise(robust_spread(removed), len(removed), shape[1]))
 
 
 def _parameters(bands: BandFilter) -> float:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...base.spans import spread
+from ...base.threads import parallel
 from ...core.spread import robust_spread
 from ...core.time import TimeModel, fit_time_model
 from ...recording.subsample import SMALL, subsample_rows
@@ -157,7 +158,7 @@ def fit_repair(
         some[stuck & lively] = np.nan
     joins = np.cumsum([stop - start for start, stop in spans[:-1] if ordered], dtype=int)
     tests = tuple(
-        _fit_group(np.ascontiguousarray(some[:, group]), joins, ordered, spikes) for group in groups
+        parallel(lambda group: _fit_group(some.take(group, axis=1), joins, ordered, spikes), groups)
     )
     fillable = np.concatenate([_explained(test.model) for test in tests])
     tile = int(np.clip(2**16 // width, 32, 4096)) if ordered else 0

@@ -42,14 +42,19 @@ class Guard:
         """Return the rows in which many columns are large together."""
         width = squares.shape[1]
         needed, notable = max(self.shared * width, self.least_shared), (self.threshold / 2) ** 2
-        rows = np.flatnonzero(squares @ np.ones(width, squares.dtype) > (needed * notable + width) * spread**2)
+        rows = np.flatnonzero(
+            squares @ np.ones(width, squares.dtype) > (needed * notable + width) * spread**2
+        )
         return rows[(squares[rows] > notable * spread**2).sum(axis=1) >= needed] if len(rows) else rows
 
     def _sustained(self, levels: list[np.ndarray], spreads: np.ndarray) -> np.ndarray:
         """Given each level's squares, mark level × tile × column where noise would have far less power."""
         tiles, width = levels[-1].shape
         counts = np.array([len(squares) // tiles for squares in levels])
-        sums = [np.ones(count, squares.dtype) @ squares.reshape(tiles, count, width) for squares, count in zip(levels, counts, strict=True)]
+        sums = [
+            np.ones(count, squares.dtype) @ squares.reshape(tiles, count, width)
+            for squares, count in zip(levels, counts, strict=True)
+        ]
         powers = np.array(sums) / (counts * spreads**2)[:, None, None]
         # A bout of noise raises all the finest levels alike; a rhythm leaves one of them low.
         floor = np.maximum(powers[:3].min(axis=0), 1)
@@ -71,7 +76,10 @@ class Guard:
         spreads = np.r_[noise[0, :depth], noise[1, depth]]
         limits = np.maximum(self.threshold * spreads, least)
         squares = [values * values for values in levels]
-        shared, sustained = list(map(self._shared, squares, spreads.tolist())), self._sustained(squares, spreads)
+        shared, sustained = (
+            list(map(self._shared, squares, spreads.tolist())),
+            self._sustained(squares, spreads),
+        )
         struck = sustained.any(axis=(0, 1)) | any(map(len, shared))
         for values, limit in zip(squares, (limits**2).tolist(), strict=True):
             if values.max() > limit:

@@ -18,7 +18,6 @@ from ...base.threads import parallel
 from ...recording.subsample import SMALL, subsample_rows
 from . import wavelets
 from .band_filter import BandFilter
-from .transients import haar_spreads
 from .wavelets import WaveletFilter
 
 # The added noise, as a share of the data's: small beside it, but enough to cross the filters' thresholds.
@@ -77,22 +76,23 @@ def by_bands(bands: BandFilter, white: np.ndarray) -> np.ndarray:
 
 def fit_wavelets(pieces: list[np.ndarray], bands: BandFilter) -> WaveletFilter | None:
     """Return the wavelet filter with each channel's best weight, or None if it gains too little."""
+    if np.ptp(bands.colour):
+        # Slow noise has steps and swings of its own, and a trial on short pieces cannot see that.
+        return None
     depth = min(bands.length.bit_length(), wavelets.MOST_LEVELS)
-    variances = haar_spreads(bands.colour, 2 * bands.length)[0, :depth] ** 2
-    full = WaveletFilter(variances, wavelets.PILOT_THRESHOLD, np.ones(len(bands.subspace)))
+    full = WaveletFilter(depth, wavelets.PILOT_THRESHOLD, np.ones(len(bands.subspace)))
 
     def both(white: np.ndarray) -> np.ndarray:
         removed = np.stack([by_bands(bands, white)] * 2)
         full.sharpen(white, removed[1], slice(0, len(white)))
         return removed
 
-    probes = noise_probes(pieces, bands.colour)
-    (steady, sharp), (first, second) = trial(both, pieces, probes)
+    (steady, sharp), (first, second) = trial(both, pieces, noise_probes(pieces, bands.colour))
     change = sharp - steady
     power = np.maximum((change**2).sum(axis=0), np.finfo(float).tiny)
     weights = np.clip(second - first - (steady * change).sum(axis=0), 0, power) / power
     # A Wiener filter's error is the noise that it lets through.
-    error = np.maximum(sum((probe**2).sum(axis=0) for probe in probes) - first, 0)
+    error = np.maximum(len(change) - first, 0)
     # The estimated gain is a squared z-score where there is none, so it must pass five standard errors.
-    weights *= weights**2 * power > np.maximum(WORTHWHILE * error, 25 * variances[-1] / 2**depth)
+    weights *= weights**2 * power > np.maximum(WORTHWHILE * error, 25)
     return replace(full, weights=weights) if weights.any() else None

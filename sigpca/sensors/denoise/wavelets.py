@@ -52,10 +52,10 @@ def _synthesise(levels: Levels) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class WaveletFilter:
-    """Works on data in units of the noise."""
+    """Works on data in units of the noise, which is white."""
 
-    #: The noise's variance in each level's coefficients, finest first.
-    variances: np.ndarray
+    #: The levels. A coefficient of the first sums two rows, of the next four, and so on.
+    depth: int
     threshold: float
     #: Per channel, from 0 to 1: the weight of this filter's result against the steady one.
     weights: np.ndarray
@@ -67,22 +67,20 @@ class WaveletFilter:
 
     @property
     def _reach(self) -> int:
-        return 2 ** len(self.variances) - 1
+        return 2**self.depth - 1
 
     def _pilot(self, noisy: np.ndarray, steady: np.ndarray) -> np.ndarray:
-        depth = len(self.variances)
-        levels = _analyse(noisy, depth)
-        for detail, variance in zip(levels, self.variances.tolist(), strict=False):
-            detail *= firm_gains(detail * detail, self.threshold**2 * variance)
+        levels = _analyse(noisy, self.depth)
+        for level, detail in enumerate(levels[:-1], 1):
+            detail *= firm_gains(detail * detail, self.threshold**2 * 2**level)
         return (_synthesise(levels) + steady[self._reach : -self._reach]) / 2
 
     def _wiener(self, noisy: np.ndarray, pilot: np.ndarray) -> np.ndarray:
-        depth = len(self.variances)
-        levels, guides = _analyse(noisy, depth), _analyse(pilot, depth)
-        for detail, guide, variance in zip(levels, guides, self.variances.tolist(), strict=False):
+        levels, guides = _analyse(noisy, self.depth), _analyse(pilot, self.depth)
+        for level, (detail, guide) in enumerate(zip(levels[:-1], guides[:-1], strict=True), 1):
             guide *= guide
             detail *= guide
-            guide += variance
+            guide += 2**level
             detail /= guide
         return _synthesise([*levels[:-1], guides[-1]])
 
