@@ -14,28 +14,39 @@ Product = Callable[[np.ndarray], np.ndarray]
 SPEED_UP = 0.5
 # The pace tells little before the space has grown past a cluster of strong components.
 LEAST_STEPS = 6
+# A guess gets a random part of this length, so that it cannot be blind to any eigenvector.
+GUESS_NOISE = 0.01
 
 
 def block_width(count: int) -> int:
-    """Return the vectors to multiply at a time. With more than are wanted, no equal eigenvalue is missed."""
+    """Return the vectors to multiply at a time. With as many as are wanted, no equal eigenvalue is missed."""
     # BLAS works on four at once.
-    return count // 4 * 4 + 4
+    return (count + 3) // 4 * 4
 
 
 def leading(
-    times: Product, size: int, count: int, most_steps: int, tolerance: float, scale: float = 0
+    times: Product,
+    size: int,
+    count: int,
+    most_steps: int,
+    tolerance: float,
+    scale: float = 0,
+    guess: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Return the roots of the ``count`` largest eigenvalues, and their vectors as columns.
 
     Residuals end under ``tolerance`` times the largest root times ``scale``, which is at least that root.
     Returns None as soon as it is plain that this would take more than ``most_steps`` products, or more
-    than half as many from where it stands.
+    than half as many from where it stands. ``guess`` holds rows of unit length to start from.
     """
     width = block_width(count)
     # Pages that are never reached take no memory.
     space, image = np.empty((2, most_steps * width, size))
     projected = np.zeros((len(space), len(space)))
     block = np.random.default_rng(0).standard_normal((width, size))
+    if guess is not None:
+        block[: len(guess)] *= GUESS_NOISE / size**0.5
+        block[: len(guess)] += guess[:width]
     errors: dict[int, float] = {}
     check = 3
     for step in range(1, most_steps + 1):
@@ -56,7 +67,7 @@ def leading(
             break
         errors[step] = np.log(residual / allowed)
         left = min(most_steps - step, most_steps / 2)
-        if step >= max(LEAST_STEPS, most_steps // 10) and _steps_left(errors) > left:
+        if step >= max(LEAST_STEPS, most_steps // 6) and _steps_left(errors) > left:
             break
         check = step + 1 + step // 8
     return None

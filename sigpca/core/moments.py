@@ -65,14 +65,7 @@ class Moments:
             return Moments(count, first, offset, data.T.dot(data))
         dtype = np.float32 if single and block.dtype == np.float32 else np.float64
         sample = block[:: count // 32 + 1, columns]
-        if np.maximum.reduce(np.minimum.reduce(sample * sample[0].astype(dtype))) <= 0:
-            # Every channel changes sign, so no mean is likely to be large, and the block needs no copy.
-            shift = None
-        else:
-            # Taken about one of the values, so that a flat channel's shift is exactly its value.
-            around = np.subtract(sample, sample[0], dtype=np.float64)
-            shift = (sample[0] + np.add.reduce(around) / len(sample)).astype(dtype)
-        moments = _about(block, columns, shift, sample.shape[1], dtype)
+        moments = _about(block, columns, rough_mean(sample), sample.shape[1], dtype)
         squares = moments.cross.diagonal()
         redo = moments.offset**2 * (count / MOST_OFFSET**2) > squares
         if dtype is np.float32 and not within(squares, SINGLE_RANGE):
@@ -91,6 +84,15 @@ class Moments:
         cross += self.cross
         cross += other.cross
         return Moments(count, self.shift, self.offset + step * (other.count / count), cross)
+
+
+def rough_mean(sample: np.ndarray) -> np.ndarray | None:
+    """Return what to take off, given a few rows. None if every channel changes sign, so that 0 will do."""
+    if np.maximum.reduce(np.minimum.reduce(sample * sample[0].astype(np.float64))) <= 0:
+        return None
+    # Taken about one of the values, so that a flat channel's shift is exactly its value.
+    around = np.subtract(sample, sample[0], dtype=np.float64)
+    return sample[0].astype(np.float64) + np.add.reduce(around) / len(sample)
 
 
 def within(squares: np.ndarray, bounds: tuple[float, float]) -> bool:
@@ -120,7 +122,7 @@ def _about(
     packed = block.flags.c_contiguous and width == block.shape[1]
     as_is = shift is None and block.dtype == dtype and (packed or width >= _UNLOCKED_WIDTH)
     as_is = as_is and block.itemsize in block.strides and isinstance(columns, slice)
-    shift = np.zeros(width, dtype) if shift is None else shift
+    shift = np.zeros(width, dtype) if shift is None else shift.astype(dtype, copy=False)
     rows = piece_rows(block, width, shift.itemsize, copied=not as_is)
     scratch = block if as_is else scratch_like(block, (rows, width), shift.dtype)
     product = np.matmul if as_is and not packed else np.dot

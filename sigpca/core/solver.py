@@ -58,12 +58,20 @@ def axes(
 
 
 def axes_by_products(
-    times: lanczos.Product, size: int, count: int, most_steps: int, precision: float
+    times: lanczos.Product, rows: np.ndarray, count: int, most_steps: int, precision: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return what ``axes`` does, given products with the data and back. None if that would be slow."""
+    """Return what ``axes`` does, given products with the data and back. None if that would be slow.
+
+    ``rows`` are a few of the data's. Starting from their own axes saves about one pass.
+    """
+    size, guess = rows.shape[1], _all(rows @ rows.T)[1][:, : lanczos.block_width(count)].T @ rows
+    lengths = np.linalg.norm(guess, axis=1)
+    guess = guess[lengths > 0] / lengths[lengths > 0, None]
     values, vectors = np.empty(0), np.empty((size, 0))
 
     def others(block: np.ndarray) -> np.ndarray:
+        if not len(values):
+            return times(block)
         product = times(block - block @ vectors @ vectors.T)
         return product - product @ vectors @ vectors.T
 
@@ -72,7 +80,9 @@ def axes_by_products(
     tolerance = 10 * precision if single else CONVERGED * size**0.5
     while len(values) < count:
         largest = values.max(initial=0)
-        found = lanczos.leading(others, size, count - len(values), most_steps, tolerance, largest)
+        found = lanczos.leading(
+            others, size, count - len(values), most_steps, tolerance, largest, None if largest else guess
+        )
         if found is None:
             return None
         done = single or found[0][0] < NEGLIGIBLE * largest

@@ -13,7 +13,8 @@ from ..io.matching import Channels
 from ..recording.census import refuse_infinite
 from ..recording.source import Columns
 from .evidence import PassingRuns
-from .measure import WithGram, check_width
+from .measure import check_width
+from .measured import WithGram
 from .result import Decomposition
 from .solve import Request, solve
 

@@ -19,7 +19,7 @@ from ..io.matching import Channels
 from ..io.model import Model
 from .bounds import Intervals
 from .evidence import Evidence, Ranks
-from .measure import Measured
+from .measured import Measured
 
 #: How a model's loads were last chosen.
 Criterion = Literal["variance", "contrast", "sparse", "varimax", "promax", "ica", "hand"]

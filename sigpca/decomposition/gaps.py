@@ -18,7 +18,8 @@ from ..recording import Recording, Window
 from ..recording.census import channel_means, take_census
 from ..recording.source import Columns, as_slice
 from ..recording.subsample import MEDIUM, SMALL, subsample_rows
-from .measure import Measured, Tall, check_size, measure
+from .measure import Tall, check_size, measure
+from .measured import Measured
 from .result import Decomposition
 from .sample import Fitted
 from .solve import Request, solve

@@ -17,7 +17,7 @@ from ..core.jackknife import BLOCKS
 from ..core.rotation import WEAKEST
 from .bounds import Intervals
 from .components import ComponentModel
-from .measure import Measured
+from .measured import Measured
 from .repeat import repeat_turns
 from .scaling import channel_scales
 

@@ -8,11 +8,11 @@ import numpy as np
 from ..base.spans import chop
 from ..base.threads import parallel, thread_count, with_single_blas
 from ..core import lanczos, solver
-from ..core.moments import SINGLE_RANGE, Moments
+from ..core.moments import SINGLE_RANGE, Moments, rough_mean
 from ..core.projection import SMALL_MEAN
 from ..recording import ArraySource, Recording
 from ..recording.source import VIEW_VALUES, Columns, as_slice
-from .measure import Measured, in_range
+from .measured import Measured, in_range
 from .sample import Fitted
 from .stretches import equal_parts, measure_stretches
 
@@ -22,7 +22,7 @@ MOST_FOR_GRAM = 512
 VERY_LONG = 50
 # Making the Gram matrix takes as long as multiplying the data by a sixth as many vectors as it has rows.
 GRAM_VECTORS = 1 / 6
-# Distinct components take six passes, over the data or over that matrix.
+# Distinct components take up to six passes, over the data or over that matrix.
 USUAL_PASSES = 6
 # Each piece of rows is used twice while it is in the cache (4 MB), but is long enough for BLAS to be quick.
 PIECE_VALUES = 2**19
@@ -64,12 +64,13 @@ class Large(Measured):
             pieces[start:stop] for start, stop in chop([(0, len(pieces))], -(-len(pieces) // teams))
         ]
 
-        # About one of the values, so that a flat channel's shift is exactly its value.
-        rows = self.fitted.rows[:: len(self.fitted.rows) // 32 + 1, self.picked].astype(np.float64)
-        shift = (rows[0] + (rows - rows[0]).mean(axis=0)) * center
+        self.rows = rows = self.fitted.rows[:: len(self.fitted.rows) // 64 + 1, self.picked].astype(
+            np.float64
+        )
+        shift = rough_mean(rows) if center else None
         sums, squares = reduce(iadd, parallel(partial(self._sums, shift), self.shares))
         offset = sums / self.count * center
-        self.mean, squares = shift + offset, squares - offset * sums
+        self.mean, squares = offset if shift is None else shift + offset, squares - offset * sums
         if not in_range(squares, self.mean, lambda: rows):
             raise NeedsGram
         self.norms = np.sqrt(squares)
@@ -82,10 +83,11 @@ class Large(Measured):
         self.shift = None if small.all() else self.mean.astype(self.dtype)
 
     @np.errstate(all="ignore")
-    def _sums(self, shift: np.ndarray, pieces: list[tuple[int, int]]) -> np.ndarray:
-        totals = np.zeros((2, len(shift)))
-        for start, stop in chop(pieces, max(PIECE_VALUES // 8 // len(shift), LEAST_PIECE_ROWS // 4)):
-            piece = self.source.read(start, stop)[:, self.picked] - shift
+    def _sums(self, shift: np.ndarray | None, pieces: list[tuple[int, int]]) -> np.ndarray:
+        totals = np.zeros((2, self.rows.shape[1]))
+        for start, stop in chop(pieces, max(PIECE_VALUES // 8 // self.rows.shape[1], LEAST_PIECE_ROWS // 4)):
+            piece = self.source.read(start, stop)[:, self.picked]
+            piece = piece.astype(np.float64, copy=False) if shift is None else piece - shift
             totals[0] += np.ones(len(piece)) @ piece
             totals[1] += np.einsum("ij,ij->j", piece, piece)
         return totals
@@ -111,13 +113,14 @@ class Large(Measured):
         weights = np.where(self.norms > 0, 1 / divisor, 0)[:, None]
 
         def times(block: np.ndarray) -> np.ndarray:
-            vectors = np.ascontiguousarray(block.T * weights, self.dtype)
+            vectors: np.ndarray = np.ascontiguousarray(block.T * weights, self.dtype)
             return (reduce(iadd, parallel(partial(self._product, vectors), self.shares)) * weights).T
 
         # Iteration goes on while what is left of it is cheaper than the Gram matrix, and fits the space.
         passes = int(2 * _gram_cost(self.count, len(weights), count))
         passes = min(passes, len(weights) // 2 // lanczos.block_width(count))
-        found = with_single_blas(solver.axes_by_products, times, len(weights), count, passes, self.precision)
+        rows = (self.rows - self.mean) * weights.T
+        found = with_single_blas(solver.axes_by_products, times, rows, count, passes, self.precision)
         if found is None:
             raise NeedsGram
         return found[0], found[1][live]

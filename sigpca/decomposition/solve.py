@@ -9,7 +9,7 @@ from ..base.errors import InputError, counted
 from ..core.basis import Basis, signs
 from ..io.matching import Channels
 from .evidence import Evidence
-from .measure import Measured
+from .measured import Measured
 from .result import Decomposition
 from .scaling import channel_scales, check_scale
 

@@ -82,3 +82,18 @@ def test_the_model_prints_saves_and_is_made_sparse(planted, tmp_path):
     assert repr(sigpca.load(tmp_path / "large.npz")) == repr(pca)
     assert pca.suggested_rank == 5
     assert (sigpca.decompose(planted, 5, sparsity=0.5).loads == 0).mean() == 0.5
+
+
+def test_a_component_outside_the_sampled_rows_is_found(planted):
+    planted[:, :2] = 0
+    planted[[101, 102], :2] = [[900], [-900]]
+    assert_exact(planted)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "std"}, {"center": False}])
+@pytest.mark.parametrize("order", "CF")
+def test_wide_data_with_small_means_is_exact_and_left_alone(rng, options, order):
+    x = np.asarray(rng.normal(size=(60, 3)) * [1, 1e-3, 1e-7] @ rng.normal(size=(3, 400)), order=order)
+    x += 0.5 * x.std(axis=0)
+    x.flags.writeable = False
+    assert_exact(x, iterated=False, **options)
