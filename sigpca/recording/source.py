@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -27,9 +28,13 @@ HUGE_PAGE = 2**21
 THREADED_VALUES = 2**18
 # For a product of over this many multiplications, OpenBLAS would start its own, with the same loss.
 BLAS_WAKES = 2**18
-# Products with all of an array take under a millisecond up to this many bytes times (shorter side + 24), the 24
-# standing for the cost of reading it. A sleeping thread takes too long to wake for that.
+# Products with all of an array take under a millisecond up to this many bytes times (shorter side + 24),
+# where 24 stands for the cost of reading it. A sleeping thread takes too long to wake for that.
 QUICK_WORK = 2**28
+# The input values that a stage with margins works on at one time (64 MB), at several times their size.
+HELD_VALUES = 2**23
+# Dense, fast recordings need more, as their margins alone fill that. Past this, time is spent to save memory.
+MOST_HELD_VALUES = 14 * 10**6
 # A file of more values than this (128 MB of float64) stays on disk and is read block by block.
 IN_MEMORY_VALUES = 2**24
 
@@ -208,8 +213,23 @@ class Derived(Source):
 
     @property
     def block_rows(self) -> int:
-        # Both margins are computed twice; this keeps that waste under a third.
-        return max(self.parent.block_rows, 6 * self.stage.margin)
+        margin, width = self.stage.margin, self.shape[1]
+        if not margin:
+            return self.parent.block_rows
+        # Both margins are computed twice; this keeps that waste under a third, where memory allows.
+        wanted = max(self.parent.block_rows, 6 * margin)
+        least = min(max(MOST_HELD_VALUES // width - 2 * margin, margin // 2), 2 * margin)
+        return min(wanted, max(HELD_VALUES // 2 // width - 2 * margin, least, 1))
+
+    def blocks(self, spans: Sequence[Span], label: str = "Reading") -> Iterator[tuple[int, np.ndarray]]:
+        if not self.stage.margin:
+            return super().blocks(spans, label)
+        # Margins can be seconds long, so only so many blocks are computed together, to keep memory flat.
+        pieces = chop(spans, self.block_rows)
+        count = max(HELD_VALUES // ((self.block_rows + 2 * self.stage.margin) * self.shape[1]), 1)
+        batches = (pieces[first : first + count] for first in range(0, len(pieces), count))
+        read = (parallel(lambda piece: (piece[0], self.read(*piece)), batch) for batch in batches)
+        return iter(track(chain.from_iterable(read), len(pieces), label))
 
     def read(self, start: int, stop: int) -> np.ndarray:
         out = np.empty((stop - start, self.shape[1]), self.dtype, order=self.order)
