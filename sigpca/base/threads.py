@@ -127,6 +127,10 @@ class _Job(Generic[T, R]):
             finally:
                 self.done = True
 
+    def run_if_free(self) -> None:
+        if self.call is not None:
+            self.run()
+
     def result(self) -> R:
         self.run()
         if self.error is not None:
@@ -141,7 +145,7 @@ def _serve(jobs: SimpleQueue[_Job]) -> None:
     while True:
         # The job keeps the error for its caller.
         with suppress(BaseException):
-            jobs.get().run()
+            jobs.get().run_if_free()
 
 
 @cache
@@ -198,8 +202,7 @@ def _first_result(pending: deque[_Job[T, R]]) -> R:
     for job in pending:
         if pending[0].done:
             break
-        if job.call is not None:
-            job.run()
+        job.run_if_free()
     result = pending[0].result()
     pending.popleft()
     return result

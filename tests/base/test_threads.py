@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import sys
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -41,6 +42,21 @@ def test_a_forked_child_makes_its_own_threads():
         child.start()
         child.join(30)
     assert child.exitcode == 0
+
+
+def test_a_worker_passes_over_a_job_that_the_caller_has_begun():
+    begun, passed = threading.Event(), threading.Event()
+
+    def work(number):
+        # The worker is held in job 1 until the caller is in job 2, which ends only once job 3 has run.
+        if number == 2:
+            begun.set()
+        if number == 3:
+            passed.set()
+        return {1: begun, 2: passed}[number].wait(10) if number in (1, 2) else True
+
+    with threadpool_limits(2):
+        assert all(parallel(work, range(4)))
 
 
 def test_an_abandoned_iterator_holds_nothing():
