@@ -10,6 +10,8 @@ import numpy as np
 # sensor that is rounded to a quarter of its standard deviation puts a tenth as many there.
 RESTING_SHARE = 0.005
 RESTING_READINGS = 5
+# A least reading under this share of the greatest is near zero. Few signals that can pass zero stop so close.
+NEAR_ZERO = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +29,16 @@ class Bounds:
     def of(sample: np.ndarray) -> Bounds:
         """Find the extremes on which the readings pile up, in time × channel with NaN for gaps."""
         channels = np.array(sample.T, dtype=np.float64, order="C")
-        least = np.maximum(RESTING_SHARE * np.count_nonzero(~np.isnan(channels), axis=1), RESTING_READINGS)
+        counts = np.count_nonzero(~np.isnan(channels), axis=1)
+        least = np.maximum(RESTING_SHARE * counts, RESTING_READINGS)
         low, high = np.fmin.reduce(channels, axis=1), np.fmax.reduce(channels, axis=1)
 
         def rests(extreme: np.ndarray) -> np.ndarray:
             return (np.count_nonzero(channels == extreme[:, None], axis=1) >= least) & (high > low)
 
-        return Bounds(np.where(rests(low), low, -np.inf), np.where(rests(high), high, np.inf))
+        # An amount that comes near zero and is never negative, such as a concentration, has a floor there.
+        amount = (low >= 0) & (low < NEAR_ZERO * high) & (counts * RESTING_SHARE >= 1)
+        return Bounds(np.select([rests(low), amount], [low, 0], -np.inf), np.where(rests(high), high, np.inf))
 
     def clip(self, estimates: np.ndarray, readings: np.ndarray | None = None) -> np.ndarray:
         """Return the estimates held within the bounds, or within the ``readings`` beside them that pass one.

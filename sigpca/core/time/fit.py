@@ -2,143 +2,100 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ...base.threads import single_blas
-from ..lagged import windows
-from .conditional import condition
-from .line import straight_line
-from .model import LEAST_NOISE, TimeModel
-from .precision import BATCH_VALUES
-from .regression import choose_lags, damped, regress, steadied
+from .conditional import Conditional
+from .line import Gaps
+from .model import TimeModel
+from .products import Products, whole_windows
+from .regression import damped, maximise
+from .sample import Sample
+from .season import Season
+from .start import first_guess
 
 # The cells of the past that a row is regressed on: the cost of a gap grows with the square of this.
 PAST_CELLS = 96
 # Two lags follow a slope, however many the channels. More than 32 gained nothing on lone sensors.
 LAGS = (2, 32)
-# A regression needs about this many rows for each lag.
-ROWS_PER_LAG = 10
-# A prediction error this many standard deviations long, or as rare in many channels, starts to lose weight.
-HUBER = 2.5
-# Rounds stop once the prediction errors' variance changes by less than this share.
-SETTLED = 0.02
-MOST_ROUNDS = 30
-# A value this many times the range of the middle 80% outside that range is no reading. Huber's weights
-# deal with less. The range is taken from about this many rows.
-WILD = 1000
-QUANTILE_ROWS = 2000
+# A regression needs about this many rows for each of its terms.
+ROWS_PER_TERM = 10
+# The first guess is wrong in the gaps, and each round leaves the share of that which the gaps hide.
+# Rounds go on until this much is left ...
+SETTLED = 0.015
+# ... and for as long as the prediction errors' variance falls by more than this share, up to a limit.
+FALLING = 0.15
+MOST_ROUNDS = 24
+# Each step of EM is made this much longer, which converges for anything under 2 (Salakhutdinov and
+# Roweis 2003). It also magnifies the draws' noise, so it is kept for fits with rows to spare.
+OVERRELAXATION = 1.8
 
 
-def without_codes(sample: np.ndarray) -> np.ndarray:
-    """Return a float64 copy with gaps for values so wild, such as 1e37, that they would swamp all others."""
-    ordered = np.sort(sample[:: len(sample) // QUANTILE_ROWS + 1].T).astype(np.float64)
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)
-    low, high = (ordered[np.arange(len(ordered)), place] for place in (last // 10, last - last // 10))
-    reach = np.where(high > low, WILD * (high - low), np.inf)
-    out = sample.astype(np.float64, order="C")
-    out[(out < low - reach) | (out > high + reach)] = np.nan
-    return out
-
-
-def location_and_scale(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each channel's mean and standard deviation, gaps aside and without overflow."""
-    low, high = (np.nan_to_num(extreme.reduce(sample.T.copy(), axis=1)) for extreme in (np.fmin, np.fmax))
-    low, span = low.astype(np.float64), high.astype(np.float64) - low
-    shares = (sample - low) / np.where(span > 0, span, 1)
-    gaps = np.isnan(shares)
-    shares[gaps] = 0
-    ones = np.ones(len(sample))
-    counts = np.maximum(ones @ ~gaps, 1)
-    mean = ones @ shares / counts
-    return low + mean * span, np.sqrt(np.maximum(ones @ shares**2 / counts - mean**2, 0)) * span
-
-
-def _batches(stretches: Sequence[np.ndarray], lags: int) -> Iterator[np.ndarray]:
-    """Yield copies of the windows of ``lags + 1`` rows that have no gap."""
-    for z in stretches:
-        every = windows(z, lags + 1)
-        rows = np.flatnonzero(_whole(z, lags))
-        step = max(BATCH_VALUES // every.shape[1], 1024)
-        for first in range(0, len(rows), step):
-            yield every[rows[first : first + step]]
-
-
-def _whole(z: np.ndarray, lags: int) -> np.ndarray:
-    """Tell which windows of ``lags + 1`` rows have no gap."""
-    gappy = np.concatenate([[0], np.cumsum(np.isnan(z @ np.ones(z.shape[1])))])
-    return gappy[lags + 1 :] == gappy[: max(len(z) - lags, 0)]
-
-
-def _products(
-    stretches: Sequence[np.ndarray], lags: int, before: TimeModel | None
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Return the mean row, the mean products of windows about it, and their number.
-
-    Windows whose last row the model ``before`` predicts badly count for less, by Huber's weights.
-    """
-    width = stretches[0].shape[1]
-    size = (lags + 1) * width
-    # Wilson and Hilferty's quantile of chi-squared.
-    limit = width * (1 - 2 / (9 * width) + HUBER * np.sqrt(2 / (9 * width))) ** 3
-    products, sums, total, count = np.zeros((size, size)), np.zeros(size), 0.0, 0
-    for batch in _batches(stretches, lags):
-        roots = np.ones(len(batch))
-        if before is not None:
-            taps = before.precision.taps
-            white = batch[:, -len(taps) :] @ taps - np.tile(before.mean, before.lags + 1) @ taps
-            roots = np.minimum(limit / np.maximum(np.einsum("ij,ij->i", white, white), limit), 1) ** 0.25
-            batch *= roots[:, None]
-        products += np.dot(batch.T, batch)
-        sums += roots @ batch
-        total += roots @ roots
-        count += len(batch)
-    sums /= total
-    mean = sums[-width:]
-    offset = sums - np.tile(mean, lags + 1)
-    return mean, products / total - np.outer(sums, sums) + np.outer(offset, offset), count
-
-
-def _maximise(mean: np.ndarray, products: np.ndarray, count: float) -> TimeModel:
-    width = len(mean)
-    weights = regress(products, width, count)
-    left = np.vstack([-weights, np.eye(width)])
-    start = products[width:, width:]
-    start = start + np.diag(LEAST_NOISE + start.diagonal() * len(start) / count**2)
-    coefficients = weights.reshape(-1, width, width)[::-1]
-    return TimeModel(mean, np.ones(width), coefficients, steadied(left.T @ products @ left, count), start)
+def _most_lags(sample: Sample, given: int | None) -> int:
+    lengths = np.array([len(z) for z in sample.stretches])
+    wanted = np.clip(PAST_CELLS // sample.width, *LAGS) if given is None else given
+    return int(min(wanted, lengths.sum() // ROWS_PER_TERM, lengths @ lengths // lengths.sum() // 2))
 
 
 def _volume(model: TimeModel) -> float:
     return float(np.linalg.slogdet(model.innovation)[1]) / len(model.mean)
 
 
-def _fit_standardised(stretches: list[np.ndarray], most_lags: int) -> TimeModel:
-    width = stretches[0].shape[1]
-    cells = sum(z.size for z in stretches)
-    seen = 1 - sum(np.count_nonzero(np.isnan(z)) for z in stretches) / cells
-    whole = sum(np.count_nonzero(_whole(z, most_lags)) for z in stretches)
-    direct = 2 * whole * width >= cells
-    completed = (
-        stretches if direct else [np.nan_to_num(straight_line(z), copy=False).copy("C") for z in stretches]
-    )
-    share = 1 if direct else seen
-    rng = np.random.default_rng(0)
-    model = None
+def _robustly(stretches: Sequence[np.ndarray], lags: int, share: float) -> TimeModel:
+    """Fit to the windows that have no gap, then again with the weights that each fit gives."""
+    model = maximise(Products.of(stretches, lags, None), share)
     for _ in range(MOST_ROUNDS):
-        if model is not None and not direct:
-            completed = [
-                condition(model.precision, z - model.mean, rng=rng)[0] + model.mean for z in stretches
-            ]
-        mean, products, count = _products(completed, most_lags, model)
-        informed = max(count * share, 2)
-        size = (choose_lags(products, width, informed) + 1) * width
-        before, model = model, _maximise(mean, products[-size:, -size:], informed)
-        if before is not None and abs(_volume(model) - _volume(before)) < SETTLED * share:
+        before, model = model, maximise(Products.of(stretches, lags, model), share)
+        if _volume(before) - _volume(model) < FALLING:
             break
     return model
+
+
+class _Stretch:
+    """A stretch with gaps, and the present estimate of its seasonal part."""
+
+    def __init__(self, z: np.ndarray, season: Season | None) -> None:
+        self.z, self.season, self.seasonal = z, season, np.zeros(())
+        self.gaps = Gaps(np.isnan(z))
+        if season:
+            self.seasonal = season.start(z, self.gaps)
+        #: The stretch less its seasonal part, with the gaps drawn from the last model.
+        self.drawn = z - self.seasonal
+
+    def draw(self, model: TimeModel, rng: np.random.Generator) -> None:
+        conditional = Conditional(model.precision, self.gaps.mask)
+        centred = self.z - model.mean
+        if self.season:
+            filled = conditional.complete(centred - self.seasonal) + self.seasonal + model.mean
+            self.seasonal = self.season.regression(filled)(filled)
+        self.drawn = conditional.complete(centred - self.seasonal, rng) + model.mean
+
+
+def _stochastic_em(stretches: list[_Stretch], lags: int, seen: float) -> TimeModel:
+    rng = np.random.default_rng(0)
+    guess = first_guess([s.drawn for s in stretches], [s.gaps for s in stretches], rng)
+    products = Products.of(guess, lags, None)
+    model = maximise(products, seen)
+    # Products are of pairs of cells, of which this share is observed.
+    step = OVERRELAXATION if products.count * seen > ROWS_PER_TERM * len(products.matrix) else 1
+    left = 1 - seen
+    for _ in range(MOST_ROUNDS):
+        for stretch in stretches:
+            stretch.draw(model, rng)
+        left *= (1 - seen**2) ** step
+        stride = step if left > SETTLED and seen**2 * step < 1 else 1
+        products = products.towards(Products.of([s.drawn for s in stretches], lags, model), stride)
+        before, model = model, maximise(products, seen)
+        if left <= SETTLED and _volume(before) - _volume(model) < FALLING:
+            break
+    return model
+
+
+def _finished(model: TimeModel, sample: Sample) -> TimeModel:
+    return sample.restored(replace(model, coefficients=damped(model.coefficients)))
 
 
 def fit_time_model(stretches: Sequence[np.ndarray], most_lags: int | None = None) -> TimeModel:
@@ -146,24 +103,34 @@ def fit_time_model(stretches: Sequence[np.ndarray], most_lags: int | None = None
 
     The data chooses the number of lags, up to ``most_lags`` or a limit that falls with the channels.
     """
-    lengths = np.array([len(stretch) for stretch in stretches])
-    sample = without_codes(np.concatenate(stretches))
-    mean, scale = location_and_scale(sample)
-    width, live = len(mean), np.flatnonzero(scale)
-    if not len(live):
-        return TimeModel.without_lags(mean, np.zeros((width, 0)), scale)
-    if most_lags is None:
-        most_lags = int(np.clip(PAST_CELLS // len(live), *LAGS))
-    typical = int(lengths @ lengths / lengths.sum())
-    most_lags = min(most_lags, lengths.sum() // ROWS_PER_LAG, typical // 2)
     with single_blas():
-        z = (sample.take(live, axis=1) - mean[live]) / scale[live]
-        model = _fit_standardised(np.split(z, np.cumsum(lengths)[:-1]), most_lags)
-        model = replace(model, coefficients=damped(model.coefficients))
-    mean[live] += model.mean * scale[live]
-    coefficients, innovation = np.zeros((model.lags, width, width)), np.eye(width)
-    coefficients[:, live[:, None], live] = model.coefficients
-    innovation[np.ix_(live, live)] = model.innovation
-    start, past = np.eye(model.lags * width), (np.arange(model.lags)[:, None] * width + live).ravel()
-    start[np.ix_(past, past)] = model.start
-    return TimeModel(mean, scale, coefficients, innovation, start)
+        return fit_plain(Sample.of(stretches), most_lags)
+
+
+def fit_plain(sample: Sample, most_lags: int | None = None) -> TimeModel:
+    """Return the model of a sample, with no season."""
+    if not sample.width:
+        return sample.flat_model()
+    lags = _most_lags(sample, most_lags)
+    if _mostly_whole(sample.stretches, lags):
+        return _finished(_robustly(sample.stretches, lags, 1), sample)
+    stretches = [_Stretch(z, None) for z in sample.stretches]
+    return _finished(_stochastic_em(stretches, lags, sample.seen), sample)
+
+
+def fit_with_season(sample: Sample, season: Season) -> tuple[TimeModel, TimeModel]:
+    """Return a model of the sample, and one of what is left once the seasonal part is taken off."""
+    lags = _most_lags(sample, None)
+    stretches = [_Stretch(z, season) for z in sample.stretches if season.fits(len(z))]
+    if _mostly_whole([stretch.z for stretch in stretches], lags):
+        adjusted = _robustly([stretch.drawn for stretch in stretches], lags, 1)
+        plain = _robustly(sample.stretches, lags, 1)
+    else:
+        adjusted = _stochastic_em(stretches, lags, sample.seen)
+        plain = _robustly([stretch.drawn + stretch.seasonal for stretch in stretches], lags, sample.seen)
+    return _finished(plain, sample), _finished(adjusted, sample)
+
+
+def _mostly_whole(stretches: Sequence[np.ndarray], lags: int) -> bool:
+    """Tell whether most windows have no gap. They then serve alone, and no gap need be drawn."""
+    return 2 * sum(np.count_nonzero(whole_windows(z, lags)) for z in stretches) >= sum(map(len, stretches))

@@ -7,12 +7,24 @@ from functools import cached_property
 
 import numpy as np
 
-from .conditional import condition
+from ...base.threads import single_blas
+from ..whiten import unexplained
+from .conditional import Conditional
 from .kalman import Innovations, innovations
 from .precision import Precision
 
 # The least variance of a prediction error, as a share of a channel's: keeps a noise-free model solvable.
 LEAST_NOISE = 1e-10
+# Errors are added up over two to the power of this many rows.
+DOUBLINGS = 12
+
+
+def companion(coefficients: np.ndarray) -> np.ndarray:
+    """Return the matrix that moves the last rows, end to end and newest first, on by one."""
+    lags, width, _ = coefficients.shape
+    step = np.eye(lags * width, k=width)
+    step[:, :width] = coefficients.reshape(-1, width)
+    return step
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +63,50 @@ class TimeModel:
     def precision(self) -> Precision:
         return Precision(self.coefficients, self.innovation, self.start)
 
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """The variance of z about which nothing is known: the fitted rows', or what the errors add up to."""
+        if not self.lags:
+            return self.innovation.diagonal()
+        width, step = len(self.mean), companion(self.coefficients)
+        total = np.zeros(step.shape)
+        total[:width, :width] = self.innovation
+        for _ in range(DOUBLINGS):
+            total, step = total + step.T @ total @ step, step @ step
+        return np.minimum(total.diagonal()[:width], self.start.diagonal()[-width:])
+
+    @property
+    def explained(self) -> np.ndarray:
+        """The share of each channel's variance that the others in its row explain."""
+        width = len(self.mean)
+        covariance = self.start[-width:, -width:] if self.lags else self.innovation
+        left = unexplained(*np.linalg.eigh(covariance)) / covariance.diagonal()
+        return np.where(self.scale > 0, np.clip(1 - left, 0, 1), 1)
+
+    @property
+    def lone_error(self) -> np.ndarray:
+        """The standard error of a missing cell that has no other near it, in the data's units."""
+        return self.scale / np.sqrt(self.precision.band[self.lags].diagonal())
+
     def standardise(self, block: np.ndarray) -> np.ndarray:
         """Return z, in float64."""
         z = np.subtract(block, self.mean, order="C")
         z /= np.where(self.scale > 0, self.scale, np.inf)
         return z
 
-    def fill(self, block: np.ndarray) -> np.ndarray:
-        """Return a float64 copy with each NaN replaced by its mean, given every observed cell."""
-        z, _ = condition(self.precision, self.standardise(block))
-        return np.where(np.isnan(block), z * self.scale + self.mean, block)
+    def fill(self, block: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        """Return a float64 copy with each NaN at its mean given all observed cells, or drawn by ``rng``."""
+        gaps = np.isnan(block)
+        with single_blas():
+            z = Conditional(self.precision, gaps).complete(self.standardise(block), rng)
+        return np.where(gaps, z * self.scale + self.mean, block)
 
     def fill_with_error(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return what ``fill`` does, and each cell's standard error: 0 where it was observed."""
-        z, variances = condition(self.precision, self.standardise(block), variances=True)
-        gaps, error = np.isnan(block), np.zeros(block.shape)
-        error[gaps] = np.sqrt(variances)
+        gaps = np.isnan(block)
+        with single_blas():
+            conditional = Conditional(self.precision, gaps)
+            z, error = conditional.complete(self.standardise(block)), np.sqrt(conditional.variances())
         return np.where(gaps, z * self.scale + self.mean, block), error * self.scale
 
     def leave_one_out(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -77,10 +117,13 @@ class TimeModel:
         """
         short = max(self.lags - len(block), 0)
         z = np.pad(self.standardise(block), ((0, short), (0, 0)), constant_values=np.nan)
-        z, _ = condition(self.precision, z)
+        gaps = np.isnan(z)
+        if gaps.any():
+            with single_blas():
+                z = Conditional(self.precision, gaps).complete(z)
         pull = self.precision.times(z, np.arange(len(block)))
         diagonal = self.precision.diagonal(len(z))[: len(block)]
-        diagonal[np.isnan(block)] = np.nan
+        diagonal[gaps[: len(block)]] = np.nan
         return pull / diagonal * self.scale, self.scale / np.sqrt(diagonal)
 
     def innovations(self, block: np.ndarray) -> Innovations:

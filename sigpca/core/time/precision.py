@@ -6,6 +6,8 @@ from ..lagged import windows
 
 # Windows of rows are copied out in batches of this many values, which stay in the L2 cache.
 BATCH_VALUES = 2**16
+# Rounding can leave a part of Q a little short of positive definite, so its diagonal is raised by this share.
+ROUNDING = 1e-14
 
 
 def inverse_root(covariance: np.ndarray) -> np.ndarray:
@@ -28,6 +30,7 @@ class Precision:
         blocks = products.reshape(lags + 1, width, lags + 1, width)
         #: Distance in rows, from -lags to lags, × channel of the one row × channel of the other.
         self.band = np.stack([blocks.trace(distance, 0, 2) for distance in range(-lags, lags + 1)])
+        self.band[lags][np.diag_indices(width)] *= 1 + ROUNDING
         self._flat_band = np.pad(self.band.ravel(), 1)
         self._stacked_band = self.band.transpose(0, 2, 1).reshape(-1, width)
         root = inverse_root(start)
@@ -77,10 +80,10 @@ class Among:
         #: For each cell, the first one after it that it is not linked to.
         self.reach = np.cumsum(np.bincount(rows, minlength=length + lags))[rows + lags]
 
-    def panel(self, start: int, stop: int, end: int, out: np.ndarray) -> None:
-        """Put the entries between cells ``start:end`` and cells ``start:stop`` into ``out``."""
+    def panel(self, start: int, stop: int, end: int) -> np.ndarray:
+        """Return the entries between cells ``start:end`` and cells ``start:stop``."""
         # Cells too far apart index past the band, and are clipped to the zeros at its ends.
-        self._band.take(self._other[start:end, None] + self._own[start:stop], out=out, mode="clip")
+        out = self._band.take(self._other[start:end, None] + self._own[start:stop], mode="clip")
         if start < self._head_stop:
             places = self._places[start : min(end, self._head_stop)]
             out[: len(places), : len(places)] += self._head[np.ix_(places, places[: stop - start])]
@@ -88,3 +91,4 @@ class Among:
             first = max(start, self._tail_start)
             places = self._places[first:end] - self._tail_place
             out[first - start :, first - start :] += self._tail[np.ix_(places, places[: stop - first])]
+        return out

@@ -1,0 +1,119 @@
+"""Three estimates of each missing cell: a straight line, the model of time, and that model with a season."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.time import TimeModel
+from ...core.time.conditional import Conditional
+from ...core.time.line import Gaps
+from ...core.time.outliers import Screen
+from ...core.time.season import Season, running_sum
+
+LINE, PLAIN, SEASONAL = range(3)
+#: The kinds of gap: ordinary, in a row that is over three quarters missing, near a jump in the channel,
+#: and between equal readings, as those of a sensor at rest are.
+KINDS = ORDINARY, BLANK, JUMP, LEVEL = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    """The models of a group of channels."""
+
+    plain: TimeModel
+    screen: Screen
+    season: Season | None = None
+    #: The model of what the seasonal part leaves, in the same units.
+    adjusted: TimeModel | None = None
+
+
+class Estimates:
+    """What the models say of the gaps of one stretch, each worked out when it is first asked for.
+
+    Results have one value for each cell of ``gaps``, in the standard units of the plain model.
+    """
+
+    def __init__(self, models: Models, block: np.ndarray) -> None:
+        self.models = models
+        channels = np.array(block.T, np.float64, order="C")
+        models.screen.apply(channels)
+        self.z = models.plain.standardise(channels.T)
+        self.gaps = Gaps(np.isnan(self.z))
+        self.z.ravel()[self.gaps.places] = 0
+
+    @cached_property
+    def line(self) -> np.ndarray:
+        return self.gaps.line(self.z)
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """The kind of each cell's gap."""
+        gaps, width = self.gaps, self.z.shape[1]
+        level = gaps.enclosed & (self.z.take(gaps.before) == self.z.take(gaps.after))
+        alone = 4 * np.bincount(gaps.rows, minlength=len(self.z))[gaps.rows] > 3 * width
+        return np.select([level, self._near_jump(), alone], [LEVEL, JUMP, BLANK], ORDINARY)
+
+    def _near_jump(self) -> np.ndarray:
+        """Tell which cells have a jump in their channel within the lags, after which a model may ring."""
+        model, gaps, length = self.models.plain, self.gaps, len(self.z)
+        steps = np.abs(np.diff(self.z, axis=0)) * model.scale
+        rows, channels = np.nonzero((steps > self.models.screen.spike) & ~(gaps.mask[1:] | gaps.mask[:-1]))
+        stride = length + model.lags
+        jumps, cells = np.sort(channels * stride + rows), gaps.channels * stride + gaps.rows
+        return np.searchsorted(jumps, cells - model.lags) < np.searchsorted(jumps, cells + model.lags)
+
+    @cached_property
+    def _conditional(self) -> Conditional:
+        return Conditional(self.models.plain.precision, self.gaps.mask)
+
+    @cached_property
+    def _completed(self) -> np.ndarray:
+        return self._conditional.complete(self.z)
+
+    @cached_property
+    def plain(self) -> np.ndarray:
+        return self._completed.take(self.gaps.places)
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """The variance of the plain estimate."""
+        return self._conditional.variances().take(self.gaps.places)
+
+    @cached_property
+    def in_season(self) -> np.ndarray:
+        """Whether there are periods around the gap that show the channel's course."""
+        season = self.models.season
+        if season is None or not season.fits(len(self.z)):
+            return np.zeros(len(self.gaps.rows), bool)
+        return self.gaps.anchored & (self.gaps.lengths <= season.near * season.period)
+
+    @cached_property
+    def seasonal(self) -> np.ndarray:
+        plain, season, adjusted = self.models.plain, self.models.season, self.models.adjusted
+        if season is None or adjusted is None:
+            raise ValueError("These models have no season.")
+        offset = plain.standardise(adjusted.mean)
+        conditional = Conditional(adjusted.precision, self.gaps.mask)
+        filled = season.complete(self.z - offset, self.gaps, conditional.complete)
+        return filled.take(self.gaps.places) + offset[self.gaps.channels]
+
+    @cached_property
+    def _misfits(self) -> np.ndarray:
+        """The size of each observed cell's leave-one-out residual, in standard deviations."""
+        precision = self.models.plain.precision
+        z = np.pad(self._completed, ((0, max(precision.lags - len(self.z), 0)), (0, 0)))
+        pulls = np.abs(precision.times(z, np.arange(len(z)))) / np.sqrt(precision.diagonal(len(z)))
+        return np.where(self.gaps.mask, 0, pulls[: len(self.z)])
+
+    def total_misfit(self) -> np.ndarray:
+        """Return each channel's summed misfit, and its number of observed cells."""
+        return np.stack([self._misfits.sum(axis=0), (~self.gaps.mask).sum(axis=0)])
+
+    def local_misfit(self, rows: int) -> np.ndarray:
+        """Return the same two for each cell, over the ``rows`` on each side of it."""
+        return np.stack(
+            [running_sum(cells, rows).take(self.gaps.places) for cells in (self._misfits, ~self.gaps.mask)]
+        )
