@@ -11,8 +11,10 @@ CODE_RANGES = 1000
 # A spike stands out from the readings on both sides by this many times the size that 90% of steps stay
 # under: eight standard deviations of Gaussian steps. Huber's weights deal with less.
 SPIKE_STEPS = 5
-# In a restless stretch, twice the median of these steps around its own two stands for that size.
-AROUND = np.array([-4, -3, -2, -1, 2, 3, 4, 5])
+# In a restless stretch, twice the median of these steps on each side stands for that size.
+BESIDE = np.arange(1, 5)
+# An excursion of more readings than this is more likely real.
+LONGEST_SPIKE = 2
 # The quantiles are taken from about this many rows.
 QUANTILE_ROWS = 2000
 
@@ -26,16 +28,19 @@ def _deciles(channels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _spikes(readings: np.ndarray, height: float) -> np.ndarray:
-    """Return the readings that stand out from both neighbours, by this height and by the steps around."""
-    steps = np.diff(readings)
-    jumps = np.flatnonzero(np.abs(steps[:-1]) > height)
-    if not len(jumps):
-        return jumps
-    around = np.median(np.abs(steps.take(jumps[:, None] + AROUND, mode="clip")), axis=1)
-    own = np.minimum(np.abs(steps[jumps]), -steps[jumps + 1] * np.sign(steps[jumps]))
-    # The flank of a broad peak does not come back to where it began.
-    returns = 4 * np.abs(steps[jumps] + steps[jumps + 1]) < own
-    return jumps[returns & (own > np.maximum(height, 2 * SPIKE_STEPS * around))] + 1
+    """Return the readings that jump away and straight back, by this height and far more than those around."""
+    steps, found = np.diff(readings), [np.zeros(0, int)]
+    jumps = np.flatnonzero(np.abs(steps) > height)
+    for length in range(1, LONGEST_SPIKE + 1) if len(jumps) > 1 else ():
+        away = jumps[np.isin(jumps + length, jumps)]
+        size = np.minimum(np.abs(steps[away]), np.abs(steps[away + length]))
+        beside = np.concatenate([-BESIDE, length + BESIDE])
+        around = np.median(np.abs(steps.take(away[:, None] + beside, mode="clip")), axis=1)
+        # The flank of a broad peak does not come back to where it began.
+        returns = 4 * np.abs(readings[away + length + 1] - readings[away]) < size
+        spikes = away[returns & (size > 2 * SPIKE_STEPS * around)]
+        found += [spikes + 1 + offset for offset in range(length)]
+    return np.concatenate(found)
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,7 @@ def find_period(stretches: Sequence[np.ndarray], longest: int) -> int | None:
     level = (sums[first + periods] - sums[first]) / periods
     rise = alike[multiples] - level
     least = rise[:RECURRENCES].min(axis=0, where=known[:RECURRENCES], initial=np.inf)
-    # Bartlett's standard error of that, from the lags within half a period, and from the pairs that gaps leave.
+    # Bartlett's standard error of that, from the lags within half a period and the pairs that gaps leave.
     memory = np.maximum(squares[half] - 2 * level[0] * sums[half] + half * level[0] ** 2, 0)
     chance = np.sqrt(
         2 * memory / sum(map(len, stretches)) + (alike[0] - level[0]) ** 2 / (pairs[periods] + 1)
