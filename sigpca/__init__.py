@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .eeg.clean import fit_eeg_cleaner as fit_eeg_cleaner
     from .eeg.erp import ERPDecomposition as ERPDecomposition
     from .eeg.erp import decompose_erp as decompose_erp
+    from .explorer import explore as explore
     from .io.files import read as read
     from .io.files import write as write
     from .loading import load as load
@@ -59,6 +60,7 @@ _HOMES = {
     "decompose_erp": "eeg.erp",
     "decompose_ssa": "decomposition.ssa",
     "denoise": "sensors.denoise",
+    "explore": "explorer",
     "fill_gaps": "sensors.gaps",
     "fit_denoiser": "sensors.denoise",
     "fit_eeg_cleaner": "eeg.clean",

@@ -13,6 +13,7 @@ from .apply import apply
 from .clean import clean
 from .decompose import decompose
 from .denoise import denoise
+from .explore import explore
 from .fill import fill
 from .interrupts import interruptible
 from .monitor import monitor
@@ -62,7 +63,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[info, decompose, ssa, denoise, fill, clean, monitor, apply, plot, primers],
+    commands=[info, explore, decompose, ssa, denoise, fill, clean, monitor, apply, plot, primers],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="sigpca")
