@@ -76,6 +76,7 @@ class Line:
     def _hum(self, spectra: np.ndarray, distance: np.ndarray) -> np.ndarray:
         """Return the hum in bin × frame × channel spectra of the band and its flanks."""
         scores, distance = np.tensordot(spectra, self.axes[0], 1), np.abs(distance)
+        scores = _without_bursts(scores, distance > self.band, len(self.reach), self.sudden)
         powers = _power(scores)
         level = np.maximum(powers[distance > self.band].mean(axis=0), 1)
         # Hum that the fit never saw, as when an electrode moves, stands out even in one frame.
@@ -86,6 +87,28 @@ class Line:
         used = humming.any(axis=(0, 1))
         gains = humming[..., used] * (1 - np.sqrt(self.target / np.maximum(powers[..., used], self.target)))
         return np.tensordot(gains * scores[..., used], self.axes[1][:, used].T, 1)
+
+
+def _without_bursts(scores: np.ndarray, flank: np.ndarray, count: int, loud: float) -> np.ndarray:
+    """Take out of the first ``count`` components what the others predict of them on a loud frame's flanks.
+
+    A broad burst would otherwise be removed as hum, and ring through the frame with the hum's map.
+    """
+    powers = _power(scores)
+    beside, inside = powers[flank].mean(axis=0), powers[~flank].mean(axis=0)
+    # Hum that has moved into other components is loud on the flanks too, but far louder inside.
+    broad = inside[:, count:].sum(axis=1) < loud**0.5 * beside[:, count:].sum(axis=1)
+    frames = np.flatnonzero(broad & (beside[:, :count].max(axis=1) > loud**0.5))
+    if len(frames) and count < scores.shape[2]:
+        own, others = np.split(scores[:, frames].transpose(1, 0, 2), [count], axis=2)
+        products = others @ others[:, flank].conj().transpose(0, 2, 1)
+        ridge = 4 * (others.shape[2] + flank.sum()) * np.eye(flank.sum())
+        left = own - products @ np.linalg.solve(products[:, flank] + ridge, own[:, flank])
+        # The prediction must hold inside the band too, where most bins have no hum.
+        before, after = (np.median(_power(each[:, ~flank]), axis=1, keepdims=True) for each in (own, left))
+        own = np.where(after < before / 2, left, own)
+        scores[:, frames, :count] = own.transpose(1, 0, 2)
+    return scores
 
 
 def _power(z: np.ndarray) -> np.ndarray:

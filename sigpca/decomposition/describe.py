@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -24,10 +23,6 @@ def unused_findings(unused: Mapping[str, str]) -> list[str]:
         groups[reason].append(name)
     parts = "; ".join(f"{listing(names, 4)} ({reason})" for reason, names in groups.items())
     return [f"Left out of the fit and carried through: {parts}."] if groups else []
-
-
-def score_unit(model: Any) -> tuple[str, float]:
-    return model.score_unit
 
 
 def imbalance_findings(norms: np.ndarray, layout: Channels) -> list[str]:

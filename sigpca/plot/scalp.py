@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ..base.errors import InputError
 from ..core.labels import Components
-from ..decomposition.describe import score_unit
+from ..io.mne_log import quiet
 from .components import chosen_components
 from .style import BLACK, BLUE, DIVERGING, GREY, LIGHT, RED, literal, name_ticks, subplots
 from .timeline import Timeline
@@ -67,7 +67,7 @@ def review(pca: Decomposition, x: Any = None, components: Components | None = No
     widths = [2.3, *[1.25] * len(found.sensors), *[1.3] * bars, 4.2, 2.2]
     size = (sum(widths) + 1.2, 0.7 + 1.3 * len(chosen))
     figure, axes = subplots(len(chosen), len(widths), size=size, squeeze=False, width_ratios=widths)
-    unit, factor = score_unit(pca)
+    unit, factor = pca.score_unit
     for index, row in enumerate(axes):
         _caption(row[0], found, index)
         pattern = found.patterns[index]
@@ -97,7 +97,7 @@ def _caption(ax: Axes, found: Review, index: int) -> None:
 def _scalp(ax: Axes, group: Sensors, values: np.ndarray, reach: float) -> None:
     import mne
 
-    with mne.use_log_level("error"):
+    with quiet():
         look = {"cmap": DIVERGING, "contours": 0, "res": 48, "sensors": len(values) <= 64, "show": False}
         sphere = None if group.kind == "eeg" else MEG_HEAD
         mne.viz.plot_topomap(values, group.info, axes=ax, vlim=(-reach, reach), sphere=sphere, **look)

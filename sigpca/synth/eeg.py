@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import InputError, listing
+from ..io.mne_log import quiet
 from ..io.positions import electrode_info
 from ..recording import ArraySource, Recording
 
@@ -118,7 +119,10 @@ def _bursts(head: _Head, rng: np.random.Generator) -> np.ndarray:
     muscle, movement = head.noise(rng, 1, 20, 100), head.noise(rng, 1, 1, 6)
     for index, moment in enumerate(head.moments(rng, every=12)):
         wave = (movement if index % 2 else muscle)[:, 0] * np.minimum(3 * head.pulse(moment, 1.2), 1)
-        total += 150 * np.outer(wave, head.patch(rng.choice(head.directions[2:]), 0.5))
+        load = head.patch(rng.choice(head.directions[2:]), 0.5)
+        # A tug moves each electrode its own way. A slow wave with a smooth map could be the brain's.
+        ways = np.where(load == 1, 1, rng.spawn(1)[0].uniform(-1, 0.5, len(load)))
+        total += 150 * np.outer(wave, load * ways if index % 2 else load)
     return total
 
 
@@ -165,7 +169,7 @@ def simulate_eeg(
     bad_channel : bool
         Noise of 80 µV on one channel away from the eyes.
     bursts : bool
-        A second of muscle or movement, 150 µV, about every 12 s.
+        A second of muscle or of a tug at the cables, 150 µV, about every 12 s.
     seed : int
         The same seed gives the same recording.
 
@@ -201,7 +205,8 @@ def simulate_eeg(
     artifacts = {name: values * _MICROVOLT for name, values in added.items()}
 
     def as_raw(values: np.ndarray) -> Any:
-        raw = mne.io.RawArray(np.array(values.T, order="C"), info.copy(), verbose="error")
-        return raw.set_annotations(mne.Annotations(stimuli, 0, "stimulus"), verbose="error")
+        with quiet():
+            raw = mne.io.RawArray(np.array(values.T, order="C"), info.copy())
+            return raw.set_annotations(mne.Annotations(stimuli, 0, "stimulus"))
 
     return SimulatedEEG(as_raw(sum(artifacts.values(), brain)), as_raw(brain), artifacts, noisy)

@@ -1,15 +1,14 @@
-"""Bad channels: find the flat, noisy and uncorrelated ones, and rebuild them from the others."""
+"""Find the flat, noisy and uncorrelated channels. The kinds of fault follow the PREP pipeline."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
-
 import numpy as np
 
-from ...core.whiten import data_rank
-from .frames import flattened, power
+from ...core.whiten import data_rank, unexplained
+from .background import by_frame, covariance_of, power
+from .evidence import MUSCLE_HZ, STEADY_LEVEL
 
+FLAT, MISSING, NOISY = "flat", "often missing", "noisy"
 # Channels are judged between these frequencies in Hz, above drift and below mains.
 JUDGED_BAND = (2, 44)
 # Blinks and alpha make sound channels large, so size is judged above them, in Hz.
@@ -30,101 +29,15 @@ LONE_SHARE, LONE_SIZE = 0.96, 1.8
 WILD_SIZE = 20
 # A channel that is flat or missing for more than this share of the time is bad throughout.
 MOST_MISSING = 0.2
-# A flat channel is the reference if splines give it under these shares of the median and the least channel's
-# variance. They give a dead one about the median's.
-REFERENCE_SHARES = (0.2, 0.7)
 # Fewer channels cannot outvote one of their number.
 FEWEST_TO_COMPARE = 4
+# A loud channel's signal has no field on the scalp if it and one other channel hold this share of its map.
+PAIR_SHARE = 0.9
+# Steady muscle leaves a channel under this many times the median variance.
+TENSE_VARIANCE = 25
 
 
-@dataclass(frozen=True, eq=False)
-class Repairs:
-    """The bad channels, as indices into the cleaner's channels, and what they are rebuilt from.
-
-    One may have the reason "reference". It is flat by right, so it is neither used nor rebuilt.
-    """
-
-    channels: np.ndarray
-    reasons: tuple[str, ...]
-    #: Channel × 3 positions in metres, NaN where unknown.
-    positions: np.ndarray
-    #: Channel × channel covariance of the quieter frames, and the number of values behind it.
-    covariance: np.ndarray
-    samples: int
-
-    def with_flat(self, channels: np.ndarray) -> Repairs:
-        reasons = (*self.reasons, *["flat"] * len(channels))
-        return replace(self, channels=np.concatenate([self.channels, channels]), reasons=reasons)
-
-    def with_reference(self) -> Repairs:
-        """Name the flat channel towards which its neighbours fade, if there is one."""
-        variances = self.covariance.diagonal()
-        good = np.delete(np.arange(len(variances)), self.channels)
-        flat = (np.array(self.reasons, str) == "flat") & (variances[self.channels] == 0)
-        weights, methods = self.weights(good, flat)
-        predicted = (weights @ self.covariance[np.ix_(good, good)] * weights).sum(axis=1)
-        predicted[np.array(methods, str) != "splines"] = np.inf
-        limit = min(np.quantile(variances[good], [0.5, 0]) * REFERENCE_SHARES)
-        reasons = list(self.reasons)
-        if (predicted < limit).any():
-            reasons[np.flatnonzero(flat)[predicted.argmin()]] = "reference"
-        return replace(self, reasons=tuple(reasons))
-
-    @property
-    def faulty(self) -> np.ndarray:
-        return np.array(self.reasons, str) != "reference"
-
-    def weights(self, sources: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """Return the wanted channels' weights on the sources, and each one's method, or "" for none."""
-        channels, placed = self.channels[wanted], np.isfinite(self.positions).all(axis=1)
-        weights, methods = np.zeros((len(channels), len(sources))), [""] * len(channels)
-        by_splines = placed[channels] & (placed[sources].sum() >= FEWEST_TO_COMPARE)
-        if by_splines.any():
-            known, unknown = self.positions[sources[placed[sources]]], self.positions[channels[by_splines]]
-            weights[np.ix_(by_splines, placed[sources])] = _splines(known, unknown)
-        for index, (channel, reason) in enumerate(zip(channels, np.array(self.reasons)[wanted], strict=True)):
-            if by_splines[index]:
-                methods[index] = "splines"
-            elif reason == "flat" and not self.covariance[channel, channel]:
-                weights[index], methods[index] = 1 / len(sources), "mean"
-            elif reason != "often missing":
-                weights[index], methods[index] = self._regression(channel, sources), "regression"
-        return weights, methods
-
-    def _regression(self, channel: int, sources: np.ndarray) -> np.ndarray:
-        """Predict a noisy channel from the others: its noise is unrelated to them, but its EEG is not.
-
-        All are taken about the sources' mean, since under an average reference that holds the noise too.
-        """
-        mix = np.eye(len(self.covariance))
-        mix[:, sources] -= 1 / len(sources)
-        centred = mix @ self.covariance @ mix.T
-        # Ridge regression, with the prior that about three neighbours share the weight.
-        ridge = 3 * len(sources) * centred[channel, channel] / self.samples
-        among = centred[np.ix_(sources, sources)] + ridge * np.eye(len(sources))
-        row = np.linalg.lstsq(among, centred[sources, channel], rcond=None)[0]
-        return row - row.mean() + 1 / len(sources)
-
-
-def _splines(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Return MNE's spherical spline weights, wanted × known, by having it interpolate an identity matrix."""
-    import mne
-
-    places = np.vstack([known, wanted])
-    # The centre of the sphere that fits the electrodes best.
-    centre = np.linalg.lstsq(np.c_[2 * places, np.ones(len(places))], (places**2).sum(axis=1), rcond=None)[0][
-        :3
-    ]
-    with mne.use_log_level("error"):
-        info: Any = mne.create_info(len(places), 1.0, "eeg")
-        for channel, place in zip(info["chs"], places, strict=True):
-            channel["loc"][:3] = place
-        info["bads"] = info["ch_names"][len(known) :]
-        probe = mne.EvokedArray(np.eye(len(places), len(known)), info)
-        return probe.interpolate_bads(origin=centre).data[len(known) :]
-
-
-def _unexplained(covariance: np.ndarray) -> np.ndarray:
+def _own_variances(covariance: np.ndarray) -> np.ndarray:
     """Return each channel's variance that the others cannot predict, the same for any reference."""
     centred = covariance - covariance.mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
@@ -132,18 +45,19 @@ def _unexplained(covariance: np.ndarray) -> np.ndarray:
     rank = min(max(data_rank(centred), 1), len(centred) - 1)
     if not values[-rank] > 0:
         return np.ones(len(centred))
-    return 1 / np.maximum(vectors[:, -rank:] ** 2 @ (1 / values[-rank:]), 1e-12 / values[-1])
+    with np.errstate(divide="ignore"):
+        return np.minimum(unexplained(values[-rank:], vectors[:, -rank:]), 1e12 * values[-1])
 
 
-def _worst(covariance: np.ndarray, samples: int) -> tuple[int, str] | None:
+def _worst(covariance: np.ndarray, samples: int, spared: np.ndarray) -> tuple[int, str] | None:
     """Return the channel that the others predict least, and the reason, if it is bad."""
-    own, variances, count = _unexplained(covariance), covariance.diagonal(), len(covariance)
+    own, variances, count = _own_variances(covariance), covariance.diagonal(), len(covariance)
     levels, sizes = variances / np.median(variances), np.sqrt(own / np.median(own))
     large = levels > LARGE_VARIANCE
     failing = (own > SUSPECT_SHARE * variances) & (sizes > SUSPECT_SIZE) | large & (sizes > WILD_SIZE)
     if referenced := data_rank(covariance) == count:
         # What a channel shares with the reference counts as predicted too.
-        shares = 1 / np.linalg.inv(covariance).diagonal() / variances
+        shares = unexplained(*np.linalg.eigh(covariance)) / variances
     else:
         # An average reference leaves a channel only this much of its own part.
         shares = own * (1 - 1 / count) ** 2 / variances
@@ -154,64 +68,83 @@ def _worst(covariance: np.ndarray, samples: int) -> tuple[int, str] | None:
     if referenced and np.median(shares) < SUSPECT_SHARE:
         failing |= (shares > LONE_SHARE) & (sizes > LONE_SIZE) & (levels > 1 / LARGE_VARIANCE)
     # The reference itself is small, and holds nothing but the amplifier's noise.
-    failing &= levels > 1 / LOUD_SIZE**2
+    failing &= (levels > 1 / LOUD_SIZE**2) & ~spared
     worst = int(np.argmax(own * failing))
-    return (worst, "noisy" if large[worst] else "uncorrelated") if failing[worst] else None
+    return (worst, NOISY if large[worst] else "uncorrelated") if failing[worst] else None
 
 
-def judged_bins(hz: np.ndarray) -> np.ndarray:
-    """Return the bins of the judged band, and a few spread over the frequencies above it."""
-    band = np.flatnonzero((hz >= JUDGED_BAND[0]) & (hz <= JUDGED_BAND[1]))
-    return np.union1d(
-        band, np.linspace(band[-1], max(0.8 * len(hz), band[-1]), 16).astype(int).clip(0, len(hz) - 1)
-    )
+def _shared_noise(covariance: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Tell which channels are loud with a noise that just one other has, and so predicts."""
+    maps = covariance - np.median(covariance, axis=0)
+    squares = np.sort(maps**2, axis=0)
+    paired = squares[-2:].sum(axis=0) > PAIR_SHARE * squares.sum(axis=0)
+    loud = covariance.diagonal() > LARGE_VARIANCE**2 * np.median(covariance.diagonal())
+    # Blinks on a sparse cap are loud on two channels as well, but not in the fast waves.
+    return paired & loud & (sizes > SUSPECT_SIZE * np.median(sizes)) & (len(sizes) > FEWEST_TO_COMPARE)
+
+
+def _over_muscle(spectra: np.ndarray, hz: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Tell which channels' own signal is muscle. They are sound, and the muscle is removed as a source."""
+    if hz[-1] < MUSCLE_HZ + 4:
+        return np.zeros(len(variances), bool)
+    slow = _own_variances(covariance_of(spectra[hz < SIZE_FROM]))
+    fast = np.median(power(spectra[hz >= MUSCLE_HZ]).mean(axis=1), axis=0)
+    return (fast > STEADY_LEVEL * slow) & (variances < TENSE_VARIANCE * np.median(variances))
+
+
+def _covariance(values: np.ndarray) -> np.ndarray:
+    rows = values.reshape(-1, values.shape[2])
+    return rows.T @ rows / len(rows)
 
 
 def find_bad_channels(
-    spectra: np.ndarray, hz: np.ndarray, absent: np.ndarray
+    spectra: np.ndarray, hz: np.ndarray, unusable: dict[int, str]
 ) -> tuple[dict[int, str], np.ndarray, int]:
-    """Judge channel × frame × bin spectra of the ``judged_bins``. ``absent`` marks channels with many gaps.
+    """Judge bin × frame × channel spectra, given the channels already known to be unusable and why.
 
     Return each bad channel's reason, the covariance of the quieter frames and the values behind it.
     """
-    count = np.count_nonzero(hz <= JUDGED_BAND[1])
-    spectra, above, hz = spectra[..., :count], power(spectra[..., count - 1 :]), hz[:count]
-    powers = power(spectra)
-    totals = powers.sum(axis=2)
-    usual = np.median(totals, axis=1)
-    sizes = np.sqrt(np.median(powers[..., hz >= min(SIZE_FROM, hz[-1] / 2)].sum(axis=2), axis=1))
-    reasons = dict.fromkeys(np.flatnonzero(absent).tolist(), "often missing")
-    alive = ~absent & (usual > 1e-24 * usual.max())
-    low = np.quantile(totals, MOST_MISSING, axis=1)
-    flat = ~absent & ~(alive & (low > FLAT_SIZE**2 * np.median(low[alive] if alive.any() else 0)))
-    reasons |= dict.fromkeys(np.flatnonzero(flat).tolist(), "flat")
-    good = ~flat & ~absent
+    low, high = np.searchsorted(hz, [JUDGED_BAND[0], min(JUDGED_BAND[1], hz[-2])])
+    spectra, above, hz = spectra[low:high], spectra[high - 1 : -1 : 4], hz[low:high]
+    powers, width = power(spectra), spectra.shape[2]
+    totals = powers.sum(axis=0)
+    usual = np.median(totals, axis=0)
+    sizes = np.sqrt(np.median(powers[hz >= min(SIZE_FROM, hz[-1] / 2)].sum(axis=0), axis=0))
+    known = np.isin(np.arange(width), list(unusable))
+    alive = ~known & (usual > 1e-24 * usual.max())
+    least = np.quantile(totals, MOST_MISSING, axis=0)
+    flat = ~known & ~(alive & (least > FLAT_SIZE**2 * np.median(least[alive] if alive.any() else 0)))
+    reasons = unusable | dict.fromkeys(np.flatnonzero(flat).tolist(), FLAT)
+    good = ~flat & ~known
     if not good.any():
-        return reasons, np.zeros((len(spectra), len(spectra))), 0
+        return reasons, np.zeros((width, width)), 0
 
-    loudness = (totals[good] / usual[good, None]).max(axis=0)
+    loudness = (totals[:, good] / usual[good]).max(axis=1)
     calm = loudness <= np.quantile(loudness, 0.5)
-    quiet = flattened(spectra[:, calm])
-    covariance = quiet @ quiet.T / quiet.shape[1]
-    # Neighbouring bins under a Hann window are about half independent.
-    samples = quiet.shape[1] // 2
+    quiet = by_frame(spectra[:, calm])
+    covariance = _covariance(quiet)
+    # Neighbouring bins and frames are about half independent.
+    samples = quiet.shape[0] * quiet.shape[1] // 2
+    tense = np.zeros(width, bool)
     if good.sum() >= FEWEST_TO_COMPARE:
+        tense[good] = _over_muscle(spectra[:, calm][..., good], hz, covariance.diagonal()[good])
         # White noise at a high rate lies mostly above the band. The median passes over any mains lines.
-        hiss = np.sqrt(np.median(above, axis=(1, 2)))
-        hissing = hiss > max(LOUD_SIZE * np.median(hiss[good]), np.median(sizes[good]) / np.sqrt(count))
+        hiss = np.sqrt(np.median(power(above[:, calm]), axis=(0, 1)))
+        hissing = hiss > max(LOUD_SIZE * np.median(hiss[good]), np.median(sizes[good]) / np.sqrt(len(hz)))
         noisy = good & (hissing | (sizes > LOUD_SIZE * np.median(sizes[good])))
-        reasons |= dict.fromkeys(np.flatnonzero(noisy).tolist(), "noisy")
+        noisy[good] |= _shared_noise(covariance[np.ix_(good, good)], sizes[good])
+        noisy &= ~tense
+        reasons |= dict.fromkeys(np.flatnonzero(noisy).tolist(), NOISY)
         good &= ~noisy
     while good.sum() >= max(FEWEST_TO_COMPARE, len(good) / 2):
-        if (worst := _worst(covariance[np.ix_(good, good)], samples)) is None:
+        if (worst := _worst(covariance[np.ix_(good, good)], samples, tense[good])) is None:
             break
         channel = int(np.flatnonzero(good)[worst[0]])
         reasons[channel], good[channel] = worst[1], False
-    if flat.any():
+    if flat.any() and good.any():
         # While a channel is flat, the mean of the others stands in, so that the rest of it can be regressed.
-        live = totals[:, calm] > FLAT_SIZE**2 * np.median(usual[good])
-        live = np.repeat(live[flat], 2 * count, axis=1)
-        known = live.mean(axis=1, keepdims=True) > MOST_MISSING
-        quiet[flat] = np.where(live, quiet[flat], quiet[good].mean(axis=0)) * known
-        covariance = quiet @ quiet.T / quiet.shape[1]
+        live = (totals[calm][:, flat] > FLAT_SIZE**2 * np.median(usual[good]))[:, None]
+        filled = np.where(live, quiet[..., flat], quiet[..., good].mean(axis=2, keepdims=True))
+        quiet[..., flat] = filled * (live.mean(axis=0) > MOST_MISSING)
+        covariance = _covariance(quiet)
     return dict(sorted(reasons.items())), covariance, samples

@@ -1,48 +1,23 @@
-"""One recording's cleaning: the signal, and an account of what was taken out of it."""
+"""One recording's cleaning: the signal, and an account of what was done to it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ...base.progress import track
-from ...base.spans import Span, chop, union
+from ...base.spans import Span, union
 from ...base.summary import Summarised, Summary
-from ...base.threads import parallel
 from ...io.containers import restore
-from ...recording import Annotation, ArraySource, Derived, Recording, Source
-from ...recording.stage import Stage
+from ...io.model import Model
+from ...recording import Annotation, ArraySource, Recording, Source
+from .describe import Done, Fitted, describe_cleaning
+from .events import Event, Mark, merged
 from .pipeline import Pipeline, Tally
-
-if TYPE_CHECKING:
-    from .cleaner import EEGCleaner
-
-# The input values being cleaned at one time (64 MB). Each takes about four times its size to clean.
-HELD_VALUES = 2**23
-# Dense, fast recordings need more, as their margins alone fill that. Past this, time is spent to save memory.
-MOST_HELD_VALUES = 14 * 10**6
-
-
-class _Wide(Derived):
-    """A stage whose margins are seconds long, so that its blocks must be few to keep memory flat."""
-
-    @property
-    def block_rows(self) -> int:
-        margin, width = self.stage.margin, self.shape[1]
-        least = min(max(MOST_HELD_VALUES // width - 2 * margin, margin // 2), 2 * margin)
-        return min(super().block_rows, max(HELD_VALUES // 2 // width - 2 * margin, least))
-
-    def blocks(self, spans: Sequence[Span], label: str = "Reading") -> Iterator[tuple[int, np.ndarray]]:
-        pieces = chop(spans, self.block_rows)
-        count = max(HELD_VALUES // ((self.block_rows + 2 * self.stage.margin) * self.shape[1]), 1)
-        batches = (pieces[i : i + count] for i in range(0, len(pieces), count))
-        read = (parallel(lambda piece: (piece[0], self.read(*piece)), batch) for batch in batches)
-        return iter(track(chain.from_iterable(read), len(pieces), label))
 
 
 class _Local(Source):
@@ -58,9 +33,6 @@ class _Local(Source):
     def load(self) -> np.ndarray:
         return self.parent.load()
 
-    def derived(self, stage: Stage, width: int, dtype: np.dtype) -> Source:
-        return _Wide(self, stage, width, dtype)
-
 
 class Cleaning(Summarised):
     """What an :class:`EEGCleaner` made of one recording. Get one from its ``run``.
@@ -68,70 +40,100 @@ class Cleaning(Summarised):
     Attributes
     ----------
     signal
-        The cleaned recording, in the container that went in.
-    events : list of (onset, duration, label)
-        In seconds from the first row: "blink", "eye movement", "muscle" and "movement" for what was
-        removed, and "BAD_burst", "BAD_gap", "BAD_flat" and "BAD_short" for what could not be repaired.
+        The cleaned recording, in the container that went in, with an annotation for each event.
+    recording : Recording
+        What went in.
+    events : list of Event
+        Each has ``onset``, ``duration``, ``label``, ``size``, ``channel`` and ``removed``. "blink",
+        "eye movement", "muscle", "electrode", "movement" and "dropout" are removed. A "large event" may be
+        the brain's, and stays. Labels that start with "BAD_" mark what could not be repaired.
+    channels, maps
+        The cleaner's channels, and on them the scalp map of each lasting source. See :class:`EEGCleaner`.
+    heartbeats : int
+        The number of beats found.
     bad_channels : dict
         Each bad channel and why: those of the fit, and any that is flat in this recording.
     repaired : dict
         Each rebuilt channel, and whether by "splines", "regression" or "mean". The mean of the good channels
         is all that is known of one that was always flat and has no position, so it is marked bad too.
     unrepaired : list of str
-        Bad channels that could not be rebuilt. They are unchanged, and marked bad in ``signal``.
+        Bad channels that were not rebuilt. They are unchanged, and marked bad in ``signal``.
     removed : dict
         The root mean square of what was taken from each good channel, in the data's unit.
+    warnings : list of str
+        Sentences that ask for a look at the traces: much was changed, or a gross artifact is left.
     """
 
     def __init__(
         self,
-        cleaner: EEGCleaner,
+        cleaner: Model,
+        fitted: Fitted,
         recording: Recording,
-        columns: np.ndarray,
+        inputs: np.ndarray,
         pipeline: Pipeline,
         bad: dict[str, tuple[str, str]],
+        protected: list[Span],
+        mark_only: bool,
     ) -> None:
-        self.cleaner, self.recording, self._columns, self._pipeline = cleaner, recording, columns, pipeline
+        self.cleaner, self.recording, self.channels, self.maps = (
+            cleaner,
+            recording,
+            fitted.layout.names,
+            fitted.maps,
+        )
+        self._fitted, self._inputs, self._pipeline = fitted, inputs, pipeline
+        self._protected, self._mark_only = protected, mark_only
         self.bad_channels = {name: reason for name, (reason, _) in bad.items()}
-        self.repaired = {name: method for name, (_, method) in bad.items() if method}
+        self.repaired = {name: method for name, (_, method) in bad.items() if method and not mark_only}
         self.unrepaired = [name for name in bad if name not in self.repaired]
 
-    def _transform(self, source: Source, tallies: dict[int, Tally] | None = None) -> Recording:
-        pipeline = replace(self._pipeline, tallies=tallies)
-        return self.recording.replace(source=source).transform(
-            pipeline, self._columns, margin=pipeline.margin
-        )
+    def _transform(self, source: Source, tallies: dict[int, Tally] | None = None) -> Source:
+        recording, pipeline = self.recording, replace(self._pipeline, tallies=tallies)
+        skipped = tuple(union([*recording.bad_spans, *self._protected], recording.shape[0]))
+        eeg = self._inputs[: len(pipeline.names)]
+        recording = recording.replace(source=source, bad_spans=skipped)
+        return recording.transform(pipeline, eeg, inputs=self._inputs, margin=pipeline.margin).source
 
     @cached_property
     def _pass(self) -> tuple[Source | None, list[Tally]]:
         """Clean every row once. The samples are kept only if the input is in memory."""
         tallies: dict[int, Tally] = {}
-        cleaned = self._transform(_Local(self.recording.source), tallies)
-        source = None
-        if cleaned.source.in_memory:
-            source = _Local(ArraySource(cleaned.source.load()))
+        cleaned, kept = self._transform(_Local(self.recording.source), tallies), None
+        if cleaned.in_memory and not self._mark_only:
+            kept = _Local(ArraySource(cleaned.load()))
         else:
-            for _ in cleaned.blocks("Searching"):
+            for _ in cleaned.blocks([(0, cleaned.shape[0])], "Searching"):
                 pass
-        return source, [tallies[row] for row in sorted(tallies)]
-
-    def _spans(self, label: str) -> list[Span]:
-        rows = self.recording.shape[0]
-        return union((s for tally in self._pass[1] for s in tally.events.get(label, ())), rows)
+        return kept, [tallies[row] for row in sorted(tallies)]
 
     @cached_property
-    def events(self) -> list[Annotation]:
-        sfreq, labels = self.cleaner.sfreq, {label for tally in self._pass[1] for label in tally.events}
-        spans = ((span, label) for label in labels for span in self._spans(label))
-        return sorted(
-            Annotation(start / sfreq, (stop - start) / sfreq, label) for (start, stop), label in spans
-        )
+    def _marks(self) -> list[Mark]:
+        marks = chain.from_iterable(tally.marks for tally in self._pass[1])
+        return merged(marks, self._pipeline.artifacts.usual, self._pipeline.sfreq)
+
+    @cached_property
+    def events(self) -> list[Event]:
+        pipeline, events = self._pipeline, []
+        for label, start, stop, size, source in self._marks:
+            column = pipeline.sources[source]
+            channel = pipeline.names[column] if source >= 0 else None
+            removed = pipeline.removes(label) and not self._mark_only
+            seconds = (start / pipeline.sfreq, (stop - start) / pipeline.sfreq)
+            events.append(Event(*seconds, label, size / float(pipeline.scale[column]), channel, removed))
+        return events
+
+    @property
+    def heartbeats(self) -> int:
+        return sum(tally.beats for tally in self._pass[1])
+
+    def _rms(self, squares: Iterable[np.ndarray | float]) -> np.ndarray:
+        total = sum(squares, np.zeros(len(self._pipeline.sources)))
+        return np.sqrt(np.maximum(total, 0) / max(self.recording.n_good, 1)) * (not self._mark_only)
 
     @cached_property
     def removed(self) -> dict[str, float]:
         sources = self._pipeline.sources
-        squares = sum((tally.squares for tally in self._pass[1]), np.zeros(len(sources)))
-        sizes = np.sqrt(squares / max(self.recording.n_good, 1)) / self._pipeline.scale[sources]
+        sizes = self._rms(tally.squares for tally in self._pass[1]) / self._pipeline.scale[sources]
         return {self._pipeline.names[i]: size for i, size in zip(sources, sizes.tolist(), strict=True)}
 
     @cached_property
@@ -139,22 +141,45 @@ class Cleaning(Summarised):
         recording = self.recording
         if recording.source.distributed:
             # A Dask array has no annotations, so nothing need be computed yet.
-            return restore(self._transform(recording.source))
-        marks = [event for event in self.events if event.label.startswith("BAD_")]
-        spans = [span for label in {mark.label for mark in marks} for span in self._spans(label)]
-        rows = recording.shape[0]
-        guessed = [name for name, method in self.repaired.items() if method == "mean"]
+            source = recording.source if self._mark_only else self._transform(recording.source)
+            return restore(recording.replace(source=source))
+        source = recording.source
+        if not self._mark_only:
+            source = self._pass[0] or self._transform(_Local(source))
+        elif source.in_memory:
+            source = _Local(ArraySource(np.array(source.load())))
+        spans = [mark[1:3] for mark in self._marks if mark.label.startswith("BAD_")]
+        sound = [name for name, method in self.repaired.items() if method != "mean"]
+        bads = dict.fromkeys([*recording.bads, *self.bad_channels])
         return restore(
             recording.replace(
-                source=self._pass[0] or self._transform(_Local(recording.source)).source,
-                annotations=(*recording.annotations, *marks),
-                bad_spans=tuple(union([*recording.bad_spans, *spans], rows)),
-                bads=(*recording.bads, *self.unrepaired, *guessed),
+                source=source,
+                annotations=(*recording.annotations, *(Annotation(*event) for event in self.events)),
+                bad_spans=tuple(union([*recording.bad_spans, *spans], recording.shape[0])),
+                bads=tuple(name for name in bads if name not in sound),
             )
         )
 
-    def summary(self) -> Summary:
-        """Say what was removed from this recording, and what could not be repaired."""
-        from .describe import describe_cleaning
+    @property
+    def _done(self) -> Done:
+        pipeline = self._pipeline
+        return Done(
+            recording=self.recording,
+            events=self.events,
+            heartbeats=self.heartbeats,
+            bad_channels=self.bad_channels,
+            repaired=self.repaired,
+            removed=self.removed,
+            change=float(np.median(self._rms(t.squares - t.hum for t in self._pass[1])))
+            / pipeline.artifacts.usual,
+            protected=sum(stop - start for start, stop in self._protected) / pipeline.sfreq,
+            mark_only=self._mark_only,
+        )
 
-        return describe_cleaning(self)
+    @property
+    def warnings(self) -> list[str]:
+        return self._done.warnings
+
+    def summary(self) -> Summary:
+        """Say what was removed from this recording, what was only marked, and what needs a look."""
+        return describe_cleaning(self._fitted, self._done)

@@ -1,227 +1,149 @@
-"""Blinks and eye movements: learn their scalp maps, and subtract them only while they last."""
+"""Find the eyes: separate the slow activity into sources, and keep those that there is evidence for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ...base.spans import runs
-from .frames import (
-    Events,
-    Patch,
-    remove_drift,
-    slow_step,
-    smoothed,
-    spread_of,
-    steadied,
-    step_means,
-    stretched,
-    widened,
-)
+from ...core.mains import steadied
+from ...core.stft import synthesise
+from . import evidence
+from .background import Background, covariance_of, power
+from .cap import ENOUGH_CHANNELS, LONE_SHARE, Cap, lone_share
+from .separation import separate
+from .sources import Sources, describe_sources
 
-# Lengths below are in slow samples, of about 1/32 s. Smoothing this far each way takes out alpha.
-SMOOTHING = 2
-# A map is learned from peaks of this many standard deviations of a channel; clean EEG seldom passes 5.
-PEAK_SIZE = 5
-# The map must stand this far over the median channel too. The brain's largest waves are broad, and reach 4.
-FOCAL_SIZE = 4.5
-# The half-height width of a blink or a glance.
-WIDTHS = (2, 40)
-# An eye's deflection goes one way. Movement swings back by more than this share within half a second.
-REBOUND, REBOUND_REACH = 0.6, 16
-# Peaks whose maps have the first cosine or more are of one kind, and kinds have less than the second.
-ALIKE, DISTINCT = 0.9, 0.8
-# Successive blinks differ by about this share on each channel.
-JITTER = 0.05
-# An event starts at this many standard deviations of its score, and of the channel where it is largest ...
-SCORE_SIZE, CHANNEL_SIZE = 4.5, 3
-# ... if the maps explain this share of the channels' power. It lasts while the score stays over TAIL_SIZE.
-EXPLAINED, TAIL_SIZE, TAIL_REACH = 0.6, 2, 16
-# The eyes' signal is taken up to this frequency in Hz, by a filter that reaches this many slow samples.
-HIGHEST_HZ, FILTER_REACH = 18, 4
-FADE = 2
-# Maps are fitted to what changes within this many slow samples each way: above 1 Hz or so.
-QUICK = 16
-REACH = 2 * SMOOTHING + TAIL_REACH + 2 * FADE + 3
+# Each eye turns two ways and has a lid, but the two seldom act alone.
+MOST_MAPS = 4
+# A further map must differ from the earlier ones by this share, or it would only make their scores noisy.
+NEW_MAP = 0.2
+# A source is worth judging if it gives some channel this share of the usual channel's slow power.
+LEAST_POWER = 0.1
+# On a sparse cap only events are removed: from this share of a typical one.
+SPARSE_FLOOR = 0.12
 
 
-@dataclass(frozen=True, eq=False)
-class Eyes:
-    """Scalp maps of the eyes, and the slow EEG that they stand out from."""
-
-    #: Channel × map, each at the size of a typical event.
-    loads: np.ndarray
-    #: "blink" or "eye movement" for each map.
-    labels: tuple[str, ...]
-    #: Channel × channel covariance away from the events, and each channel's spread without alpha.
-    rest: np.ndarray
-    spread: np.ndarray
-
-    def keep(self, channels: np.ndarray) -> Eyes:
-        rest = self.rest[np.ix_(channels, channels)]
-        return replace(self, loads=self.loads[channels], rest=rest, spread=self.spread[channels])
-
-    @cached_property
-    def filters(self) -> np.ndarray:
-        """Map × channel: the scores that let the least of the rest through (generalised least squares)."""
-        weighted = np.linalg.solve(
-            self.rest + np.diag((JITTER**2 * self.loads**2).sum(axis=1) / 4), self.loads
-        )
-        return np.linalg.pinv(self.loads.T @ weighted) @ weighted.T
-
-    def events(self, slow: np.ndarray) -> np.ndarray:
-        """Return map × slow sample: whether each map is active."""
-        from scipy.ndimage import binary_dilation
-
-        smooth = smoothed(slow, SMOOTHING)
-        scores = self.filters @ smooth
-        noise = np.sqrt(((self.filters @ self.rest) * self.filters).sum(axis=1))[:, None]
-        largest = (np.abs(self.loads) / self.spread[:, None]).max(axis=0)[:, None]
-        starts = np.abs(scores) > np.maximum(SCORE_SIZE * noise, CHANNEL_SIZE / largest)
-        left, total = (np.einsum("ct,ct->t", v, v) for v in (smooth - self.loads @ scores, smooth))
-        starts &= left < (1 - EXPLAINED) * total + self.rest.trace()
-        tails = smoothed(scores**2, SMOOTHING) > (TAIL_SIZE * noise) ** 2
-        return binary_dilation(starts, np.ones((1, 3), bool), TAIL_REACH, tails)
-
-    def refined(self, slow: np.ndarray) -> Eyes:
-        """Fit the maps again to whole events. The first ones favour peaks that the brain raised."""
-        active = self.events(slow).max(axis=0)
-        if not active.any():
-            return self
-        # The brain is strongest at the lowest frequencies, and a few large events must not decide alone.
-        quick = (slow - smoothed(slow, QUICK))[:, active]
-        scores = self.filters @ quick
-        weights = 1 / np.sqrt(np.maximum(smoothed((scores**2).sum(axis=0), REBOUND_REACH), 0.01))
-        # Nor must an event with a burst in it, which the maps leave unexplained.
-        left = smoothed(((quick - self.loads @ scores) ** 2).sum(axis=0), REBOUND_REACH)
-        weights /= np.maximum(left / (2 * np.median(left)), 1) ** 2
-        prior = 0.1 * np.eye(len(scores))
-        loads = np.linalg.solve(
-            (scores * weights) @ scores.T + prior, (scores * weights) @ quick.T + prior @ self.loads.T
-        )
-        return replace(self, loads=loads.T)
-
-    def find(self, x: np.ndarray, first: int, sfreq: float) -> Iterator[tuple[Patch, Events]]:
-        """Yield the events of ``x``, channel × time without drift. Each may be subtracted at once."""
-        from scipy.ndimage import correlate1d
-
-        step, rows = slow_step(sfreq), x.shape[1]
-        active = self.events(step_means(x, first, step))
-        if not active.any():
-            return
-        # A blink's map is never quite the same twice, so all maps are taken out during any event.
-        gate = smoothed(widened(active.max(axis=0), FADE).astype(float), FADE)
-        gate = stretched(gate[None], first, step, rows)[0]
-        lags = np.arange(-FILTER_REACH * step, FILTER_REACH * step + 1)
-        taps = np.sinc(min(2 * HIGHEST_HZ / sfreq, 1) * lags) * np.hanning(len(lags) + 2)[1:-1]
-        scores = correlate1d(self.filters @ x, taps / taps.sum()) * gate
-        active = np.repeat(active, step, axis=1)[:, first % step :]
-        for start, stop in runs(gate > 0):
-            spans = ([(start + a, start + b) for a, b in runs(mask[start:stop])] for mask in active)
-            yield Patch(start, self.loads @ scores[:, start:stop]), dict(zip(self.labels, spans, strict=True))
+class _Eye(NamedTuple):
+    source: int
+    label: str
+    #: The score's size in a typical event.
+    size: float
 
 
-def _peaks(smooth: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Return the slow samples at which some channel makes a large deflection in one direction."""
-    from scipy.ndimage import maximum_filter1d
-
-    sizes = np.abs(smooth) / spread[:, None]
-    field = sizes.max(axis=0)
-    found = []
-    for peak in np.flatnonzero((field > PEAK_SIZE) & (field == maximum_filter1d(field, 13))).tolist():
-        start = max(peak - WIDTHS[1], 0)
-        channel, centre = np.abs(smooth[:, peak]).argmax(), peak - start
-        wave = smooth[channel, start : peak + WIDTHS[1]] / smooth[channel, peak]
-        width = next(stop - low for low, stop in runs(wave > 0.5) if low <= centre < stop)
-        rebound = -wave[max(centre - REBOUND_REACH, 0) : centre + REBOUND_REACH].min()
-        if WIDTHS[0] <= width <= WIDTHS[1] and rebound < REBOUND:
-            found.append(peak)
-    return np.array(found, int)
+def _series(scores: np.ndarray) -> np.ndarray:
+    """Return bin × frame × source scores as time × source, at twice the rate of their highest bin."""
+    bins = len(scores)
+    smooth = scores * np.cos(np.pi / 2 * np.arange(bins) / bins)[:, None, None] ** 2
+    return synthesise(np.concatenate([smooth, np.zeros((bins + 1, *scores.shape[1:]))]))
 
 
-def _label(load: np.ndarray, positions: np.ndarray) -> str | None:
-    """Name a scalp map that belongs to the eyes, from where its extremes lie. MNE's y points to the nose."""
-    placed = np.isfinite(positions).all(axis=1)
-    load, places = load[placed] - np.median(load[placed]), positions[placed] - [0, 0.015, 0.04]
-    right, front, _ = (places / np.linalg.norm(places, axis=1, keepdims=True)).T
-    top = np.abs(load).argmax()
-    other = np.argmin(load * np.sign(load[top]))
-    opposed = -load[other] / load[top] > 0.35 and right[top] * right[other] < -0.25
-    if opposed and min(front[top], front[other]) > 0.1:
-        return "eye movement"
-    # Both eyes blink together, whereas a loose electrode has no partner on the other side.
-    across = right * np.sign(right[top]) < 0.1
-    across[top] = abs(right[top]) < 0.1
-    shared = (load[across] / load[top]).max(initial=0) > 0.25 or not (front[across] > 0.3).any()
-    return "blink" if front[top] > max(0.8 * front.max(), 0.4) and shared else None
+def _seen_by_eog(load: np.ndarray, score: np.ndarray, eog: np.ndarray) -> bool:
+    """Tell whether an EOG channel, or the difference of two, follows a score and sees it larger."""
+    if not eog.shape[2]:
+        return False
+    eog = np.dstack([eog, *(eog[..., :i] - eog[..., i : i + 1] for i in range(1, eog.shape[2]))])
+    # The frames in which the score is largest each have one vote.
+    energies = power(score).sum(axis=0)
+    frames = np.argsort(energies)[-max(len(energies) // 20, 5) :]
+    products = np.einsum("bf,bfe->fe", score[:, frames].conj(), eog[:, frames]).real
+    slopes = np.median(products / energies[frames, None], axis=0)
+    sizes = np.sqrt(energies[frames, None] * power(eog[:, frames]).sum(axis=0))
+    correlations = np.median(products / np.maximum(sizes, np.finfo(float).tiny), axis=0)
+    larger = np.abs(slopes) > evidence.EOG_RATIO * np.abs(load).max()
+    return bool((larger & (np.abs(correlations) > evidence.CORRELATION)).any())
 
 
-def _label_unplaced(load: np.ndarray, peaks: np.ndarray, signs: np.ndarray, eog: np.ndarray) -> str | None:
-    """Name a map without positions, from its peaks and from any EOG channels in standard deviations."""
-    one_way = abs(signs.mean()) > 0.6
-    if len(eog):
-        seen = (np.abs(np.median(eog[:, peaks] * signs, axis=1)) > CHANNEL_SIZE).any()
-        return ("blink" if one_way else "eye movement") if seen else None
-    # All that is left to go by: blinks repeat, with one sign, and are far from even over the head.
-    repeats = np.count_nonzero(np.diff(peaks) > 2 * REBOUND_REACH) > 1
-    return "blink" if repeats and one_way and np.median(np.abs(load)) < 0.6 * np.abs(load).max() else None
+def _judged(
+    scores: np.ndarray,
+    loads: np.ndarray,
+    weights: np.ndarray,
+    eog: np.ndarray,
+    background: Background,
+    cap: Cap,
+    placed: bool,
+) -> Iterator[_Eye]:
+    """Yield the sources that both behave like eyes and lie where they do, the largest first."""
+    usual, seconds = float(np.median(background.sizes)), background.seconds
+    powers = weights @ power(scores) / weights.sum()
+    sizes, rate = np.sqrt(2 / seconds * powers.sum(axis=0)), 4 * len(scores) / seconds
+    hz = background.hz[: len(scores)]
+    falling = evidence.eye_spectrum(hz, powers, np.quantile(evidence.slope(hz, powers), 0.4))
+    falling &= sizes**2 > LEAST_POWER * usual**2
+    order = np.argsort(-power(scores).sum(axis=(0, 1)))[: 3 * MOST_MAPS]
+    for source, series in zip(order.tolist(), _series(scores[..., order]).T * rate**0.5, strict=True):
+        load, (pulses, one_sided) = loads[:, source], evidence.pulses_in(series, rate, usual)
+        blinks = len(pulses) * one_sided
+        if not (falling[source] or blinks >= 2):
+            continue
+        by_map = cap.eye_label(load)
+        has_field = lone_share(load) < LONE_SHARE
+        # With no map to go by, blinks recur, are positive, unlike sharp waves, and are far from even.
+        by_shape = not placed and blinks >= 3 and pulses[0] > 0 and np.median(np.abs(load)) < 0.5
+        if by_map or (has_field and (by_shape or _seen_by_eog(load, scores[1:8, :, source], eog[1:8]))):
+            if len(pulses) and (by_map == "blink" if by_map else blinks):
+                yield _Eye(source, "blink", np.quantile(np.abs(pulses), 0.75) * np.sign(pulses[0]))
+            else:
+                yield _Eye(source, "eye movement", 2 * sizes[source])
 
 
-def _recurring(smooth: np.ndarray, spread: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield each focal map that recurs, the weightiest first, with its peaks and their signs."""
-    peaks = _peaks(smooth, spread)
-    sizes = np.linalg.norm(smooth[:, peaks], axis=0)
-    cosines = smooth[:, peaks].T @ smooth[:, peaks] / np.outer(sizes, sizes)
-    alike = np.abs(cosines) > ALIKE
-    while alike.sum() > np.trace(alike):
-        seed = np.argmax(alike @ np.sqrt(sizes) * (alike.sum(axis=1) > 1))
-        chosen = alike[seed].copy()
-        alike[chosen] = alike[:, chosen] = False
-        members, signs = peaks[chosen], np.sign(cosines[seed, chosen])
-        load = (smooth[:, members] * signs).mean(axis=1)
-        if (
-            np.ptp(members) > 2 * REBOUND_REACH
-            and (np.abs(load - np.median(load)) / spread).max() > FOCAL_SIZE
-        ):
-            yield load, members, signs
+def _distinct(found: Iterator[_Eye], loads: np.ndarray) -> list[_Eye]:
+    """Return the first few sources whose maps are new. Only the first to blink is called a blink."""
+    kept: list[_Eye] = []
+    for eye in found:
+        known, load = loads[:, [each.source for each in kept]], loads[:, eye.source]
+        left = load - known @ np.linalg.lstsq(known, load, rcond=None)[0]
+        if np.linalg.norm(left) > NEW_MAP * np.linalg.norm(load):
+            kept.append(eye._replace(label="eye movement") if any(e.label == "blink" for e in kept) else eye)
+    return kept[: min(MOST_MAPS, len(loads) // 2)]
+
+
+def _refined(slow: np.ndarray, scores: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the maps on all channels, by regression, and the covariance while the eyes are still."""
+    slow, scores = slow / shape[:, None, None], scores / shape[:, None, None]
+    flat, weights = scores.reshape(-1, scores.shape[2]), np.ones(slow.shape[1])
+    for _ in range(3):
+        weighted = (scores * weights[:, None]).reshape(flat.shape).conj().T
+        loads = np.linalg.solve((weighted @ flat).real, (weighted @ slow.reshape(len(flat), -1)).real).T
+        left = power(slow - np.tensordot(scores, loads.T, 1)).sum(axis=(0, 2))
+        weights = 1 / np.maximum(left / np.median(left), 1)
+    active = power(scores).sum(axis=(0, 2))
+    weights /= np.maximum(active / np.median(active), 1)
+    rest = covariance_of(slow * np.sqrt(weights)[:, None])
+    return loads, steadied(rest, len(flat))
 
 
 def fit_eyes(
-    pieces: Sequence[np.ndarray], sfreq: float, positions: np.ndarray, eog: Sequence[np.ndarray]
-) -> Eyes | None:
-    """Learn the eyes' maps from pieces of EEG without drift, and the same pieces of any EOG channels."""
-    step = slow_step(sfreq)
-    slow = np.hstack([step_means(piece, 0, step) for piece in pieces])
-    smooth = smoothed(slow, SMOOTHING)
-    spread = spread_of(smooth)
-    spread = np.maximum(spread, np.median(spread))
-    if len(slow) < 2 or not spread.all():
+    spectra: np.ndarray, quiet: np.ndarray, eog: np.ndarray, background: Background, cap: Cap, trusted: bool
+) -> Sources | None:
+    """Return the eyes in these spectra, of which some frames are quiet.
+
+    ``eog`` has the spectra of any EOG channels. Unless the positions are ``trusted``, shape alone may do.
+    """
+    band = background.bands[0]
+    slow = spectra[band.bins]
+    if slow.shape[2] < 2:
         return None
-    placed = 2 * np.isfinite(positions).all(axis=1).sum() > len(positions)
-    beside = np.zeros((0, slow.shape[1])) if placed else _eog_sizes(eog, sfreq)
-    found: dict[str, np.ndarray] = {}
-    for load, members, signs in _recurring(smooth, spread):
-        label = _label(load, positions) if placed else _label_unplaced(load, members, signs, beside)
-        # A second map like the first would make both scores noisy.
-        cosines = [load @ other / np.linalg.norm(load) / np.linalg.norm(other) for other in found.values()]
-        if label and np.all(np.abs(cosines) < DISTINCT):
-            found.setdefault(label, load)
+    filters, loads = separate(slow)
+    centred = loads - np.median(loads, axis=0)
+    peaks = centred[np.abs(centred).argmax(axis=0), np.arange(loads.shape[1])]
+    peaks[peaks == 0] = 1
+    scores, loads = np.tensordot(slow, filters * peaks, 1), loads / peaks
+    # A few huge frames must not decide what a source is like.
+    totals = power(slow).sum(axis=(0, 2))
+    weights = 1 / np.maximum(totals / np.quantile(totals, 0.95), 1)
+    found = _distinct(
+        _judged(scores, loads, weights, eog, background, cap, trusted and bool(cap.placed.any())), loads
+    )
     if not found:
         return None
-    loud = widened((np.abs(smooth) > PEAK_SIZE * spread[:, None]).max(axis=0), REBOUND_REACH // 2)
-    quiet = slow[:, ~loud] if (~loud).sum() > len(loud) / 10 else slow
-    rest = steadied(quiet @ quiet.T / quiet.shape[1], quiet.shape[1] / 2)
-    return Eyes(np.array(list(found.values())).T, tuple(found), rest, spread).refined(slow)
-
-
-def _eog_sizes(eog: Sequence[np.ndarray], sfreq: float) -> np.ndarray:
-    """Return the EOG channels that are not flat, at the slow rate and in standard deviations."""
-    for piece in eog:
-        remove_drift(piece, 0, sfreq)
-    smooth = smoothed(np.hstack([step_means(piece, 0, slow_step(sfreq)) for piece in eog]), SMOOTHING)
-    spread = spread_of(smooth)
-    live = spread > 1e-12  # The channels were scaled to peak near 1.
-    return smooth[live] / spread[live, None]
+    sources, labels, sizes = map(list, zip(*found, strict=True))
+    loads, rest = _refined(slow, scores[..., sources], band.shape)
+    eyes = describe_sources(labels, loads * sizes, rest, slow[:, quiet])
+    if len(loads) < ENOUGH_CHANNELS:
+        return replace(eyes, floor=SPARSE_FLOOR)
+    # The lids are never still, so the slowest part of their score is nearly all theirs.
+    slowest = np.outer(background.hz[band.bins] <= 2, np.array(labels) == "blink")
+    return replace(eyes, brain=np.where(slowest, eyes.brain / 10, eyes.brain))

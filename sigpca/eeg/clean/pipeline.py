@@ -1,49 +1,54 @@
-"""Run the cleaner's stages on one block of a recording."""
+"""Clean one block of a recording."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from ...base.spans import complement
 from ...base.threads import single_blas
+from ...core import mains, stft
 from ...recording import Window
 from ...recording.census import refuse_infinite
-from . import bursts, eyes, mains
-from .frames import Events, Patch, drift_reach, remove_drift, slow_step
-from .gaps import bridge, dropouts, gap_reach
+from ...recording.source import as_slice
+from .artifacts import EYES, STEADY_MUSCLE, Artifacts
+from .background import frame_length, spectra_of
+from .events import SWITCHES, Mark, burst_marks, eye_marks
+from .gaps import bridge, dropouts, fills, standstills
+from .heart import Heart
 
 # A stretch shorter than this, in seconds, cannot be filtered and is carried through.
 SHORTEST_CLEANED = 0.25
+_SWITCHES = SWITCHES | {EYES: "eyes", STEADY_MUSCLE: "muscle"}
 
 
 @dataclass
 class Tally:
-    """What was found in one block: rows by label, and the sum of squares taken from each source channel."""
+    """What was found in one block, and for each source channel the sum of squares of what was taken."""
 
-    events: Events = field(default_factory=lambda: defaultdict(list))
+    marks: list[Mark] = field(default_factory=list)
+    beats: int = 0
     squares: np.ndarray | float = 0.0
+    #: The part of that which is hum.
+    hum: np.ndarray | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """A kernel for ``Recording.transform``. Its columns are the good channels (sources) and the bad ones.
+    """A kernel for ``Recording.transform``. Its columns are the EEG channels, and then any ECG channel.
 
-    Every stage sees the data as the ones before it left it, so that switching one off leaves its
-    artifact in the result and does not hand it to the next.
+    Every source is looked for even if it is switched off, so that no other is blamed for it.
     """
 
     sfreq: float
     stages: tuple[str, ...]
     names: list[str]
     scale: np.ndarray
+    #: The columns of the good channels, and their artifacts.
     sources: np.ndarray
-    lines: tuple[mains.Line, ...]
-    eyes: eyes.Eyes | None
-    bursts: bursts.Bursts | None
+    artifacts: Artifacts
     #: The columns to rebuild, and their weights on the sources.
     targets: np.ndarray
     weights: np.ndarray
@@ -54,15 +59,33 @@ class Pipeline:
     #: If given, receives each block's tally under its first row.
     tallies: dict[int, Tally] | None = None
 
+    @cached_property
+    def heart(self) -> Heart | None:
+        return self.artifacts.heart and self.artifacts.heart.at(self.sfreq)
+
+    @property
+    def length(self) -> int:
+        return frame_length(self.artifacts.background.seconds, self.sfreq)
+
     @property
     def margin(self) -> int:
-        sfreq = self.sfreq
-        frames = bursts.frames_for(sfreq)
-        reach = gap_reach(sfreq) + round(SHORTEST_CLEANED * sfreq)
-        reach += mains.frames_for(sfreq).length * bool(self.lines)
-        reach += drift_reach(sfreq) * bool(self.eyes or self.bursts)
-        reach += eyes.REACH * slow_step(sfreq) * bool(self.eyes)
-        return reach + (frames.length + frames.hop) * bool(self.bursts)
+        found, sfreq = self.artifacts, self.sfreq
+        holes = found.longest_fill + 2 * found.shortest_dropout + found.longest_bridge + SHORTEST_CLEANED
+        filters = max(mains.margin(found.lines, sfreq), found.drift.margin(sfreq))
+        return round(holes * sfreq) + filters + (self.heart.margin if self.heart else 0) + self.length
+
+    def removes(self, label: str) -> bool:
+        return _SWITCHES.get(label) in self.stages
+
+    def inputs(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return new arrays of a block's good channels and its ECG, on the fit's scale."""
+        x = np.multiply(block[:, self.sources], self.scale[self.sources], dtype=np.float64, order="C")
+        with np.errstate(invalid="ignore"):
+            if not np.isfinite(x.sum()):
+                refuse_infinite(x, [self.names[i] for i in self.sources])
+        if self.heart is None or self.heart.channel is None:
+            return x, None
+        return x, np.nan_to_num(block[:, -1] * np.float64(self.heart.scale), posinf=0, neginf=0)
 
     def __call__(self, block: np.ndarray, window: Window, out: np.ndarray) -> None:
         with single_blas():
@@ -71,68 +94,128 @@ class Pipeline:
             self.tallies[window.start + window.core.start] = tally
 
     def _clean(self, block: np.ndarray, window: Window, out: np.ndarray) -> Tally:
-        x = block.T[self.sources].astype(np.float64, order="C", copy=False)
-        x *= self.scale[self.sources, None]
-        with np.errstate(invalid="ignore"):
-            if not np.isfinite(x.sum()):
-                refuse_infinite(x.T, [self.names[i] for i in self.sources])
-        core, tally = window.core, Tally()
-        out[...] = block[core]
-
-        def note(events: Events, offset: int) -> None:
-            for label, spans in events.items():
-                inside = ((max(a + offset, core.start), min(b + offset, core.stop)) for a, b in spans)
-                tally.events[label] += [(a + window.start, b + window.start) for a, b in inside if b > a]
-
-        holes = {"BAD_gap": bridge(x, self.sfreq), "BAD_flat": dropouts(x, self.sfreq)}
-        note(holes, 0)
-        for start, stop in complement(holes["BAD_gap"] + holes["BAD_flat"], len(block)):
+        (x, ecg), core, tally = self.inputs(block), window.core, Tally()
+        out[...] = block[core, : len(self.names)]
+        marks = [Mark("BAD_gap", *span) for span in bridge(x, self.artifacts.longest_bridge * self.sfreq)]
+        marks += [Mark("BAD_flat", *s) for s in standstills(x, self.artifacts.shortest_dropout * self.sfreq)]
+        for start, stop in complement([mark[1:3] for mark in marks], len(block)):
             low, high = max(start, core.start), min(stop, core.stop)
             if high <= low:
                 continue
             if stop - start < SHORTEST_CLEANED * self.sfreq:
-                note({"BAD_short": [(start, stop)]}, 0)
+                marks.append(Mark("BAD_short", start, stop))
                 continue
-            rebuilt = self.weights @ x[:, low:high]
-            change = np.zeros((len(x), high - low))
-            for stage, patch, events in self._artifacts(
-                x[:, start:stop], window.start + start - window.segment[0]
-            ):
-                if stage in self.stages:
-                    note(events, start)
-                    patch.subtract(change, low - start)
-            tally.squares += np.einsum("ct,ct->c", change, change)
-            self._write(change, rebuilt + self.weights @ change, out[low - core.start : high - core.start].T)
+            own, rebuilt = Tally(), x[low:high] @ self.weights.T
+            first, wanted = window.start + start - window.segment[0], slice(low - start, high - start)
+            change = self._change(x[start:stop], None if ecg is None else ecg[start:stop], first, wanted, own)
+            marks += [
+                m._replace(start=max(m.start + start, low), stop=min(m.stop + start, high)) for m in own.marks
+            ]
+            tally.beats += own.beats
+            tally.hum += own.hum
+            tally.squares += np.einsum("tc,tc->c", change, change)
+            self.write(change, rebuilt, out[low - core.start : high - core.start])
+        for mark in marks:
+            low, high = max(mark.start, core.start), min(mark.stop, core.stop)
+            if high > low:
+                tally.marks.append(mark._replace(start=low + window.start, stop=high + window.start))
         return tally
 
-    def _artifacts(self, x: np.ndarray, first: int) -> Iterator[tuple[str, Patch, Events]]:
-        """Yield what each stage finds in an unbroken stretch, which is used up."""
-        for patch in mains.find_hum(self.lines, x, first, self.sfreq) if self.lines else ():
-            patch.subtract(x)
-            yield "mains", patch, {}
-        if self.eyes or self.bursts:
-            remove_drift(x, first, self.sfreq)
-        for patch, events in self.eyes.find(x, first, self.sfreq) if self.eyes else ():
-            patch.subtract(x)
-            yield "eyes", patch, events
-        if self.bursts:
-            for patch, events in self.bursts.find(
-                x, first, self.sfreq, [line.nominal for line in self.lines]
-            ):
-                yield "bursts", patch, events
+    def fill_dropouts(self, x: np.ndarray, recorded: np.ndarray) -> list[Mark]:
+        """Fill in ``x`` the short dropouts of single channels of ``recorded``, and return all marks."""
+        least = self.artifacts.shortest_dropout * self.sfreq
+        found, marks = dropouts(recorded, least), []
+        covariance = self.artifacts.background.bands[0].covariance
+        filled = list(fills(x, found, covariance, round(least)))
+        for (channel, (start, stop)), values in zip(found, filled, strict=True):
+            if values is None or stop - start > self.artifacts.longest_fill * self.sfreq:
+                marks.append(Mark("BAD_dropout", start, stop, 0.0, channel))
+            else:
+                marks.append(Mark("dropout", start, stop, 0.0, channel))
+                x[start:stop, channel] = values
+        return marks
 
-    def _write(self, change: np.ndarray, rebuilt: np.ndarray, out: np.ndarray) -> None:
-        """Add the change to the sources of ``out``, channel × time, and put the rebuilt channels in."""
+    def _change(
+        self, x: np.ndarray, ecg: np.ndarray | None, first: int, wanted: slice, tally: Tally
+    ) -> np.ndarray:
+        """Return what to add to the wanted rows of an unbroken stretch, which is used up."""
+        found, sfreq = self.artifacts, self.sfreq
+        change = np.zeros(x[wanted].shape)
+        if "electrodes" in self.stages:
+            change -= x[wanted]
+            tally.marks += self.fill_dropouts(x, x)
+            change += x[wanted]
+        drift = found.drift.of(x, sfreq, first)
+        if found.lines:
+            hum = mains.hum(found.lines, x, sfreq, first)
+            x -= hum
+            if "mains" in self.stages:
+                change -= hum[wanted]
+                tally.hum += np.einsum("tc,tc->c", hum[wanted], hum[wanted])
+            del hum
+        x -= drift
+        if found.eyes and "eyes" in self.stages:
+            change -= found.eyes.in_drift(drift[wanted] - found.offsets, found.usual) @ found.eyes.loads.T
+        del drift
+        if self.heart:
+            beats = self.heart.beats(x, ecg)
+            self.heart.subtract(x, beats)
+            if "heart" in self.stages:
+                near = beats[
+                    (beats > wanted.start - len(self.heart.beat))
+                    & (beats < wanted.stop + len(self.heart.beat))
+                ]
+                self.heart.subtract(change, near - wanted.start)
+                tally.beats += int(np.count_nonzero((beats >= wanted.start) & (beats < wanted.stop)))
+        self._subtract_parts(x, first, wanted, change, tally.marks)
+        return change
+
+    def _subtract_parts(
+        self, x: np.ndarray, first: int, wanted: slice, change: np.ndarray, marks: list[Mark]
+    ) -> None:
+        """Search the frames that hold the wanted rows. Their grid is tied to the start of the stretch."""
+        found, length, hop = self.artifacts, self.length, self.length // 2
+        start, stop = (
+            wanted.start - (first + wanted.start) % hop - hop,
+            wanted.stop + -(first + wanted.stop) % hop + hop,
+        )
+        window = stft.sine_window(length)
+        spectra = spectra_of(stft.mirrored(x, start, stop), length, self.sfreq)
+        for part in found.parts(spectra, window, self.sfreq):
+            removed, row = self.removes(part.label), start + part.frame * hop
+            if removed:
+                series = _overlapped(part.waves * window[:, None, None])
+                low, high = max(row, wanted.start), min(row + len(series), wanted.stop)
+                series = series[low - row : high - row]
+                change[low - wanted.start : high - wanted.start] -= series @ part.loads.T
+            if part.label == EYES and removed and found.eyes:
+                own = eye_marks(series, found.eyes.labels, part.loads, found.usual)
+                marks += [mark._replace(start=mark.start + low, stop=mark.stop + low) for mark in own]
+            elif part.label not in (EYES, STEADY_MUSCLE) and (removed or part.label not in SWITCHES):
+                marks += burst_marks(part, row, window, found.usual, self.sfreq)
+
+    def write(self, change: np.ndarray, rebuilt: np.ndarray, out: np.ndarray) -> None:
+        """Add the change to the sources of ``out``, and put in the channels that were rebuilt before it."""
+        rebuilt = rebuilt + change @ self.weights.T
         if self.averaged is not None:
             targets = self.targets[self.averaged]
-            given = np.nan_to_num(out[targets] * self.scale[targets, None])
-            total = sum((out[column] * self.scale[column] for column in self.sources), given.sum(axis=0))
-            gained = change.sum(axis=0) + (rebuilt[self.averaged] - given).sum(axis=0)
-            count = len(change) + len(targets)
+            given = np.nan_to_num(out[:, targets] * self.scale[targets])
+            total = out[:, self.sources] @ self.scale[self.sources] + given.sum(axis=1)
+            gained = change.sum(axis=1) + (rebuilt[:, self.averaged] - given).sum(axis=1)
+            count = change.shape[1] + len(targets)
             # Beside a gap the total is NaN, and the reference is taken to hold.
-            shift = np.where(np.abs(total) >= count * self.balance, 0, gained / count)
+            shift = np.where(np.abs(total) >= count * self.balance, 0, gained / count)[:, None]
             change -= shift
             rebuilt -= shift
-        for column, values in zip(self.sources, change, strict=True):
-            out[column] += values / self.scale[column]
-        out[self.targets] = rebuilt / self.scale[self.targets, None]
+        change /= self.scale[self.sources]
+        out[:, as_slice(self.sources)] += change
+        out[:, self.targets] = rebuilt / self.scale[self.targets]
+
+
+def _overlapped(frames: np.ndarray) -> np.ndarray:
+    """Add up row × frame × source frames that overlap by half."""
+    hop, count = len(frames) // 2, frames.shape[2]
+    series = np.zeros((frames.shape[1] + 1, hop, count))
+    series[:-1] = frames[:hop].transpose(1, 0, 2)
+    series[1:] += frames[hop:].transpose(1, 0, 2)
+    return series.reshape(-1, count)

@@ -8,19 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.errors import InputError, listing
-from ...base.spans import chop, complement
+from ...base.spans import Span, chop, complement, spread
+from ...base.threads import parallel
 from ...io.formats.si import in_volts
 from ...recording import Recording
 from ...recording.census import fit_columns, refuse_infinite, take_census
 from ...recording.recording import SENSOR
-from ...recording.subsample import LARGE
+from ...recording.source import as_slice
+from ...recording.subsample import LARGE, subsample_rows
 from .channels import MOST_MISSING
-from .gaps import bridge, dropouts
+from .gaps import LONGEST_BRIDGE, SHORTEST_DROPOUT, bridge, standstills
 
-# Ten minutes hold enough blinks and quiet frames. Dense, fast recordings get a minute, if that fits 128 MB.
-MOST_SECONDS, WANTED_SECONDS = 600, 60
+# Ten minutes hold enough blinks and quiet frames.
+MOST_SECONDS = 600
+# Faster recordings are fitted on means of a few rows, at this rate in Hz or up to twice it.
+FIT_RATE = 250
 # The subsample of a long recording comes in this many pieces, each at least this long in seconds.
-PIECES, PIECE_SECONDS = 24, 4
+PIECES, PIECE_SECONDS = 24, 6
 # Shorter stretches cannot part hum from its neighbours, and less in all cannot show what is usual.
 SHORTEST_STRETCH, LEAST_SECONDS = 1.0, 4
 # Under this rate in Hz there is no band for muscle, and the data is hardly EEG.
@@ -28,7 +32,8 @@ LOWEST_RATE = 50
 
 # Under an average reference the channels' mean is rounding error; otherwise it is over 5% of a channel.
 AVERAGE_SIZE = 0.01
-_PIECE_VALUES = 2**21
+# Sessions differ in size by a factor of ten or so, with mains; units differ by a thousand.
+OTHER_UNIT = 200
 
 
 def eeg_columns(recording: Recording) -> np.ndarray:
@@ -72,6 +77,20 @@ class Glance(NamedTuple):
     average: bool
 
 
+def usual_step(block: np.ndarray) -> float:
+    """Return the median channel's mean step between rows, or 0 if none moves."""
+    sizes = np.abs(np.diff(block, axis=0)).mean(axis=0)
+    return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
+
+
+def check_size(step: float, fitted: float) -> None:
+    if step and fitted and not 1 / OTHER_UNIT < step / fitted < OTHER_UNIT:
+        raise InputError(
+            f"The data is {step / fitted:.1g} times the size of what the cleaner was fitted on, "
+            "so its unit must differ. Convert it, or fit a cleaner on it."
+        )
+
+
 def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> Glance:
     second = round(recording.sfreq or 1)
     blocks = [block for _, block in recording.excerpts(columns, second // 2, 4 * second * len(columns))]
@@ -95,59 +114,84 @@ def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> Glan
 
 @dataclass
 class Sample:
-    """Unbroken pieces, channel × time, of the EEG and EOG channels. The stages clean them in place."""
+    """Unbroken pieces, time × channel, of the EEG and then of the EOG and ECG channels. All are under 1."""
 
-    eeg: list[np.ndarray]
-    eog: list[np.ndarray]
-    #: What the EEG was multiplied by, to be under 1.
+    sfreq: float
+    pieces: list[np.ndarray]
+    #: What each channel was multiplied by.
     scale: np.ndarray
-    #: The EEG channels that are too often missing. They hold zeros.
+    #: The channels that are too often missing. They hold zeros.
     absent: np.ndarray
 
 
-def take_sample(recording: Recording, columns: np.ndarray, sfreq: float) -> Sample:
-    names, count = recording.channels, len(columns)
-    eog = [i for i, kind in enumerate(recording.kinds) if kind == "eog" and names[i] not in recording.bads]
-    wanted = np.concatenate([columns, np.array(eog, int)])
-    values = np.clip(WANTED_SECONDS * sfreq * len(wanted), LARGE, 2 * LARGE)
-    rows = int(min(values // len(wanted), MOST_SECONDS * sfreq))
-    excerpts = recording.excerpts(
-        wanted, max(rows // PIECES, round(PIECE_SECONDS * sfreq)), rows * len(wanted)
-    )
-    longest = max(_PIECE_VALUES // len(wanted), round(2 * PIECE_SECONDS * sfreq))
-    blocks = []
-    while excerpts:
-        block = excerpts.pop(0)[1]
-        blocks += [np.array(block[a:b].T, np.float64, order="C") for a, b in chop([(0, len(block))], longest)]
+def _means(recording: Recording, columns: np.ndarray, span: Span, step: int) -> np.ndarray:
+    """Return the means of every ``step`` rows of a span, reading a block at a time."""
+    count = (span[1] - span[0]) // step
+    out = np.empty((count, len(columns)))
+    for low, high in chop([(0, count)], max(recording.source.block_rows // step, 1)):
+        block = recording.source.read(span[0] + low * step, span[0] + high * step)[:, as_slice(columns)]
+        with np.errstate(invalid="ignore"):
+            out[low:high] = block[::step]
+            for offset in range(1, step):
+                out[low:high] += block[offset::step]
+    return out / step if step > 1 else out
 
-    peaks = np.max([np.maximum(block.max(axis=1), -block.min(axis=1)) for block in blocks], axis=0)
-    missing = np.zeros(len(wanted))
-    if not np.isfinite(peaks).all():
-        peaks = np.fmax.reduce([np.fmax.reduce(np.abs(block), axis=1, initial=0) for block in blocks])
-        refuse_infinite(peaks[None, :count], [names[column] for column in columns])
-        missing = np.hstack([np.isnan(block) for block in blocks]).mean(axis=1)
-        if (missing[:count] == 1).any():
-            take_census(recording, columns)
-        missing -= np.median(missing[:count])
-    absent = (missing > MOST_MISSING) | np.isinf(peaks)
-    absent[count:] |= missing[count:] > 0
-    gains = gains_of(recording, columns)
-    peaks[:count] = (peaks[:count] * gains).max()
-    scale = np.ldexp(np.concatenate([gains, np.ones(len(eog))]), -np.frexp(peaks)[1])
 
+def read_pieces(
+    recording: Recording, columns: np.ndarray, rate: float, size: int
+) -> tuple[list[np.ndarray], float]:
+    """Return an even subsample of ``size`` values, and its rate, which is lowered towards ``rate``."""
+    sfreq = check_rate(recording)
+    step = max(int(sfreq // rate), 1)
+    rows = int(min(step * subsample_rows(len(columns), size), MOST_SECONDS * sfreq))
+    spans = spread(recording.segments, rows, max(rows // PIECES, round(PIECE_SECONDS * sfreq)))
+    blocks = parallel(lambda span: _means(recording, columns, span, step), spans)
+    return [block for block in blocks if len(block)], sfreq / step
+
+
+def unbroken(blocks: list[np.ndarray], count: int, sfreq: float) -> list[np.ndarray]:
+    """Cut out the gaps of these blocks, and the spans in which their first ``count`` channels stand still."""
     pieces = []
     for block in blocks:
-        block[absent] = 0
-        block *= scale[:, None]
-        usable = complement([*bridge(block, sfreq), *dropouts(block[:count], sfreq)], block.shape[1])
-        pieces += [
-            block[:, start:stop] for start, stop in usable if stop - start >= SHORTEST_STRETCH * sfreq - 1
-        ]
-    seconds = sum(piece.shape[1] for piece in pieces) / sfreq
+        holes = bridge(block, LONGEST_BRIDGE * sfreq) + standstills(
+            block[:, :count], SHORTEST_DROPOUT * sfreq
+        )
+        spans = complement(holes, len(block))
+        pieces += [block[a:b] for a, b in spans if b - a >= SHORTEST_STRETCH * sfreq - 1]
+    return pieces
+
+
+def take_sample(recording: Recording, columns: np.ndarray, witnesses: np.ndarray) -> Sample:
+    """Return the subsample of these EEG channels and these EOG and ECG channels."""
+    count, wanted = len(columns), np.concatenate([columns, witnesses])
+    blocks, sfreq = read_pieces(recording, wanted, FIT_RATE, LARGE)
+    peaks = np.max(
+        [np.zeros(len(wanted)), *(np.maximum(b.max(axis=0), -b.min(axis=0)) for b in blocks)], axis=0
+    )
+    missing = np.zeros(len(wanted))
+    if not np.isfinite(peaks).all():
+        peaks = np.fmax.reduce([np.fmax.reduce(np.abs(block), axis=0, initial=0) for block in blocks])
+        missing = np.vstack([np.isnan(block) for block in blocks]).mean(axis=0)
+        unmarked = np.flatnonzero([recording.channels[column] not in recording.bads for column in columns])
+        refuse_infinite(peaks[None, unmarked], [recording.channels[column] for column in columns[unmarked]])
+        if (missing[unmarked] == 1).any():
+            take_census(recording, columns[unmarked])
+        missing -= np.median(missing[:count])
+    absent = (missing > MOST_MISSING) | np.isinf(peaks)
+    absent[count:] |= missing[count:] > MOST_MISSING / 10
+    gains = gains_of(recording, wanted)
+    if len(set(gains)) == 1:
+        gains[:count] = gains_of(recording, columns)
+    scale = np.ldexp(gains, -np.frexp((peaks * gains)[:count].max(where=~absent[:count], initial=0))[1])
+    for block in blocks:
+        block[:, absent] = 0
+        block *= scale
+    pieces = unbroken(blocks, count, sfreq)
+    seconds = sum(map(len, pieces)) / sfreq
     if seconds < LEAST_SECONDS:
         raise InputError(
             f"The data is too short to clean: it needs {LEAST_SECONDS} s of EEG in unbroken stretches of "
             f"{SHORTEST_STRETCH:g} s or more, and has {seconds:.3g} s outside bad spans, gaps and flat "
             "stretches. Clean the continuous recording, before cutting it into epochs or averaging."
         )
-    return Sample([p[:count] for p in pieces], [p[count:] for p in pieces], scale[:count], absent[:count])
+    return Sample(sfreq, pieces, scale, absent)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.errors import InputError
-from ...core.labels import Components, indices
+from ...core.labels import Components
 from ...decomposition.signals import score_recording
 from ...io.containers import is_many
 from ...io.mne_objects import to_mne
@@ -29,8 +29,8 @@ def one_recording(pca: Decomposition, x: Any) -> Recording:
 def scores_raw(pca: Decomposition, x: Any = None) -> Any:
     """Return the scores as an MNE Raw, which ``.plot()`` opens in MNE's browser.
 
-    Its channels are PC1, PC2, ..., of type misc, and it has the data's annotations. Epochs are laid end to
-    end. The scores of a large file are computed as they are read.
+    Its channels have the model's labels and the type misc, and it has the data's annotations. Epochs are
+    laid end to end. The scores of a large file are computed as they are read.
 
     Parameters
     ----------
@@ -75,7 +75,7 @@ def projectors(pca: Decomposition, components: Components) -> list[Any]:
 
     if pca.layout.given_names is None:
         raise InputError("Projectors go by channel name, and the fitted data had none. Fit on an MNE object.")
-    chosen, made = indices(components, pca.n_components), []
+    chosen, made = pca.indices(components), []
     kinds, names = np.array(pca.layout.kinds), np.array(pca.channels)
     for kind in dict.fromkeys(pca.layout.kinds):
         members = kinds == kind

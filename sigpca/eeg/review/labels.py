@@ -1,6 +1,6 @@
-"""Suggest what a component is. Each rule returns its evidence in words, or None.
+"""Suggest what a component is, on the evidence that the cleaner removes by.
 
-The thresholds were set on simulated EEG and on public recordings of EEG and MEG.
+Each rule returns its evidence in words, or None.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..clean import evidence
+from ..clean.cap import LONE_SHARE, lone_share
 from .sample import Sample, Sensors
 
 # Power under this frequency in Hz is drift, and would hide all else in unfiltered data.
@@ -19,38 +21,14 @@ DRIFT_HZ = 1
 MOST = 0.5
 # Hum lies within this many Hz of a multiple of the mains frequency, and this far over its neighbours.
 LINE_HZ, LINE_HEIGHT = 1.5, 4
-# Eyes move in this band. An EOG channel vouches for a score that follows it this closely there.
-EYE_BAND, EYE_CORRELATION = (1, 10), 0.7
-# In an eye's map, the channels within 60° of the nose have this many times the power of the others.
-FRONT, FRONT_RATIO = 0.5, 5
-# A blink peaks this far forward, as a share of the foremost electrode: at Fp or AF, but not at F3.
-FOREHEAD = 0.87
-# A glance peaks this far to one side, and has at least this share of that, reversed, on the other.
-SIDE, OPPOSITE = 0.3, 0.3
-# Blinks and glances lie mostly under this many Hz, and stand out from the rest of the score by this many
-# robust standard deviations. Gaussian noise reaches 3.3.
-SLOW_HZ, EYE_PEAKS = 5, 5
-# The QRS complex lies in this band. Beats come at 40 to 180 a minute, ...
-HEART_BAND, BEAT_SECONDS = (8, 35), (1 / 3, 1.5)
-# ... this many standard deviations high, with this share of their intervals within a fifth of the usual one.
-BEAT_HEIGHT, STEADY_SHARE, FEWEST_BEATS = 4, 0.7, 8
-# Without an ECG channel to vouch for them, beats must be this far apart: 120 a minute at most.
-RESTING_SECONDS = 0.5
+# Eyes move in this band, and the QRS complex lies in the next.
+EYE_BAND, HEART_BAND = (0.5, 12), (8, 35)
 # The average beat explains this share of the power; less than most, since beats vary and are brief.
 BEAT_SHARE = 0.3
-# An ECG channel that the score follows this closely vouches for beats that are not steady.
-HEART_CORRELATION = 0.7
-# The brain's power falls with frequency, and muscle's lies above this many Hz.
-MUSCLE_HZ = 20
-# Sensor noise is as broad, but steady: its loudest half-seconds have under this multiple of the usual power.
+# Muscle comes in bursts if its loudest half-seconds have this multiple of the usual power.
 MUSCLE_BURSTS = 3
-# One channel holds this share of the load. With few channels, brain sources look like that too.
-LONE_SHARE, FEWEST_CHANNELS = 0.7, 8
-
-
-def _spread(x: np.ndarray) -> float:
-    """Return the standard deviation of the Gaussian part of a series whose centre is zero."""
-    return float(np.median(np.abs(x))) / 0.6745 or np.inf
+# With fewer channels, brain sources lie on one channel too.
+FEWEST_CHANNELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +51,8 @@ class Labeller:
         if not self._powers[index].any():
             return "", "no activity above 1 Hz"
         for name, rule in rules.items():
-            if evidence := rule(index):
-                return name, evidence
+            if words := rule(index):
+                return name, words
         return "", "no clear sign of an artifact"
 
     @cached_property
@@ -89,9 +67,13 @@ class Labeller:
         hz = self.sample.spectrum[0]
         return np.abs(hz - mains * np.maximum(np.round(hz / mains), 1))
 
+    @cached_property
+    def _beside_hum(self) -> np.ndarray:
+        return np.minimum(self._off_line(50), self._off_line(60)) > LINE_HZ
+
     def _share(self, index: int, band: np.ndarray) -> float:
         """Return a band's share of the power, hum aside."""
-        power = self._powers[index] * (np.minimum(self._off_line(50), self._off_line(60)) > LINE_HZ)
+        power = self._powers[index] * self._beside_hum
         return float(power[band].sum() / (power.sum() or 1))
 
     @cached_property
@@ -126,32 +108,15 @@ class Labeller:
         return f"{share:.0%} of its power is at {mains} Hz and its harmonics"
 
     def _heart(self, index: int) -> str | None:
-        from scipy.signal import find_peaks
-
-        sfreq, series = self.sample.sfreq, np.hstack([piece[index] for piece in self._sharp])
-        longest = max(round(BEAT_SECONDS[1] * sfreq), 1)
-        if len(series) < 2 * longest:
-            return None
-        # Every stretch of that length holds a beat, so the usual stretch's peak is a beat's height.
-        height = np.median(
-            np.abs(series[: len(series) // longest * longest]).reshape(-1, longest).max(axis=1)
-        )
-        if height < BEAT_HEIGHT * _spread(series):
-            return None
-        apart = max(BEAT_SECONDS[0] * sfreq, 1)
-        # All beats point one way, or the R wave of one would be lined up with the S wave of another.
-        sign = np.sign(np.sum(np.clip(series / height, -1, 1) ** 3))
-        beats = [find_peaks(sign * piece[index], 0.6 * height, distance=apart)[0] for piece in self._sharp]
-        intervals = np.concatenate([np.diff(rows) for rows in beats]) / sfreq
-        if len(intervals) < FEWEST_BEATS or (usual := np.median(intervals)) > BEAT_SECONDS[1]:
-            return None
-        share = self._locked(index, beats, max(round(usual * sfreq / 2), 1))
-        evidence = f"sharp beats, {60 / usual:.0f} a minute, make {share:.0%} of its power"
+        sfreq, pieces = self.sample.sfreq, [piece[index] for piece in self._sharp]
         correlation, words = self._witness("ecg", np.hstack(self._sharp), index)
-        if correlation >= HEART_CORRELATION and share >= BEAT_SHARE:
-            return f"{evidence}; {words}"
-        steady = np.mean(np.abs(intervals / usual - 1) < 0.2) >= STEADY_SHARE and usual >= RESTING_SECONDS
-        return f"regular {evidence}" if steady and share >= BEAT_SHARE else None
+        vouched = correlation >= evidence.CORRELATION
+        if (beats := evidence.beats_in(pieces, sfreq, steady=not vouched)) is None:
+            return None
+        usual = np.median(np.concatenate([np.diff(rows) for rows in beats])) / sfreq
+        share = self._locked(index, beats, max(round(usual * sfreq / 2), 1))
+        found = f"sharp beats, {60 / usual:.0f} a minute, make {share:.0%} of its power"
+        return None if share < BEAT_SHARE else f"{found}; {words}" if vouched else f"regular {found}"
 
     def _locked(self, index: int, beats: list[np.ndarray], reach: int) -> float:
         """Return the share of the power within ``reach`` rows of the beats that their average explains."""
@@ -163,62 +128,53 @@ class Labeller:
 
     def _map(self, index: int) -> str | None:
         """Say how the map looks like the eyes', if it does."""
-        if not self.sensors:
-            return None
-        group = max(self.sensors, key=lambda group: np.linalg.norm(self.patterns[index, group.rows]))
-        load, (right, ahead) = self.patterns[index, group.rows], group.directions.T
-        front = ahead > FRONT
-        if front.all() or not front.any():
-            return None
-        if group.kind == "eeg":
-            # The median stands in for the reference, which would otherwise spread an eye over the head.
-            load = load - np.median(load[~front])
-        if np.mean(load[front] ** 2) <= FRONT_RATIO * np.mean(load[~front] ** 2):
-            return None
-        top = np.abs(load).argmax()
-        across = (ahead > 0) & (right * np.sign(right[top]) < -SIDE)
-        if abs(right[top]) > SIDE and (load[across] / load[top]).min(initial=0) < -OPPOSITE:
-            return "left against right at the front"
-        return (
-            "strongest at the front" if group.kind != "eeg" or ahead[top] > FOREHEAD * ahead.max() else None
-        )
+        for group in self.sensors:
+            if label := group.kind == "eeg" and group.cap.eye_label(self.patterns[index, group.rows]):
+                return "strongest at the front" if label == "blink" else "left against right at the front"
+            if group.kind != "eeg" and group.in_front(self.patterns[index, group.rows]):
+                return "strongest at the front"
+        return None
 
     def _eye(self, index: int) -> str | None:
-        slow = self._share(index, self.sample.spectrum[0] < SLOW_HZ)
-        if slow < MOST:
+        hz, sfreq = self.sample.spectrum[0], self.sample.sfreq
+        if hz[-1] < evidence.MUSCLE_HZ or hz[1] > DRIFT_HZ:
             return None
+        pulses, one_sided = evidence.pulses_in(self._slow[index], sfreq, 0)
+        if one_sided:
+            behaviour = f"{len(pulses)} pulses like blinks"
+        elif evidence.eye_spectrum(hz, self._powers[index]):
+            behaviour = f"{self._share(index, hz < 5):.0%} of its power is under 5 Hz"
+        else:
+            return None
+        # Behaviour is too little: the brain has slow waves too.
         correlation, words = self._witness("eog", self._slow, index)
-        swings = np.quantile(np.abs(self._slow[index]), 0.999) >= EYE_PEAKS * _spread(self._slow[index])
-        signs = [
-            words if correlation >= EYE_CORRELATION else None,
-            self._map(index),
-            f"large swings, with {slow:.0%} of its power under {SLOW_HZ} Hz" if swings else None,
-        ]
-        # One sign is too few: an EOG channel shares the EEG's reference, and the brain has a front too.
-        found = [sign for sign in signs if sign]
-        lone = not signs[0] and self._one_channel(index)
-        return "; ".join(found[:2]) if len(found) >= 2 and not lone else None
+        if correlation >= evidence.CORRELATION:
+            return f"{words}; {self._map(index) or behaviour}"
+        place = None if self._one_channel(index) else self._map(index)
+        return place and f"{place}; {behaviour}"
 
     def _one_channel(self, index: int) -> str | None:
-        shares = self.patterns[index] ** 2
-        if len(shares) < FEWEST_CHANNELS or shares.max() < LONE_SHARE:
+        load = self.patterns[index]
+        if len(load) < FEWEST_CHANNELS or (share := lone_share(load)) < LONE_SHARE:
             return None
-        return f"{self.names[shares.argmax()]} holds {shares.max():.0%} of its load"
+        return f"{self.names[np.abs(load - np.median(load)).argmax()]} holds {share:.0%} of its load"
 
     @cached_property
     def _fast(self) -> np.ndarray:
         """Series × half-second: the power in the muscle's band."""
-        power, step = np.hstack(self.sample.band(MUSCLE_HZ, 100)) ** 2, max(round(self.sample.sfreq / 2), 1)
+        power = np.hstack(self.sample.band(evidence.MUSCLE_HZ, evidence.HIGHEST_HZ)) ** 2
+        step = max(round(self.sample.sfreq / 2), 1)
         return np.add.reduceat(power, np.arange(0, power.shape[1], step), axis=1)
 
     def _muscle(self, index: int) -> str | None:
-        hz, power = self.sample.spectrum
-        share = self._share(index, hz >= MUSCLE_HZ)
-        if share < MOST:
+        hz, powers = self.sample.spectrum[0], self._powers
+        if hz[-1] < evidence.MUSCLE_HZ + 4 or hz[1] > DRIFT_HZ:
             return None
-        evidence = f"{share:.0%} of its power is above {MUSCLE_HZ} Hz"
-        if np.quantile(self._fast[index], 0.98) > MUSCLE_BURSTS * np.median(self._fast[index]):
-            return f"{evidence}, in bursts"
-        # A tense muscle is steady too, but unlike noise it has more power up there than lower down.
-        lower, upper = power[index, (hz >= 4) & (hz < 15)], power[index, (hz >= 25) & (hz < 70)]
-        return evidence if len(lower) and len(upper) and np.median(upper) > 1.5 * np.median(lower) else None
+        passed = self._beside_hum & (hz <= evidence.passband_end(hz, np.median(powers, axis=0)))
+        level = evidence.muscle_level(hz[passed], powers[index, passed])
+        share = self._share(index, hz >= evidence.MUSCLE_HZ)
+        found = f"{share:.0%} of its power is above {evidence.MUSCLE_HZ} Hz"
+        bursting = np.quantile(self._fast[index], 0.98) > MUSCLE_BURSTS * np.median(self._fast[index])
+        if share < MOST or level < (evidence.LEVEL if bursting else evidence.STEADY_LEVEL):
+            return None
+        return f"{found}, in bursts" if bursting else found

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.errors import InputError, counted, listing
 from ...base.summary import Summarised, Summary, Table
-from ...core.labels import Components, indices
+from ...core.labels import Components
 from ...recording import Recording
 from .exports import one_recording
 from .labels import Labeller
@@ -30,7 +30,7 @@ class Review(Summarised):
     Attributes
     ----------
     components : list of str
-        "PC1", "PC2", ...
+        "PC1", "PC2", ..., or after ICA "IC1", "IC2", ...
     labels : list of str
         For each: "eye", "heart", "mains", "muscle", "one channel", or "" where no rule holds.
     evidence : list of str
@@ -101,9 +101,8 @@ def review_components(pca: Decomposition, x: Any = None, components: Components 
     >>> len(sigpca.eeg.review_components(pca).find("eye"))
     1
     """
-    chosen = indices(
-        range(min(pca.n_components, DEFAULT_COMPONENTS)) if components is None else components,
-        pca.n_components,
+    chosen = pca.indices(
+        range(min(pca.n_components, DEFAULT_COMPONENTS)) if components is None else components
     )
     if not len(chosen):
         raise InputError(

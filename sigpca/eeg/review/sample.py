@@ -12,9 +12,11 @@ from ...base.errors import InputError
 from ...base.spans import Span, chop, runs, spread
 from ...decomposition import signals
 from ...io.matching import ABSENT
+from ...io.mne_log import quiet
 from ...io.mne_objects import MneOrigin
 from ...io.positions import electrode_info
 from ...recording import Recording
+from ..clean.cap import Cap
 
 if TYPE_CHECKING:
     from ...decomposition import Decomposition
@@ -111,14 +113,20 @@ class Sensors:
     info: Any
 
     @cached_property
-    def directions(self) -> np.ndarray:
-        """Channel × 2: how far to the right and to the front each lies, from -1 to 1."""
-        places = np.array([channel["loc"][:3] for channel in self.info["chs"]]) - HEAD_CENTRE[self.kind]
-        return (places / np.linalg.norm(places, axis=1, keepdims=True))[:, :2]
+    def cap(self) -> Cap:
+        return Cap(np.array([channel["loc"][:3] for channel in self.info["chs"]]))
+
+    def in_front(self, load: np.ndarray) -> bool:
+        """Tell whether a map of MEG sensors lies at the front. Their places are about the helmet's centre."""
+        places = self.cap.positions
+        front = places[:, 1] > FRONT * np.linalg.norm(places, axis=1)
+        return 0 < front.sum() < len(front) and np.mean(load[front] ** 2) > FRONT_RATIO * np.mean(
+            load[~front] ** 2
+        )
 
 
-# In metres: in an MEG device's frame, and in MNE's head frame.
-HEAD_CENTRE = {"mag": (0, 0, 0), "grad": (0, 0, 0), "eeg": (0, 0.015, 0.045)}
+# In an eye's map, the MEG sensors within 60° of the nose have this many times the power of the others.
+FRONT, FRONT_RATIO = 0.5, 5
 # Fewer places than this make no map.
 FEWEST_PLACES = 4
 
@@ -137,7 +145,8 @@ def placed_sensors(pca: Decomposition, recording: Recording) -> list[Sensors]:
         elif kind in ("mag", "grad") and len(rows) and isinstance(recording.origin, MneOrigin):
             whole = recording.origin.template.info
             picks = [whole["ch_names"].index(recording.channels[column]) for column in columns[rows]]
-            info = mne.pick_info(whole, picks, verbose="error")
+            with quiet():
+                info = mne.pick_info(whole, picks)
         if info is not None:
             places = np.array([channel["loc"][:3] for channel in info["chs"]])
             placed = np.isfinite(places).all(axis=1) & places.any(axis=1)
@@ -145,7 +154,8 @@ def placed_sensors(pca: Decomposition, recording: Recording) -> list[Sensors]:
                 # Two names for one electrode, such as T3 and T7, cannot both be drawn.
                 placed &= np.isin(np.arange(len(rows)), np.unique(places, axis=0, return_index=True)[1])
             if placed.sum() >= FEWEST_PLACES:
-                info = mne.pick_info(info, np.flatnonzero(placed), verbose="error")
+                with quiet():
+                    info = mne.pick_info(info, np.flatnonzero(placed))
                 groups.append(Sensors(kind if kind in ("mag", "grad") else "eeg", rows[placed], info))
     return groups
 

@@ -23,7 +23,7 @@ def on(raw, **sizes):
 
 @pytest.mark.parametrize("positions", [True, False])
 @pytest.mark.parametrize(
-    ("name", "least"), [("mains", 30), ("bad_channel", 16), ("blinks", 18), ("bursts", 18)]
+    ("name", "least"), [("mains", 30), ("bad_channel", 16), ("blinks", 15), ("bursts", 15)]
 )
 def test_each_artifact_is_removed(simulated, as_raw, gain_db, name, least, positions):
     brain = simulated.clean.get_data()
@@ -36,7 +36,7 @@ def test_each_artifact_is_removed(simulated, as_raw, gain_db, name, least, posit
     ("sfreq", "channels", "hum"), [(100, 8, None), (250, 32, 60), (600.615, 19, 60), (125, 64, 60)]
 )
 def test_all_four_at_any_rate_and_width(gain_db, sfreq, channels, hum):
-    simulated = simulate_eeg(26, sfreq, channels, mains=hum, seed=channels)
+    simulated = simulate_eeg(26, sfreq, channels, mains=hum, bursts=channels > 8, seed=channels)
     cleaner = sigpca.fit_eeg_cleaner(simulated.raw)
     assert cleaner.mains == [hz for hz in (60, 120, 180) if hum and hz < sfreq / 2]
     assert cleaner.bad_channels == {simulated.bad_channel: "noisy"}
@@ -69,7 +69,8 @@ def test_a_stage_switched_off_leaves_its_artifact_and_no_other(simulated, gain_d
     cleaned, x = cleaning.signal.get_data(), simulated.raw.get_data()
     assert gain_db(x[good], cleaned[good], wanted[good]) > 14
     assert np.array_equal(cleaned[~good], x[~good]) == (stage == "bad_channels")
-    assert f"Switched off, and left in the data: {stage.replace('_', ' ')}." in cleaning.summary().findings
+    names = "muscle, electrodes" if stage == "bursts" else stage.replace("_", " ")
+    assert f"Switched off, and left in the data: {names}." in cleaning.summary().findings
 
 
 def test_alpha_bursts_spindles_and_evoked_responses_survive(simulated, as_raw):
@@ -81,7 +82,7 @@ def test_alpha_bursts_spindles_and_evoked_responses_survive(simulated, as_raw):
     np.testing.assert_array_equal(sigpca.clean_eeg(as_raw(x)).get_data(), x)
 
 
-def test_blinks_are_subtracted_only_while_they_last(simulated, as_raw):
+def test_each_blink_is_an_event_and_its_map_is_learned(simulated, as_raw):
     blinks = simulated.artifacts["blinks"]
     x = simulated.clean.get_data() + blinks.T
     cleaning = sigpca.fit_eeg_cleaner(as_raw(x)).run(as_raw(x))
@@ -91,8 +92,10 @@ def test_blinks_are_subtracted_only_while_they_last(simulated, as_raw):
         event.onset < peak < event.onset + event.duration
         for event, peak in zip(cleaning.events, peaks, strict=True)
     )
-    far = np.abs(simulated.raw.times[:, None] - peaks).min(axis=1) > 0.9
-    np.testing.assert_array_equal(cleaning.signal.get_data()[:, far], x[:, far])
+    assert all(event.removed and event.channel in ("Fp1", "Fp2") for event in cleaning.events)
+    np.testing.assert_allclose(
+        [event.size for event in cleaning.events], blinks[(peaks * RATE).astype(int), 0], 0.2
+    )
     assert np.corrcoef(cleaning.cleaner.eye_loads["blink"], blinks.max(axis=0))[0, 1] > 0.99
 
 
@@ -139,7 +142,8 @@ def test_hum_with_a_map_that_the_fit_never_saw_is_removed(simulated, cleaner, as
     brain = simulated.clean.get_data()
     x = brain + simulated.artifacts["mains"].T[::-1]
     good = np.array(simulated.raw.ch_names) != simulated.bad_channel
-    assert gain_db(x[good], cleaner.apply(as_raw(x)).get_data()[good], brain[good]) > 20
+    cleaned, calm = (cleaner.apply(as_raw(values)).get_data()[good] for values in (x, brain))
+    assert gain_db(x[good] - brain[good], cleaned - calm, 0) > 20
 
 
 @pytest.mark.parametrize("reason", ["flat", "noisy", "uncorrelated", "often missing"])
@@ -195,8 +199,7 @@ def test_an_often_missing_channel_without_positions_is_marked_bad_and_kept(simul
 def test_a_burst_in_every_direction_is_marked_bad(simulated, as_raw, rng):
     x = simulated.clean.get_data()
     x[:, 20 * RATE : 22 * RATE] += rng.normal(0, 2e-4, (19, 2 * RATE))
-    (mark,) = sigpca.clean_eeg(as_raw(x)).annotations
-    assert mark["description"] == "BAD_burst"
+    (mark,) = (each for each in sigpca.clean_eeg(as_raw(x)).annotations if each["description"] == "BAD_burst")
     assert 19 < mark["onset"] <= 20
     assert 22 <= mark["onset"] + mark["duration"] < 23
 

@@ -91,7 +91,7 @@ def test_cropped_data_keeps_its_annotations_projectors_and_montage(simulated):
         raw.get_montage(),
         1,
     )
-    added = result.annotations.description == "BAD_flat"
+    added = result.annotations.description != "stimulus"
     np.testing.assert_array_equal(result.annotations.onset[~added], raw.annotations.onset)
     assert np.isnan(result.get_data(reject_by_annotation="NaN")[0]).nonzero()[0].tolist() == [
         *range(10 * RATE, 12 * RATE)
@@ -166,8 +166,9 @@ def test_gaps_stay_gaps_and_do_not_spread(simulated, as_raw, gain_db, rng):
     result = sigpca.clean_eeg(as_raw(x))
     good = np.array(simulated.raw.ch_names) != simulated.bad_channel
     np.testing.assert_array_equal(np.isnan(result.get_data()[good]), np.isnan(x[good]))
-    assert list(result.annotations.description) == ["BAD_gap"] * 2
-    np.testing.assert_allclose(result.annotations.onset, [15, 30], atol=0.02)
+    bad = [mark for mark in result.annotations if mark["description"].startswith("BAD")]
+    assert [mark["description"] for mark in bad] == ["BAD_gap"] * 2
+    np.testing.assert_allclose([mark["onset"] for mark in bad], [15, 30], atol=0.02)
     after = result.get_data(reject_by_annotation="NaN")
     seen = np.isfinite(after + x)
     assert gain_db(x[seen], after[seen], brain[seen]) > 17
@@ -207,6 +208,7 @@ class OnDisk(Source):
 def test_the_result_does_not_depend_on_where_blocks_are_cut(simulated, cleaner, start, rows):
     x = simulated.raw.get_data().T
     x[2000:2100], x[3000:3005, 3], x[3500:3540] = np.nan, np.nan, 0
+    x[500:600, 5] = x[1000:1400, 6] = 0
     streamed = cleaner.apply(sigpca.Recording(OnDisk(x), sfreq=RATE))
     stop = min(start + rows, len(x))
     whole = cleaner.apply(x)

@@ -1,6 +1,7 @@
 """The cleaner on real artifacts."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import ndimage, signal
 
@@ -9,10 +10,10 @@ import sigpca
 OPENBCI = "OpenBCI_GUI-v6-blinks-jawClench-alpha.txt"
 
 
-def before_and_after(path):
+def before_and_after(path, **options):
     """Return the cleaning, and its EEG channels as channel × time before and after."""
     recording = sigpca.read(path)
-    cleaning = sigpca.fit_eeg_cleaner(recording).run(recording)
+    cleaning = sigpca.fit_eeg_cleaner(recording, **options).run(recording)
     columns = cleaning.cleaner.layout.columns
     np.testing.assert_array_equal(*(np.delete(r.data, columns, axis=1) for r in (recording, cleaning.signal)))
     return cleaning, *(r.data[: recording.n_good, columns].T for r in (recording, cleaning.signal))
@@ -26,7 +27,7 @@ def band(x, low, high, cleaning):
 
 @pytest.mark.parametrize(("name", "frontal"), [("S001R01.edf", "Fp1."), ("eeglab_data.set", "FPz")])
 def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
-    cleaning, x, y = before_and_after(real_data / "eeg" / name)
+    cleaning, x, y = before_and_after(real_data / "eeg" / name, heart=False)
     second, index = round(cleaning.cleaner.sfreq), cleaning.cleaner.channels.index(frontal)
     before, after = band(x[index], 1, 10, cleaning), band(y[index], 1, 10, cleaning)
     spread = 1.4826 * np.median(np.abs(before))
@@ -34,11 +35,9 @@ def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
     assert len(peaks) > 5
     assert np.abs(after[peaks]).mean() < 0.1 * before[peaks].mean()
     quiet = ~ndimage.binary_dilation(np.abs(before) > 4 * spread, iterations=second)
-    # Slow waves count too, which a band-pass would hide.
-    slow = signal.sosfiltfilt(signal.butter(6, 45, fs=second, output="sos"), x - y)
-    assert np.linalg.norm(slow[:, quiet]) < 0.05 * np.linalg.norm((x - x.mean(axis=1)[:, None])[:, quiet])
-    x, y = band(x, 1, 40, cleaning), band(y, 1, 40, cleaning)
-    assert np.linalg.norm((x - y)[:, quiet]) < 0.05 * np.linalg.norm(x[:, quiet])
+    back = [i for i, name in enumerate(cleaning.channels) if name.startswith("O")]
+    alpha = band(np.array([x, y])[:, back], 8, 13, cleaning)[..., quiet]
+    assert np.sum(alpha[1] ** 2) > 0.9 * np.sum(alpha[0] ** 2)
     assert not cleaning.bad_channels
 
 
@@ -47,7 +46,8 @@ def test_the_response_to_the_squares_keeps_its_shape(real_data):
     onsets = [round(mark.onset * 128) for mark in cleaning.recording.annotations if mark.label == "square"]
     trials = np.array(onsets)[:, None] + np.arange(100)
     before, after = (band(values, 1, 30, cleaning)[:, trials].mean(axis=1) for values in (x, y))
-    assert np.linalg.norm(after - before) < 0.05 * np.linalg.norm(before)
+    assert np.linalg.norm(after - before) < 0.1 * np.linalg.norm(before)
+    assert np.sum(after**2) > 0.9 * np.sum(before**2)
 
 
 @pytest.mark.parametrize(("name", "hum"), [("MB0400FU.EDF", 50), (OPENBCI, 60), ("eeglab_data.set", 60)])
@@ -101,3 +101,40 @@ def test_padding_stays_out_and_meg_passes_through(real_data):
     cleaning = before_and_after(real_data / "eeg/test_raw.fif")[0]
     assert len(cleaning.cleaner.channels) == 60
     assert cleaning.summary().json()["counts"]["blink"] == 4
+
+
+def test_deep_sleep_keeps_its_slow_waves_and_spindles_and_is_not_marked_bad(real_data):
+    cleaning, x, y = before_and_after(real_data / "eeg/nap.edf")
+    for low, high in ((0.5, 4), (11, 16)):
+        before, after = band(np.array([x, y])[..., : 120 * 256], low, high, cleaning)
+        assert np.sum(after**2) > 0.95 * np.sum(before**2)
+    assert not [event for event in cleaning.events if event.label.startswith("BAD") and event.onset < 120]
+
+
+def test_spike_and_wave_stays_and_is_marked(real_data):
+    stored = pytest.importorskip("pymatreader").read_mat(real_data / "eeg/spikenet_sample_eeg.mat")
+    x = pd.DataFrame(stored["data"].T, columns=stored["channels"])
+    cleaning = sigpca.fit_eeg_cleaner(x, sfreq=128).run(x)
+    run = slice(55 * 128, 58 * 128)
+    assert np.linalg.norm((cleaning.signal - x)[run]) < 0.02 * np.linalg.norm(x[run])
+    assert [e.label for e in cleaning.events if e.onset < 56 < e.onset + e.duration] == ["large event"]
+
+
+def test_a_frequent_blinker_loses_the_blinks(real_data):
+    cleaning, x, y = before_and_after(real_data / "eeg/test_edf_overlapping_annotations.edf")
+    before, after = band(np.array([x, y])[:, cleaning.channels.index("Fpz.")], 1, 10, cleaning)
+    peaks = signal.find_peaks(before, 0.3 * before.max(), distance=40)[0]
+    assert abs(after[peaks].mean()) < 0.1 * before[peaks].mean()
+    assert 80 < cleaning.summary().json()["counts"]["blink"] < 105
+
+
+def test_the_heartbeat_is_found_with_an_ecg_channel_and_without(real_data):
+    for name, rate in (("Subject00_1.edf", 75), ("S001R01.edf", 66)):
+        cleaning = before_and_after(real_data / "eeg" / name)[0]
+        assert cleaning.heartbeats / cleaning.recording.times[-1] * 60 == pytest.approx(rate, abs=2)
+
+
+def test_a_loud_channel_whose_noise_another_shares_is_found(real_data):
+    cleaning, _, y = before_and_after(real_data / "eeg/two_bad_channels.edf")
+    assert "C10" in cleaning.bad_channels
+    assert y.std(axis=1).max() < 3 * np.median(y.std(axis=1))

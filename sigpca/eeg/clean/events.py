@@ -1,0 +1,137 @@
+"""What happened when: from the parts that the cleaner finds to the events that it reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...base.spans import runs
+from ...recording import Annotation
+from .bursts import UNEXPLAINED
+from .waves import MOMENT_SECONDS, Part, running_mean
+
+#: The labels of what is subtracted, and the switch that each belongs to.
+SWITCHES = {
+    "blink": "eyes",
+    "eye movement": "eyes",
+    "muscle": "muscle",
+    "electrode": "electrodes",
+    "movement": "electrodes",
+    "dropout": "electrodes",
+}
+# In usual sizes of a channel: an eye's event or an unexplained one is worth a mark from the first figure.
+# The second is 1 to 2 mV, which no brain makes.
+NOTABLE, IMPOSSIBLE = 4, 150
+# An event lasts while it has this share of its peak.
+TAIL = 0.15
+# The lids close for under this many seconds in a blink.
+LONGEST_BLINK = 1.0
+# Marks of one kind this many seconds apart are one event. Blinks are counted one by one.
+PAUSE = 0.25
+
+
+class Event(Annotation):
+    """Something that the cleaner found. It unpacks as ``onset, duration, label``.
+
+    Attributes
+    ----------
+    onset, duration : float
+        In seconds from the first row.
+    label : str
+        What it is.
+    size : float
+        Its peak on ``channel``, in that channel's unit, or 0 where there is no signal.
+    channel : str or None
+        Where it is largest.
+    removed : bool
+        Whether it was subtracted, and not only marked.
+    """
+
+    size: float
+    channel: str | None
+    removed: bool
+
+    def __new__(
+        cls,
+        onset: float,
+        duration: float,
+        label: str,
+        size: float = 0,
+        channel: str | None = None,
+        removed: bool = False,
+    ) -> Self:
+        event = super().__new__(cls, onset, duration, label)
+        event.size, event.channel, event.removed = size, channel, removed
+        return event
+
+
+class Mark(NamedTuple):
+    """Some rows of an event, with its peak there and the source channel that has it."""
+
+    label: str
+    start: int
+    stop: int
+    size: float = 0.0
+    channel: int = -1
+
+
+def burst_marks(part: Part, start: int, window: np.ndarray, usual: float, sfreq: float) -> Iterator[Mark]:
+    """Yield the marks of a burst in the middle half of its frame, which starts at this row."""
+    waves, hop = part.waves[:, 0], len(window) // 2
+    channel = int(np.argmax(part.loads**2 @ np.einsum("tk,tk->k", waves, waves)))
+    wave, middle = waves @ part.loads[channel], slice(hop // 2, hop // 2 + hop)
+    envelope = running_mean(wave**2, round(MOMENT_SECONDS * sfreq))
+    sizes = np.abs(wave / window)[middle]
+    for low, high in runs(envelope[middle] > TAIL**2 * envelope.max()):
+        size = float(sizes[low:high].max())
+        labels = [part.label] if part.label != UNEXPLAINED or size > NOTABLE * usual else []
+        if part.label == UNEXPLAINED and size > IMPOSSIBLE * usual:
+            labels = ["BAD_artifact"]
+        elif (
+            part.label != UNEXPLAINED and 2 * part.loads.shape[1] > len(part.loads) and size > NOTABLE * usual
+        ):
+            labels.append("BAD_burst")
+        yield from (
+            Mark(label, start + middle.start + low, start + middle.start + high, size, channel)
+            for label in labels
+        )
+
+
+def eye_marks(series: np.ndarray, labels: Iterable[str], loads: np.ndarray, usual: float) -> Iterator[Mark]:
+    """Yield the marks of the eyes, given their time × map series, which are 1 in a typical event."""
+    for label, values, load in zip(labels, series.T, loads.T, strict=True):
+        channel = int(np.abs(load).argmax())
+        sizes = (values if label == "blink" else np.abs(values)) * abs(load[channel])
+        for start, stop in runs(sizes > max(TAIL * abs(load[channel]), NOTABLE * usual / 2)):
+            yield Mark(label, start, stop, float(sizes[start:stop].max()), channel)
+
+
+def merged(marks: Iterable[Mark], usual: float, sfreq: float) -> list[Mark]:
+    """Join the marks of each event, and return the events in order of time."""
+    events: list[Mark] = []
+    for mark in sorted(marks):
+        pause = 0 if mark.label == "blink" or mark.label.startswith("BAD_") else PAUSE * sfreq
+        if events and events[-1].label == mark.label and mark.start <= events[-1].stop + pause:
+            last = events.pop()
+            larger = max(last, mark, key=lambda each: each.size)
+            mark = larger._replace(start=last.start, stop=max(last.stop, mark.stop))
+        events.append(mark)
+    events = [e for e in events if SWITCHES.get(e.label) != "eyes" or e.size > NOTABLE * usual]
+    events = [
+        e._replace(label="eye movement")
+        if e.label == "blink" and e.stop - e.start > LONGEST_BLINK * sfreq
+        else e
+        for e in events
+    ]
+    # A blink moves the eyeballs too.
+    starts, stops = np.array([(e.start, e.stop) for e in events if e.label == "blink"]).reshape(-1, 2).T
+
+    def in_blink(event: Mark) -> bool | np.bool_:
+        brief = event.stop - event.start <= LONGEST_BLINK * sfreq
+        return brief and np.searchsorted(starts, event.stop) > np.searchsorted(
+            stops, event.start - PAUSE * sfreq
+        )
+
+    return sorted((e for e in events if e.label != "eye movement" or not in_blink(e)), key=lambda e: e[1:3])
