@@ -80,7 +80,7 @@ class Guard:
             list(map(self._shared, squares, spreads.tolist())),
             self._sustained(squares, spreads),
         )
-        struck = sustained.any(axis=(0, 1)) | any(map(len, shared))
+        struck = np.asarray(sustained.any(axis=(0, 1)) | any(map(len, shared)))
         for values, limit in zip(squares, (limits**2).tolist(), strict=True):
             if values.max() > limit:
                 struck[np.flatnonzero(values > limit) % len(struck)] = True

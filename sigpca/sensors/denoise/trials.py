@@ -93,6 +93,7 @@ def fit_wavelets(pieces: list[np.ndarray], bands: BandFilter) -> WaveletFilter |
     weights = np.clip(second - first - (steady * change).sum(axis=0), 0, power) / power
     # A Wiener filter's error is the noise that it lets through.
     error = np.maximum(len(change) - first, 0)
-    # The estimated gain is a squared z-score where there is none, so it must pass five standard errors.
-    weights *= weights**2 * power > np.maximum(WORTHWHILE * error, 25)
+    # Where there is no gain, its estimate is a squared z-score. Their sum must be far beyond chance.
+    gains = weights**2 * power * (weights**2 * power > WORTHWHILE * error)
+    weights *= (gains > 0) & (gains.sum() > 25 + 2 * len(gains))
     return replace(full, weights=weights) if weights.any() else None
