@@ -10,7 +10,7 @@ import numpy as np
 from ...base.threads import parallel
 from ...core.stft import analyse, band_covariances, band_samples, mirrored
 from .band_filter import BandFilter
-from .noise_levels import measure_noise, wide_bands
+from .noise_levels import LEAST_SENSORS, measure_noise, wide_bands
 from .shrinkage import alignment, noise_reach, optimal_gains, shrinkage_risk
 from .transients import Guard
 
@@ -18,19 +18,15 @@ from .transients import Guard
 SHORTEST_FRAME = 8
 LONGEST_FRAME = 2048
 FRAME_VALUES = 2**15
-# With under this many frames' worth of rows, those at the ends cannot be spared.
-FEW_FRAMES = 32
 # A signal that fills fewer bins than this per component is slower or narrower than the frames resolve.
 RESOLVED_BINS = 4
 # What a split, or complex loads, must save per dimension, in noise variances: offsets picking the lucky one.
 PENALTY = 0.5
-# At most this many narrowest bands, and this many covariance entries in them all.
-MOST_LEAVES = 256
+# At most this many covariance entries in the narrowest bands together.
 LEAF_VALUES = 2**18
 # A component is bursty if its power varies this many times more than a steady Gaussian signal's would.
 BURSTY = 2.0
-# Flattening every sensor to its mean is drastic, so finding no signal must rest on this much data.
-LEAST_SENSORS = 4
+# Flattening every sensor to its mean is drastic, so finding no signal must rest on this many rows.
 LEAST_ROWS = 256
 # With less, the energy kept of simulated pure noise stays under this many times the logarithm of the rows.
 CHANCE_ENERGY = 25
@@ -92,7 +88,7 @@ def _whole_bands(covariances: np.ndarray, edges: np.ndarray, frames: int) -> lis
 def _best_bands(spectra: np.ndarray) -> list[Band]:
     """Merge neighbouring bands, from the narrowest up, wherever that lowers the estimated error."""
     bins, frames, width = spectra.shape
-    leaves = _power_of_two(min(bins - 1, MOST_LEAVES, bins * frames / width, max(LEAF_VALUES / width**2, 8)))
+    leaves = _power_of_two(min(bins - 1, bins * frames / width, max(LEAF_VALUES / width**2, 8)))
     edges = np.r_[np.arange(0, bins - 1, (bins - 1) // leaves), bins]
     sums = band_covariances(spectra, edges) * np.diff(edges)[:, None, None]
     best: list[tuple[float, list[Band]]] = []
@@ -112,19 +108,16 @@ def _burstiness(model: BandFilter, spectra: np.ndarray) -> np.ndarray:
     return np.where(spread > BURSTY * chance, 1 - chance / np.maximum(spread, chance), 0)
 
 
-def _spectra(piece: np.ndarray, length: int, mirror: bool) -> np.ndarray:
+def _spectra(piece: np.ndarray, length: int) -> np.ndarray:
     """Analyse a piece. Mirroring its ends wins back the rows that the window fades out."""
-    if mirror:
-        extra = (round(2 * len(piece) / length) + 1) * length // 2 - len(piece)
-        piece = mirrored(piece, -(extra // 2), len(piece) + extra - extra // 2)
-    return analyse(piece, length)
+    extra = (round(2 * len(piece) / length) + 1) * length // 2 - len(piece)
+    return analyse(mirrored(piece, -(extra // 2), len(piece) + extra - extra // 2), length)
 
 
 def all_spectra(pieces: list[np.ndarray], length: int) -> np.ndarray:
     """Return the frames of all the pieces that are long enough to hold one."""
-    mirror = sum(map(len, pieces)) < FEW_FRAMES * length
     long = [piece for piece in pieces if len(piece) >= length]
-    parts = list(parallel(lambda piece: _spectra(piece, length, mirror), long))
+    parts = list(parallel(lambda piece: _spectra(piece, length), long))
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 

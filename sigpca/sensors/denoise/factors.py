@@ -8,8 +8,6 @@ from .shrinkage import noise_edge
 
 # The levels settle within this many steps of Fisher scoring. More only drive a good sensor's to zero.
 STEPS = 5
-# With up to this many channels, each weighs more in the factors, and twice the steps are needed.
-FEW_CHANNELS = 16
 # Holds still the combinations of levels that the data cannot tell apart.
 RIDGE = 0.002
 RIDGE_SAMPLES = 10
@@ -62,7 +60,7 @@ def own_variances(covariances: np.ndarray, samples: np.ndarray, nulls: int) -> t
     variances = bound = _upper_bound(covariances, samples, nulls)
     least = ROUNDING * np.einsum("bii->bi", covariances) + ROUNDING * bound
     ridge = RIDGE + RIDGE_SAMPLES / samples[..., None]
-    for _ in range(STEPS if width > FEW_CHANNELS else 2 * STEPS):
+    for _ in range(STEPS):
         values, vectors = _eigh(scaled(covariances, variances))
         noise = values < noise_edge(width / samples) * (1 + 2 / np.sqrt(samples))
         noise[:, :nulls], noise[:, nulls] = False, True

@@ -29,11 +29,7 @@ LEAST_FLAT = 0.7
 LEAST_SENSORS = 4
 # ... and what they share has this much of the noise's power. Otherwise each has a signal of its own.
 LEAST_SHARED = 0.04
-# The common colour fits each sensor's log spectrum to about this.
-SHAPE_ERROR = 0.12
-# Slow noise has about this many independent samples in the lowest bin, however many frames there are, ...
-SLOWEST_SAMPLES = 16
-# ... so its components there stray up to this many times its mean power.
+# Slow noise has few independent samples in the lowest bin, and strays up to this many times its mean power.
 SLOWEST_SLACK = 4
 # Towards low frequencies, noise may rise as 1/f (flicker) or as it does in the upper octaves, with this much
 # added to the exponent and times this factor. What rises from a flat floor beyond that is a signal.
@@ -94,7 +90,7 @@ def _under_walk(variances: np.ndarray, errors: np.ndarray, edges: np.ndarray) ->
     solver = np.linalg.pinv(design)
     fitted = solver @ target
     misfit = ((design @ fitted - target) ** 2).sum(axis=(1, 2)) / (len(walk) - 2)
-    bound = np.maximum(fitted[:, 0, 0], np.linalg.norm(solver[:, 0], axis=1))
+    bound = np.maximum(fitted[:, 0, 0], 0) + np.linalg.norm(solver[:, 0], axis=1)
     # Where the walk is the lesser part of the highest band, the plain floor is the steadier estimate.
     return np.where((misfit < WALK_MISFIT) & (fitted[:, 1, 0] > bound), bound, np.inf)
 
@@ -119,7 +115,6 @@ def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarra
     edges = np.array(cuts)
     widths = np.diff(edges)
     samples = 2 * band_samples(widths, frames)
-    samples[0] = min(frames, SLOWEST_SAMPLES)
     covariances = scaled(band_covariances(spectra, edges, real=True), variances[None])
     values = np.linalg.eigvalsh(covariances)[:, nulls:][:, ::-1]
     levels, shared = np.array([_bulk_level(*band) for band in zip(values, samples, strict=True)]).T
@@ -179,7 +174,7 @@ def _common_colour(
     loud = common[:, 0] > common.max() - np.log(LOUD)
     if width < LEAST_SENSORS or not varies or not agree[loud].all():
         return None
-    floor = _floor((logs - common)[agree], np.hypot(errors[agree], SHAPE_ERROR))
+    floor = _floor((logs - common)[agree], errors[agree])
     colour = _colour(spectra, floor, nulls)
     if colour is None:
         return None

@@ -17,9 +17,6 @@ from scipy import fft
 from ...core.stft import analyse, mirrored, sine_window, synthesise
 from .shrinkage import firm_gains
 
-# A piece of this many values, of which there are four copies in the patches, stays in the cache.
-CACHED_VALUES = 2**16
-
 
 @dataclass(frozen=True, eq=False)
 class PatchFilter:
@@ -116,7 +113,7 @@ class PatchFilter:
         noisy[:, self.places + half] = mirrored(block, first - self.length, last + self.length)
         signal, usual = np.empty((last - first, len(grid)), block.dtype), float(np.median(self.noise))
         # Each tile repeats a patch's worth of its neighbours on every side.
-        rows, columns = 16 * self.length, max(CACHED_VALUES // (16 * self.length), 16 * self.span)
+        rows, columns = 16 * self.length, 16 * self.span
         for top in range(0, len(signal), rows):
             for left in range(0, len(grid), columns):
                 low = max(left - self.span, 0)

@@ -13,14 +13,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.stft import mirrored
+from .rows import CACHED_VALUES
 from .shrinkage import firm_gains
 
 # The pilot keeps a coefficient from this many standard deviations, which noise passes 3 times in 1,000.
 PILOT_THRESHOLD = 3.0
 # Deeper levels than this gain under 0.05 dB on real logs, and double the margin each.
 MOST_LEVELS = 8
-# Every level of a piece of this many values stays in the cache.
-CACHED_VALUES = 2**14
 
 Levels = list[np.ndarray]
 
@@ -90,9 +89,10 @@ class WaveletFilter:
         start, stop = core.start - self.margin, core.stop + self.margin
         # The channels are laid end to end, and what spills from one into the next is cut off.
         seen, lost = (mirrored(part[:, columns], start, stop).T.ravel() for part in (noisy, removed))
-        sharp = np.zeros_like(seen)
-        for low in range(0, len(seen) - 2 * self.margin, CACHED_VALUES):
-            piece = slice(low, low + CACHED_VALUES + 2 * self.margin)
+        # Every level of a piece is held at once.
+        sharp, step = np.zeros_like(seen), CACHED_VALUES // 4
+        for low in range(0, len(seen) - 2 * self.margin, step):
+            piece = slice(low, low + step + 2 * self.margin)
             pilot = self._pilot(seen[piece], seen[piece] - lost[piece])
             done = self._wiener(seen[piece][reach:-reach], pilot)
             sharp[low + self.margin :][: len(done)] = done
