@@ -18,8 +18,8 @@ from sigpca.loading import KINDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RATE, STRIDE = 128, 16
-# The arrays of rules that mended faults have replaced: those of the denoiser's own spike test and gap filler.
-REPLACED = {"format1/denoiser": ("12.npy", "14.npy")}
+# The arrays of rules that mended faults have replaced: the denoiser's spike test, and both gap bridges.
+REPLACED = {"format1/denoiser": ("12.npy", "14.npy"), "format1/gap_filler": ("4.npy",)}
 
 
 def as_raw(stored):
@@ -75,8 +75,8 @@ def test_a_released_model_opens_whole_and_gives_the_same(path, tmp_path, monkeyp
     with np.load(path.with_name("signals.npz")) as stored:
         raw, wanted = as_raw(stored), stored[path.stem]
     result, size = output(model, raw), np.nanstd(wanted)
-    if (case := f"{path.parent.name}/{path.stem}") == "format1/denoiser":
-        # Results are held within the readings near them, and the gap is filled by a model with no lags.
+    if (case := f"{path.parent.name}/{path.stem}") in REPLACED:
+        # The gap is filled by a model with no lags, and denoised values are held near their readings.
         assert np.mean(abs(result - wanted) < 1e-4 * size) > 0.9 and np.std(result - wanted) < 0.03 * size
     else:
         assert_allclose(result, wanted, rtol=0, atol=1e-4 * size)

@@ -9,7 +9,6 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.spans import runs, split_at
 from ...core.time import fit_time_model
-from ...core.time.conditional import condition
 from ...recording import ArraySource, Recording
 from ...recording.census import Census, refuse_infinite
 from ...recording.subsample import SMALL
@@ -53,8 +52,5 @@ def _drawn(x: np.ndarray, breaks: np.ndarray) -> np.ndarray:
     for group in np.array_split(np.arange(x.shape[1]), -(-x.shape[1] // MOST_TOGETHER)):
         stretches = np.split(x[:, group], breaks)
         model = fit_time_model(stretches)
-        drawn = [condition(model.precision, model.standardise(part), rng=rng)[0] for part in stretches]
-        x[:, group] = np.where(
-            np.isnan(x[:, group]), np.concatenate(drawn) * model.scale + model.mean, x[:, group]
-        )
+        x[:, group] = np.concatenate([model.fill(part, rng) for part in stretches])
     return x
