@@ -35,10 +35,13 @@ def kaiser_normalised(factors: np.ndarray) -> np.ndarray:
     return factors[kept] / lengths[kept, None]
 
 
-def varimax(factors: np.ndarray) -> np.ndarray:
-    """Return the orthogonal matrix that maximises Kaiser's criterion on the normalised rows."""
+def varimax(factors: np.ndarray, near: bool = False) -> np.ndarray:
+    """Return the orthogonal matrix that maximises Kaiser's criterion on the normalised rows.
+
+    Factors that are ``near`` the wanted maximum already are only taken the rest of the way.
+    """
     rows = kaiser_normalised(factors)
-    return _sweep_planes(rows, _climb(rows), CONVERGED, MOST_SWEEPS)
+    return _sweep_planes(rows, np.eye(rows.shape[1]) if near else _climb(rows), CONVERGED, MOST_SWEEPS)
 
 
 def rough_varimax(factors: np.ndarray) -> np.ndarray:
@@ -46,12 +49,12 @@ def rough_varimax(factors: np.ndarray) -> np.ndarray:
     return _sweep_planes(kaiser_normalised(factors), np.eye(factors.shape[1]), *ROUGH)
 
 
-def promax(factors: np.ndarray, power: float = PROMAX_POWER) -> np.ndarray:
+def promax(factors: np.ndarray, power: float = PROMAX_POWER, near: bool = False) -> np.ndarray:
     """Return the oblique matrix that takes varimax's result nearest to that result raised to a power.
 
     The rotated factors belong to scores of unit variance.
     """
-    turn = varimax(factors)
+    turn = varimax(factors, near)
     simple = factors @ turn
     # The size of each column drops out at the end. Taking it off first keeps the power in range.
     relative = simple / np.abs(simple).max(axis=0)

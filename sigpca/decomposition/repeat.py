@@ -1,5 +1,7 @@
 """Repeat a model's rotations on its jackknife replicates, so that their components line up with its own."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..core import ica
@@ -33,8 +35,8 @@ def _by_loads(turn: Turn, result: ComponentModel, replica: ComponentModel) -> np
     wanted = result.loads[:, :used] * (result.singular_values[:used] / result.singular_values.max())
     left, _, right = np.linalg.svd(factors.T @ wanted)
     start = left @ right
-    method = varimax if result.criterion == "varimax" else promax
-    axes[:, :used] = weighted @ start @ method(factors @ start)
+    method: Callable[..., np.ndarray] = varimax if result.criterion == "varimax" else promax
+    axes[:, :used] = weighted @ start @ method(factors @ start, near=True)
     return _lined_up(axes, replica, result, used)
 
 
