@@ -138,8 +138,10 @@ def speed(rng):
     x = sigpca.synth.simulate_sensors(ROWS, CHANNELS, 8, seed=int(rng.integers(2**32))).data
     turned = np.ascontiguousarray(x.T)
     raw = mne.io.RawArray(turned, mne.create_info(CHANNELS, SFREQ, "eeg"), verbose="error")
-    bands, broadband, half, peer, meegkit = best_times(
+    full = sigpca.synth.simulate_sensors(ROWS, CHANNELS, 60, snr=10, seed=int(rng.integers(2**32))).data
+    bands, high, broadband, half, peer, meegkit = best_times(
         lambda: sigpca.denoise(x),
+        lambda: sigpca.denoise(full),
         lambda: sigpca.denoise(x, "broadband"),
         lambda: sigpca.denoise(x[: ROWS // 2]),
         lambda: SNS().fit_transform(turned),
@@ -151,6 +153,7 @@ def speed(rng):
     )
     rows = [
         ("bands", bands, "mne-denoise SNS", peer, 2),
+        ("rank 60", high, "mne-denoise SNS", peer, 2),
         ("bands", bands, "MNE OTP (one run)", otp, 20),
         ("broadband", broadband, "meegkit sns", meegkit, 2),
     ]

@@ -21,9 +21,8 @@ LONGEST_SPIKE = 3
 WILD = 3
 # Repairing and fitting alternate at most this many times.
 MOST_ROUNDS = 4
-# Pulses recur if there are this many, and their intervals scatter by under this share. Chance gives 1.
-LEAST_PULSES = 6
-REGULAR = 0.25
+# Pulses recur if most of their intervals are within this share of the median one.
+REGULAR = 0.15
 # The channels in a group, for up to 512 in all and for more. A model's cost per value grows with them.
 GROUP = (128, 32)
 MOST_TOGETHER = 512
@@ -56,14 +55,17 @@ def _several(spikes: np.ndarray) -> int:
 
 def _recurring(spikes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     """Mark the channels whose spikes come at regular intervals, as heartbeats and gear teeth do."""
+    from scipy.special import bdtrc
+
     recurring = np.zeros(spikes.shape[1], bool)
-    for column in np.flatnonzero(spikes.sum(axis=0) >= LEAST_PULSES):
-        steps = np.concatenate(
-            [np.diff(np.flatnonzero(piece)) for piece in np.split(spikes[:, column], cuts)]
-        )
-        steps = steps[steps > LONGEST_SPIKE]
-        if len(steps) >= LEAST_PULSES - 1:
-            recurring[column] = robust_spread(steps, center=True) < REGULAR * np.median(steps)
+    for column in np.flatnonzero(spikes.any(axis=0)):
+        pieces = np.split(spikes[:, column], cuts)
+        steps = np.concatenate([np.diff(np.flatnonzero(piece)) for piece in pieces])
+        if len(steps := steps[steps > LONGEST_SPIKE]) > 1:
+            regular = np.count_nonzero(np.abs(steps / np.median(steps) - 1) <= REGULAR)
+            # Random intervals are exponential. One of them is the median, and each other is near it so often.
+            chance = bdtrc(regular - 2, len(steps) - 1, REGULAR * np.log(2))
+            recurring[column] = 2 * regular > len(steps) and chance < 1e-5
     return recurring
 
 

@@ -95,5 +95,5 @@ def fit_wavelets(pieces: list[np.ndarray], bands: BandFilter) -> WaveletFilter |
     error = np.maximum(len(change) - first, 0)
     # Where there is no gain, its estimate is a squared z-score. Their sum must be far beyond chance.
     gains = weights**2 * power * (weights**2 * power > WORTHWHILE * error)
-    weights *= (gains > 0) & (gains.sum() > 25 + 2 * len(gains))
+    weights *= (gains > 0) & (gains.sum() > 9 + 2 * len(gains))
     return replace(full, weights=weights) if weights.any() else None

@@ -6,6 +6,7 @@ import pytest
 
 import sigpca
 from sigpca.recording import Derived
+from sigpca.sensors.denoise.repair_fit import _recurring
 from sigpca.sensors.denoise.wavelets import _analyse, _synthesise
 from sigpca.synth import simulate_sensors
 
@@ -148,3 +149,7 @@ def test_real_logs_lose_added_noise_and_gain_no_readings(name, least, real_data,
     x = truth + 10**-0.5 * rng.normal(size=truth.shape)
     assert snr(sigpca.denoise(x), truth) > least
     assert snr(sigpca.denoise(x, "broadband"), truth) > 10
+
+
+def test_random_spikes_are_not_taken_for_pulses_that_recur(rng):
+    assert not _recurring(rng.random((6000, 3000)) < 0.002, np.zeros(0, int)).any()
