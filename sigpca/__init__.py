@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .base.errors import InputError as InputError
     from .decomposition import Accumulator as Accumulator
     from .decomposition import Decomposition as Decomposition
+    from .decomposition import Intervals as Intervals
     from .decomposition import contrast as contrast
     from .decomposition import decompose as decompose
     from .decomposition.ssa import SSA as SSA
@@ -51,6 +52,7 @@ _HOMES = {
     "ERPDecomposition": "eeg.erp",
     "GapFiller": "sensors.gaps",
     "Monitor": "sensors.monitor",
+    "Intervals": "decomposition",
     "InputError": "base.errors",
     "Recording": "recording",
     "SSA": "decomposition.ssa",

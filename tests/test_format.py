@@ -18,8 +18,12 @@ from sigpca.loading import KINDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RATE, STRIDE = 128, 16
-# The arrays of rules that mended faults have replaced: the denoiser's spike test, and both gap bridges.
-REPLACED = {"format1/denoiser": ("12.npy", "14.npy"), "format1/gap_filler": ("4.npy",)}
+# The arrays of rules that mended faults have replaced: spike test, gap bridges, limits of size.
+REPLACED = {
+    "format1/denoiser": ("12.npy", "14.npy"),
+    "format1/gap_filler": ("4.npy",),
+    "format1/eeg_cleaner": ("10.npy", "11.npy", "14.npy", "17.npy"),
+}
 
 
 def as_raw(stored):
@@ -75,7 +79,12 @@ def test_a_released_model_opens_whole_and_gives_the_same(path, tmp_path, monkeyp
     with np.load(path.with_name("signals.npz")) as stored:
         raw, wanted = as_raw(stored), stored[path.stem]
     result, size = output(model, raw), np.nanstd(wanted)
-    if (case := f"{path.parent.name}/{path.stem}") in REPLACED:
+    if (case := f"{path.parent.name}/{path.stem}") == "format1/eeg_cleaner":
+        # Its mains, bad channel and eye map are kept, and evidence decides where they apply.
+        assert (model.mains, list(model.eye_loads)) == ([50], ["blink"])
+        assert list(model.bad_channels.values()) == ["noisy"]
+        assert np.nanstd(result - wanted) < 0.1 * np.nanstd(raw.get_data()[:, ::STRIDE] - wanted)
+    elif case in REPLACED:
         # The gap is filled by a model with no lags, and denoised values are held near their readings.
         assert np.mean(abs(result - wanted) < 1e-4 * size) > 0.9 and np.std(result - wanted) < 0.03 * size
     else:

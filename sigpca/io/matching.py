@@ -26,6 +26,8 @@ class Channels:
     given_names: tuple[str, ...] | None
     given_kinds: tuple[str, ...] | None
     given_units: tuple[str, ...] | None
+    #: How the fitted data was read, if it was a table.
+    read_as: str = ""
 
     @classmethod
     def of(cls, recording: Recording, columns: np.ndarray) -> Channels:
@@ -34,7 +36,7 @@ class Channels:
             None if values is None else tuple(map(values.__getitem__, places))
             for values in (recording.given_names, recording.given_kinds, recording.given_units)
         ]
-        return cls(columns, recording.shape[1], recording.time_axis, *labels)
+        return cls(columns, recording.shape[1], recording.time_axis, *labels, read_as=recording.read_as)
 
     def __len__(self) -> int:
         return len(self.columns)

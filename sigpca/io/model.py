@@ -9,8 +9,8 @@ import math
 import os
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
-from functools import partial
+from dataclasses import fields, is_dataclass, replace
+from functools import partial, wraps
 from pathlib import Path
 from pkgutil import resolve_name
 from types import NoneType, UnionType
@@ -20,7 +20,7 @@ import numpy as np
 
 from .. import __version__
 from ..base.errors import InputError
-from ..base.summary import Summarised
+from ..base.summary import Summarised, Summary
 from .atomic import atomic
 from .formats.catalogue import check_no_recording
 
@@ -28,6 +28,16 @@ FORMAT_VERSION = 2
 HEADER = "model.json"
 # What reading a damaged file raises. zipfile's RuntimeError is for a header that claims an unknown method.
 _DAMAGE = (zipfile.BadZipFile, RuntimeError, ValueError, KeyError, TypeError, AttributeError, EOFError)
+
+
+def _with_reading(summary: Callable[[Any], Summary]) -> Callable[[Any], Summary]:
+    @wraps(summary)
+    def told(model: Any) -> Summary:
+        own, read_as = summary(model), getattr(getattr(model, "layout", None), "read_as", "")
+        line = f"The fitted table was read as: {read_as}."
+        return replace(own, findings=[*own.findings, line]) if read_as and line not in own.findings else own
+
+    return told
 
 
 class Model(Summarised):
@@ -38,6 +48,11 @@ class Model(Summarised):
     """
 
     kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        # So that no model can forget to say how its table was read.
+        if "summary" in vars(cls):
+            cls.summary = _with_reading(cls.summary)  # type: ignore[method-assign, assignment]
 
     def __post_init__(self) -> None:
         _freeze(self)

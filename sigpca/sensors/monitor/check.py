@@ -174,6 +174,6 @@ def run_check(
         source = ArraySource(source.load())
         guard = Fitted.of(recording) if recording.segments else None
     table = recording.with_channels(source, list(COLUMNS)).replace(
-        legends={"sensor": ("", *monitor.channels)}
+        legends={"sensor": ("", *monitor.channels)}, read_as=recording.read_as
     )
     return Check(monitor, table, recording, columns, scorer, _last_rows(recording, columns, scorer), guard)

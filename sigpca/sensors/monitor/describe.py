@@ -116,6 +116,8 @@ def _findings(
         lines.append(f"Not checked, being empty or in a bad span: {counted(skipped, 'row')}.")
     if absent:
         lines.append(f"Not checked, being absent or marked bad: {listing(absent)}.")
+    if table.read_as:
+        lines.append(f"Read as: {table.read_as}.")
     return lines
 
 
