@@ -1,4 +1,4 @@
-"""Clean an EEG recording, say what was removed, and draw it before and after.
+"""Clean an EEG recording, say what was removed and what was kept, and draw it before and after.
 
     python examples/clean_eeg.py                a simulated recording
     python examples/clean_eeg.py FILE [SFREQ]   your own; SFREQ is for a file that states no rate
@@ -20,6 +20,9 @@ try:
     cleaner = sigpca.fit_eeg_cleaner(recording)
     cleaning = cleaner.run(recording)
     print(cleaning)
+    for event in cleaning.events:
+        if not event.removed:
+            print(f"Look at {event.onset:.1f} s: {event.label}")
 
     sigpca.write(cleaning.signal, f"{name}_clean_raw.fif")
     for kind, draw in {"traces": sigpca.plot.before_after, "spectra": sigpca.plot.spectra}.items():

@@ -25,8 +25,8 @@ class Drift:
     def margin(self, sfreq: float) -> int:
         return (self.reach + 2) * self.step(sfreq)
 
-    def of(self, x: np.ndarray, sfreq: float, first: int = 0) -> np.ndarray:
-        """Return the drift of ``x``, which starts at row ``first`` of its unbroken stretch."""
+    def of(self, x: np.ndarray, sfreq: float, first: int = 0, wanted: slice = slice(None)) -> np.ndarray:
+        """Return the drift in the wanted rows of ``x``, which starts at row ``first`` of its stretch."""
         step = self.step(sfreq)
         starts = np.maximum(np.arange(-(first % step), len(x), step), 0)
         means = np.add.reduceat(x, starts) / np.diff(starts, append=len(x))[:, None]
@@ -43,8 +43,9 @@ class Drift:
         place = (np.arange(step) + 0.5) / step - 0.5
         weights = np.array([np.maximum(-place, 0), 1 - np.abs(place), np.maximum(place, 0)]).T
         triples = sliding_window_view(np.vstack([medians[:1], medians, medians[-1:]]), 3, axis=0)
-        lines = weights @ triples.transpose(0, 2, 1)
-        return lines.reshape(-1, x.shape[1])[first % step :][: len(x)]
+        start, stop = (row + first % step for row in wanted.indices(len(x))[:2])
+        lines = weights @ triples[start // step : -(stop // -step)].transpose(0, 2, 1)
+        return lines.reshape(-1, x.shape[1])[start % step :][: stop - start]
 
     def ahead(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the drift at the last of these means, and its slope, from the past alone."""

@@ -88,6 +88,8 @@ def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarra
     """
     from scipy.signal import find_peaks
 
+    if not np.abs(series).max() > BLINK_HEIGHT * usual:
+        return np.zeros(0), False
     # Blinks may fill half of the time, so the noise is read from the smallest steps.
     lag = max(round(BLINK_SECONDS[0] / 2 * sfreq), 1)
     least = BLINK_HEIGHT * max(float(robust_spread(series[lag:] - series[:-lag])), usual)

@@ -71,7 +71,8 @@ def _judged(
     sizes, rate = np.sqrt(2 / seconds * powers.sum(axis=0)), 4 * len(scores) / seconds
     hz = background.hz[: len(scores)]
     falling = evidence.eye_spectrum(hz, powers, np.quantile(evidence.slope(hz, powers), 0.4))
-    falling &= sizes**2 > LEAST_POWER * usual**2
+    # With fewer frames than sources, some source has a steep spectrum by chance.
+    falling &= (sizes**2 > LEAST_POWER * usual**2) & (scores.shape[1] > scores.shape[2])
     order = np.argsort(-power(scores).sum(axis=(0, 1)))[: 3 * MOST_MAPS]
     for source, series in zip(order.tolist(), _series(scores[..., order]).T * rate**0.5, strict=True):
         load, (pulses, one_sided) = loads[:, source], evidence.pulses_in(series, rate, usual)

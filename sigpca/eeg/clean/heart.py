@@ -79,7 +79,7 @@ class Heart:
 
     def subtract(self, x: np.ndarray, beats: np.ndarray) -> None:
         for start in (beats - round(self.before * self.sfreq)).tolist():
-            rows = x[max(start, 0) : start + len(self.beat)]
+            rows = x[max(start, 0) : max(start + len(self.beat), 0)]
             rows -= self.beat[max(-start, 0) :][: len(rows)]
 
 

@@ -79,7 +79,9 @@ class Pipeline:
 
     def inputs(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Return new arrays of a block's good channels and its ECG, on the fit's scale."""
-        x = np.multiply(block[:, self.sources], self.scale[self.sources], dtype=np.float64, order="C")
+        x = np.multiply(
+            block[:, as_slice(self.sources)], self.scale[self.sources], dtype=np.float64, order="C"
+        )
         with np.errstate(invalid="ignore"):
             if not np.isfinite(x.sum()):
                 refuse_infinite(x, [self.names[i] for i in self.sources])
@@ -145,30 +147,36 @@ class Pipeline:
             change -= x[wanted]
             tally.marks += self.fill_dropouts(x, x)
             change += x[wanted]
-        drift = found.drift.of(x, sfreq, first)
-        if found.lines:
-            hum = mains.hum(found.lines, x, sfreq, first)
+        # From here on, only the rows that the frames and beats reach are needed.
+        near = _widened(wanted, self.length + (self.heart.margin if self.heart else 0), len(x))
+        drift, hum = found.drift.of(x, sfreq, first, near), self._hum(x, first, near)
+        x, ecg, first = x[near], None if ecg is None else ecg[near], first + near.start
+        wanted = slice(wanted.start - near.start, wanted.stop - near.start)
+        x -= drift
+        if found.eyes and "eyes" in self.stages:
+            change -= found.eyes.in_drift(drift[wanted] - found.offsets, found.usual) @ found.eyes.loads.T
+        if hum is not None:
             x -= hum
             if "mains" in self.stages:
                 change -= hum[wanted]
                 tally.hum += np.einsum("tc,tc->c", hum[wanted], hum[wanted])
-            del hum
-        x -= drift
-        if found.eyes and "eyes" in self.stages:
-            change -= found.eyes.in_drift(drift[wanted] - found.offsets, found.usual) @ found.eyes.loads.T
-        del drift
+        del drift, hum
         if self.heart:
             beats = self.heart.beats(x, ecg)
             self.heart.subtract(x, beats)
             if "heart" in self.stages:
-                near = beats[
-                    (beats > wanted.start - len(self.heart.beat))
-                    & (beats < wanted.stop + len(self.heart.beat))
-                ]
-                self.heart.subtract(change, near - wanted.start)
+                self.heart.subtract(change, beats - wanted.start)
                 tally.beats += int(np.count_nonzero((beats >= wanted.start) & (beats < wanted.stop)))
         self._subtract_parts(x, first, wanted, change, tally.marks)
         return change
+
+    def _hum(self, x: np.ndarray, first: int, rows: slice) -> np.ndarray | None:
+        if not (lines := self.artifacts.lines):
+            return None
+        read = _widened(rows, mains.margin(lines, self.sfreq), len(x))
+        return mains.hum(lines, x[read], self.sfreq, first + read.start)[
+            rows.start - read.start : rows.stop - read.start
+        ]
 
     def _subtract_parts(
         self, x: np.ndarray, first: int, wanted: slice, change: np.ndarray, marks: list[Mark]
@@ -210,6 +218,10 @@ class Pipeline:
         change /= self.scale[self.sources]
         out[:, as_slice(self.sources)] += change
         out[:, self.targets] = rebuilt / self.scale[self.targets]
+
+
+def _widened(rows: slice, reach: int, length: int) -> slice:
+    return slice(max(rows.start - reach, 0), min(rows.stop + reach, length))
 
 
 def _overlapped(frames: np.ndarray) -> np.ndarray:

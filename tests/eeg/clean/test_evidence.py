@@ -121,6 +121,9 @@ def test_the_heartbeat_goes(ecg):
     cleaning = sigpca.fit_eeg_cleaner(raw).run(raw)
     assert cleaning.heartbeats == pytest.approx(69, abs=1)
     assert np.linalg.norm(cleaning.signal.get_data()[:32] - BRAIN) < 0.55 * np.linalg.norm(heart)
+    stream = cleaning.cleaner.live()
+    live = np.vstack([stream.push(raw.get_data().T[: 15 * RATE]), stream.flush()]).T[:32]
+    assert np.linalg.norm(live - BRAIN[:, : 15 * RATE]) < 0.7 * np.linalg.norm(heart[:, : 15 * RATE])
     assert abs(np.corrcoef(cleaning.maps["heartbeat"], heart[:, wave.argmax()])[0, 1]) > 0.98
 
 
