@@ -1,5 +1,6 @@
 """Figures of signals and decompositions. Each is returned and never shown."""
 
+from .cleaning import largest_events, removed_maps
 from .compare import before_after, model
 from .components import scores, scree
 from .erp import erp
@@ -17,12 +18,14 @@ __all__ = [
     "biplot",
     "control_chart",
     "erp",
+    "largest_events",
     "loads",
     "loads_table",
     "model",
     "multiplot",
     "offscreen",
     "overview",
+    "removed_maps",
     "review",
     "save_figure",
     "scores",

@@ -87,7 +87,7 @@ def overview(x: Any, cleaned: Any, events: Sequence[Annotation] = ()) -> Figure:
     _channels(axes[3], places, course, [recording.channels[column] for column in columns], unit)
     if labels:
         _events(axes[4], events, labels, recording, timeline)
-    axes[-1].set_xlim(places[0], places[-1])
+    axes[-1].set_xlim(*timeline.at([0, timeline.rows]))
     timeline.label(axes[-1], (0, timeline.rows))
     return figure
 
@@ -97,8 +97,10 @@ def measure(pair: Pair, factor: float) -> Course:
     recording, rows = pair.first, pair.shape[0]
     sfreq, longest = recording.sfreq or 1.0, max((b - a for a, b in recording.segments), default=0)
     hop = max(min(round(FRAME_SECONDS * sfreq), longest) // 2, 2)
-    count = int(np.clip(rows // (2 * hop if recording.breaks else hop), 1, MOST_COLUMNS))
-    edges = np.arange(count + 1) * rows // count
+    count = int(np.clip(rows // (2 * hop) if recording.breaks else rows // hop - 1, 1, MOST_COLUMNS))
+    # A frame stands for its middle half.
+    inset = min(hop // 2, rows // 4)
+    edges = inset + np.arange(count + 1) * (rows - 2 * inset) // count
     hz = np.fft.rfftfreq(2 * hop, 1 / sfreq)
     hz = hz[: max(np.searchsorted(hz, HIGHEST_HZ, "right"), 3)]
     power, squares = np.zeros((count, 2, len(hz))), np.zeros((count, len(pair.columns)))
