@@ -70,7 +70,11 @@ def test_eeg_gets_scalp_maps_and_a_cleaner_its_traces(tmp_path):
     assert "Probably a single noisy channel" in Page(tmp_path / "pca.html").text.partition("Review")[0]
     sigpca.write_report(sigpca.decompose(raw.copy().crop(0, 0.03), 2), tmp_path / "short.html")
     assert "Review" not in Page(tmp_path / "short.html").text
-    assert Page(tmp_path / "cleaner.html").figures == 2
+    page = Page(tmp_path / "cleaner.html")
+    assert page.figures == 5
+    assert all(
+        title in page.text for title in ("The whole recording", "Maps of", "largest events", "Methods")
+    )
 
 
 def test_a_report_opens_with_what_was_done(frame, tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ def drawings(result: Any, recording: Recording | None, cleaned: Any) -> Iterator
         caption = "A row raises an alarm where its score is above 1. The contributions point to the sensors."
         yield Drawing("Control charts", caption, lambda: plot.control_chart(result))
     elif getattr(result, "kind", "") == "erp":
-        caption = "What one standard deviation of each component's score adds to a response."
+        caption = "Each component's waveform, then its part of each condition's average, in time and space."
         yield Drawing("Waveforms", caption, lambda: plot.erp(result))
     elif isinstance(result, SSA) and recording is not None:
         caption = "The rows add up to the data. Each column has one gain, in its channel's own unit."
@@ -69,8 +69,28 @@ def drawings(result: Any, recording: Recording | None, cleaned: Any) -> Iterator
             cleaned = result.signal
         elif cleaned is None and hasattr(result, "apply"):
             cleaned = result.apply(recording)
+        if isinstance(result, Cleaning):
+            yield from _cleaning(result, cleaned)
         if cleaned is not None:
             yield from _change(recording, cleaned)
+
+
+def _cleaning(cleaning: Cleaning, cleaned: Any) -> Iterator[Drawing]:
+    caption = (
+        "Sleep, seizures and rhythms should look the same before and after. Where the slow waves part for "
+        "long, or much is removed from every channel without an event to explain it, look at the traces."
+    )
+    yield Drawing(
+        "The whole recording", caption, lambda: plot.overview(cleaning.recording, cleaned, cleaning.events)
+    )
+    if any(cleaning.removed.values()) or cleaning.maps:
+        caption = (
+            "Eyes lie at the front, and muscles at the rim. A broad, smooth map elsewhere may be the brain's."
+        )
+        yield Drawing("Maps of what was removed", caption, lambda: plot.removed_maps(cleaning))
+    if any(event.size for event in cleaning.events):
+        caption = "The largest of each kind, on the channels where it is largest. The event is shaded."
+        yield Drawing("The largest events", caption, lambda: plot.largest_events(cleaning))
 
 
 def _decomposition(pca: Decomposition, recording: Recording | None) -> Iterator[Drawing]:
