@@ -1,40 +1,26 @@
-"""Run a model over one file, or over many with a table of results."""
+"""Run a model over one file, or over many files or folders with a table of results."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..base.errors import InputError, counted, listing
-from ..base.summary import Summarised, Summary, Table
-from ..io.cluster import connected, each
 from ..io.containers import FileToRead, as_recording
-from ..io.files import check_writable, result_name, without_parts, write_apart
+from ..io.files import result_name, without_parts
 from ..recording import Recording
-from .outputs import Outputs
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A model, what to tell the user, and the signal to write."""
-
-    model: Any
-    result: Summarised
-    signal: Any
-    note: str = ""
-
-    def summary(self) -> Summary:
-        summary = self.result.summary()
-        return replace(summary, findings=[self.note, *summary.findings]) if self.note else summary
-
-
-Job = Callable[[Recording], Outcome]
-Opener = Callable[[FileToRead], Recording]
+from ..study.entry import Entry
+from ..study.folders import is_folder
+from ..study.ledger import checksum
+from ..study.run import run_files, run_folders
+from ..study.table import Study
+from ..study.work import Job, Opener, Outcome, Plan
+from .outputs import Outputs, result_settings, shown_settings
 
 
 def apply_model(model: Any, recording: Recording, drop: list[str] | None = None) -> Outcome:
@@ -53,11 +39,15 @@ def apply_saved(model: Any, drop: list[str] | None, keep: list[str] | None, reco
     else:
         outcome = Outcome(model, model, model.reconstruct(recording, keep))
     read_as = f"Read as: {recording.read_as}." if recording.read_as else ""
+    use = "The model had been fitted beforehand, and was applied as it was saved."
     if outcome.result is not model:
-        return replace(outcome, note=read_as)
+        return replace(outcome, note=read_as, use=use)
+    if drop or keep is not None:
+        chosen = ", ".join(drop or keep or ["no component"])
+        use += f" The data were rebuilt {'without' if drop else 'from'} {chosen}."
     done = f"The model removed {listing(drop)} from" if drop else "The model was applied to"
     note = f"{done} {counted(recording.shape[0], 'sample')}. Its figures are from the data it was fitted on."
-    return replace(outcome, note=f"{note} {read_as}".strip())
+    return replace(outcome, note=f"{note} {read_as}".strip(), use=use)
 
 
 def fit_and_apply(fit: Callable[..., Any], settings: dict[str, Any], recording: Recording) -> Outcome:
@@ -79,90 +69,71 @@ def run(
 ) -> None:
     """Run a job. ``extras`` are further signals to write, each made from the model and the recording."""
     files = without_parts(files)
-    inputs = [FileToRead.of(file, **reading) for file in files]
+    has_folders = any(map(is_folder, files))
+    is_one = len(files) == 1 and not has_folders
     wanted = [(path, make) for path, make in extras if path is not None]
-    if output is not None and out_dir is None and (output.is_dir() or (len(files) > 1 and not output.suffix)):
+    if output is not None and out_dir is None and (output.is_dir() or not (is_one or output.suffix)):
         output, out_dir = None, output
-    if out_dir is None and len(files) == 1:
+    if out_dir is None and is_one:
         outputs.check([*files, *also_read], output, *(path for path, _ in wanted))
-        recording = opener(inputs[0])
+        recording = opener(FileToRead.of(files[0], **reading))
         outputs.check_formats(recording, output, *(path for path, _ in wanted))
         outcome = job(recording)
         if output is not None:
             outputs.signal(outcome.signal, output)
         for path, make in wanted:
             outputs.signal(make(outcome.model, recording), path)
-        outputs.keep(outcome.model, outcome.result, recording, outcome.signal, outcome.note)
+        outputs.keep(outcome.model, outcome.result, recording, outcome.signal, outcome.note, outcome.use)
         outputs.show(outcome.summary())
         return
     if out_dir is None or output is not None:
-        raise InputError("Give -o FILE for one input, or --out-dir DIR for several.")
+        raise InputError("Give -o FILE for one input, or --out-dir DIR for several or for a folder.")
     if wanted or outputs.save_model:
         named = wanted[0][0] if wanted else outputs.save_model
         raise InputError(f"{named} would hold the result of one input only. Run that file alone, with -o.")
-    targets = [out_dir / result_name(file, flat=reading.get("dtype") is not None) for file in files]
-    outputs.check([*files, *also_read], folder=out_dir)
-    outputs.check_distinct(targets)
-    # A cluster repeats what a dead worker had done, and must then be free to replace its own result.
-    replaceable = [outputs.overwrite or bool(scheduler and not target.exists()) for target in targets]
-    with connected(scheduler):
-        paths = [target.absolute() for target in targets]
-        attempt = partial(
-            _attempt, opener, job, outputs.anonymize, [file.absolute() for file in outputs.inputs]
-        )
-        attempts = each(attempt, inputs, paths, replaceable, lost=str)
-        batch = _Batch(files, targets, list(attempts))
-    outputs.keep(None, batch)
-    outputs.show(batch.summary(), every_row=True)
-    if batch.failures:
-        click.echo(f"Error: {batch.failures} of {counted(len(files), 'file')} failed.", err=True)
+    settings = result_settings() | ({"model": [checksum(file) for file in also_read]} if also_read else {})
+    inputs = frozenset(file.resolve() for file in also_read)
+    reports = outputs.report is not None
+    where = Path(os.path.abspath(out_dir))  # noqa: PTH100
+    plan = Plan(
+        job, opener, where, settings, shown_settings(), outputs.overwrite, outputs.anonymize, reports, inputs
+    )
+    study = (_run_folders if has_folders else _run_files)(plan, files, out_dir, outputs, reading, scheduler)
+    outputs.show(study.summary(), every_row=True)
+    if study.failures:
+        click.echo(f"Error: {study.failures} of {counted(len(study.rows), 'file')} failed.", err=True)
         click.get_current_context().exit(2)
 
 
-def _attempt(
-    opener: Opener,
-    job: Job,
-    anonymize: bool,
-    inputs: list[Path],
-    file: FileToRead,
-    target: Path,
-    overwrite: bool,
-) -> Summary | str:
-    """Return the file's summary, or why it failed: no one file may end the run."""
-    try:
-        recording = opener(file)
-        check_writable(recording, target, overwrite)
-        outcome = job(recording)
-        summary = outcome.summary()
-        write_apart(outcome.signal, target, overwrite, anonymize, inputs)
-    except Exception as error:
-        return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    return summary
+def _run_files(
+    plan: Plan,
+    files: Sequence[Path],
+    out_dir: Path,
+    outputs: Outputs,
+    reading: dict[str, Any],
+    scheduler: str | None,
+) -> Study:
+    entries = [Entry(file, Path(result_name(file, flat=reading.get("dtype") is not None))) for file in files]
+    outputs.check([*files, *plan.inputs], folder=out_dir)
+    outputs.check_distinct(out_dir / entry.result for entry in entries)
+    plan = replace(plan, inputs=frozenset(file.absolute() for file in outputs.inputs))
+    study = run_files(plan, entries, out_dir, reading, scheduler)
+    if outputs.report is not None:
+        outputs.page(study.page(plan.shown, outputs.report))
+    return study
 
 
-@dataclass(frozen=True, repr=False)
-class _Batch(Summarised):
-    files: Sequence[Path]
-    targets: Sequence[Path]
-    results: Sequence[Summary | str]
-
-    @property
-    def failures(self) -> int:
-        return sum(isinstance(result, str) for result in self.results)
-
-    def summary(self) -> Summary:
-        rows, values = [], []
-        for file, target, result in zip(self.files, self.targets, self.results, strict=True):
-            if isinstance(result, str):
-                rows.append([str(file), "FAILED", "", result])
-                values.append({"file": str(file), "ok": False, "error": result})
-            else:
-                rows.append([str(file), "ok", str(target), next(iter(result.findings), result.title)])
-                values.append({"file": str(file), "ok": True, "output": str(target), **result.values})
-        title = f"{counted(len(rows), 'file')}: {len(rows) - self.failures} done, {self.failures} failed"
-        table = Table("Files", ["File", "Status", "Output", "Result"], rows)
-        failed = [row[0] for row in rows if row[1] == "FAILED"]
-        verdict = (
-            f"Failed, with no result written: {listing(failed)}." if failed else "Every file was written."
-        )
-        return Summary(title, [verdict], [table], {"files": values, "failed": self.failures})
+def _run_folders(
+    plan: Plan,
+    paths: Sequence[Path],
+    out_dir: Path,
+    outputs: Outputs,
+    reading: dict[str, Any],
+    scheduler: str | None,
+) -> Study:
+    # Whether the report may be replaced is for the study to say: it may be an earlier run's.
+    replace(outputs, overwrite=True).check(plan.inputs, folder=out_dir)
+    study = run_folders(plan, paths, out_dir, outputs.report, reading, scheduler)
+    if outputs.report is not None:
+        outputs.written += [outputs.report, outputs.report.with_suffix(".csv")]
+    return study

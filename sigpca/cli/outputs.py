@@ -16,11 +16,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..base.errors import InputError
-from ..io.atomic import check_apart, check_target, identity
+from ..io.atomic import atomic, check_apart, check_target, identity
 from ..io.formats.catalogue import with_companions
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
+
+
+# The options that say where results go and how the work is shared out. No result depends on them.
+_DESTINATION = ("output", "out_dir", "report", "save_model", "as_json", "overwrite", "scheduler")
 
 
 def _make_folder(folder: Path) -> None:
@@ -99,24 +103,24 @@ class Outputs:
             save_figure(draw(), path, self.overwrite)
         self.written.append(path)
 
-    def keep(self, model: Any, result: Any, x: Any = None, cleaned: Any = None, note: str = "") -> None:
+    def keep(
+        self, model: Any, result: Any, x: Any = None, cleaned: Any = None, note: str = "", use: str = ""
+    ) -> None:
         """Save the model and write the report, if they were asked for."""
         if self.save_model is not None:
             model.save(self.save_model, self.overwrite)
             self.written.append(self.save_model)
         if self.report is not None:
-            from ..report import write_report
+            from ..report.single import report_page
 
-            write_report(
-                result,
-                self.report,
-                x,
-                cleaned=cleaned,
-                note=note,
-                settings=_settings(),
-                overwrite=self.overwrite,
-            )
-            self.written.append(self.report)
+            self.page(report_page(result, x, cleaned, note, shown_settings(), use))
+
+    def page(self, content: bytes) -> None:
+        """Write the report."""
+        assert self.report is not None
+        with atomic(self.report, self.overwrite) as scratch:
+            scratch.write_bytes(content)
+        self.written.append(self.report)
 
     def show(self, summary: Summary, every_row: bool = False) -> None:
         written = list(map(os.fspath, self.written))
@@ -132,13 +136,25 @@ class Outputs:
         click.echo(text.encode(encoding, "replace").decode(encoding))
 
 
-def _settings() -> dict[str, str]:
+def shown_settings() -> dict[str, str]:
     """The command that repeats this run, with its defaults spelled out."""
     context = click.get_current_context()
     settings = {"Command": shlex.join(["sigpca", context.info_name or "", *context.meta["arguments"]])}
     for param in context.command.params:
         value = context.params.get(param.name or "")
-        if isinstance(param, click.Option) and value is not None and value is not False:
-            shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        if isinstance(param, click.Option) and value is not False and value not in (None, ()):
+            shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
             settings[param.opts[-1]] = "yes" if value is True else shown
     return settings
+
+
+def result_settings() -> dict[str, Any]:
+    """The command and every option that its results depend on, as values that JSON holds."""
+    context = click.get_current_context()
+    options = {
+        param.opts[-1].lstrip("-"): context.params.get(param.name or "")
+        for param in context.command.params
+        if isinstance(param, click.Option) and param.name not in _DESTINATION
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    return json.loads(json.dumps({"command": context.command.name, **given}, default=str))

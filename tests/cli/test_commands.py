@@ -215,7 +215,7 @@ def test_a_cluster_may_repeat_a_file_but_replaces_no_older_one(sigpca_run, log, 
         list(each(*arguments, **options))
         return each(*arguments, **options)
 
-    monkeypatch.setattr("sigpca.cli.jobs.each", twice)
+    monkeypatch.setattr("sigpca.study.run.each", twice)
     log.to_csv("more.csv", index=False)
     Path("out").mkdir()
     Path("out/log.csv").write_text("old")
