@@ -10,11 +10,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..lagged import lag_products
+from ...base.spans import Span, chop
+
+# Transforms of this many values stay in the cache, which makes them three times as fast.
+CACHED_VALUES = 2**16
+# A piece is at least this many windows long, so that little of the work goes to its two ends.
+PIECE_WINDOWS = 12
 
 
-def _summed(rows: np.ndarray, lags: int) -> np.ndarray:
-    return lag_products(rows, lags).sum(axis=1)
+def cached_pieces(span: Span, width: int, window: int) -> list[Span]:
+    """Cut some rows into the pieces that are quickest to transform."""
+    return chop([span], max(CACHED_VALUES // width, PIECE_WINDOWS * window))
+
+
+def _summed(rows: np.ndarray, lags: int, past: np.ndarray | None = None) -> np.ndarray:
+    """Return the sums over time and channels of ``rows[t] * past[t - lag]``. By default the past is theirs."""
+    from scipy import fft
+
+    size = fft.next_fast_len(max(len(rows), len(rows if past is None else past) + lags), real=True)
+    spectra = fft.rfft(rows.T, size)
+    if past is not None:
+        return fft.irfft((spectra * fft.rfft(past.T, size).conj()).sum(axis=0), size)[: lags + 1]
+    parts = np.ascontiguousarray(spectra).view(float)
+    squares = np.einsum("ij,ij->j", parts, parts)
+    return fft.irfft(squares[::2] + squares[1::2], size)[: lags + 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +54,7 @@ class Stretch:
     def merge(self, later: Stretch) -> Stretch:
         """Join this to the stretch that follows on from it."""
         lags = len(self.products) - 1
-        seam = np.concatenate([self.tail, later.head])
-        across = _summed(seam, lags) - _summed(self.tail, lags) - _summed(later.head, lags)
+        across = _summed(np.concatenate([np.zeros_like(self.tail), later.head]), lags, self.tail)
         head = np.concatenate([self.head, later.head])[:lags]
         tail = np.concatenate([self.tail, later.tail])[-lags:]
         return Stretch(self.products + later.products + across, head, tail)

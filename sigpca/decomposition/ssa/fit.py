@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Integral
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -24,17 +23,16 @@ from ...core.ssa.groups import (
     resolved,
 )
 from ...core.ssa.peaks import Peak, find_peaks
-from ...core.ssa.trajectory import Stretch, trajectory_gram
 from ...io.containers import is_many
 from ...io.files import at_rate
 from ...io.matching import Channels
 from ...recording import Recording
-from ...recording.census import fit_columns, take_census
-from ...recording.source import as_slice
+from ...recording.census import fit_columns
 from ...recording.subsample import SMALL
 from ..sample import Fitted
 from ..scaling import channel_scales, check_scale
-from .kernels import TILE_WINDOWS, Gaps
+from .data import Data, survey
+from .kernels import TILE_WINDOWS
 from .model import SSA
 from .regular import on_grid
 
@@ -42,6 +40,9 @@ from .regular import on_grid
 MOST_WINDOW = 8192
 # A spectrum's frames are at most this long, which holds ten of the longest cycles that a window can.
 LONGEST_FRAME = 2**15
+# The leading components' cycles are strong. Frames of this many windows, and an eighth of the usual
+# subsample, are enough to find them.
+FRAME_WINDOWS = 8
 # The day and the week, in seconds: the periods that any log may be expected to have.
 CALENDAR = (86_400, 604_800)
 # Channels whose standard deviations are this many times apart are taken to be in different units.
@@ -101,16 +102,21 @@ def decompose_ssa(
     columns = fit_columns(given)
     recording = on_grid(given)[0]
     _check_length(recording, window)
-    mean, spread, missing = _survey(recording, columns)
+    mean, spread, missing = survey(recording, columns)
+    if not spread.any():
+        raise InputError("Every channel is flat (constant), so there is nothing to decompose.")
     layout = Channels.of(given, columns)
     divisor, scaling = _scales(scale, spread, layout, automatic=count is None)
-    data = _Data(recording, columns, mean, np.where(spread > 0, spread, 1), spread / divisor)
+    data = Data(recording, columns, mean, np.where(spread > 0, spread, 1), spread / divisor)
 
-    found = _fit(data.completed(USUAL_WINDOW, None) if missing else data, count, window)
+    # The cycles are tested once, with straight lines across the gaps. A model's estimates lie off the
+    # residual's path, so any pattern in the gaps would show in them as a cycle.
+    whole = data.completed(USUAL_WINDOW, None) if missing else data
+    pieces, peaks, window = _cycles_and_window(whole, count, window)
+    found = _fit(whole, peaks, count, window)
     for _ in range(REFITS if missing else 0):
-        size = len(found.components.vectors)
         model = WindowFilter(found.components.vectors * np.sqrt(found.gains))
-        found = _fit(data.completed(size, model), count, size)
+        found = _fit(data.completed(window, model), peaks, count, window)
     return SSA(
         layout=layout,
         mean=mean,
@@ -123,12 +129,12 @@ def decompose_ssa(
         vectors=found.components.vectors,
         groups=found.components.groups,
         gains=found.gains,
-        tile=TILE_WINDOWS * len(found.components.vectors),
+        tile=TILE_WINDOWS * window,
         singular_values=found.singular_values * data.weights.max(),
         shares=found.components.squares / found.total,
         frequencies=np.array([peak.frequency for peak in found.peaks]),
         over_noise=np.array([peak.ratio for peak in found.peaks]),
-        sizes=found.sizes * spread,
+        sizes=_sizes(pieces, found.components, len(found.peaks)) * spread,
         divisor=divisor,
         _fitted=Fitted.of(given),
     )
@@ -162,25 +168,6 @@ def _check_length(recording: Recording, window: int | None) -> None:
         raise InputError(f"{where} has {counted(longest, 'row')}. SSA needs at least four in a row.")
 
 
-def _survey(recording: Recording, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Return each channel's mean and standard deviation, and the number of gaps."""
-    census, picked = take_census(recording, columns), as_slice(columns)
-    middle, unit, gaps = census.low / 2 + census.high / 2, census.unit, census.gaps.any()
-
-    def sums(block: np.ndarray) -> np.ndarray:
-        rows = block[:, picked] - middle
-        rows /= unit
-        rows = np.nan_to_num(rows, copy=False) if gaps else rows
-        return np.array([np.ones(len(rows)) @ rows, np.einsum("ij,ij->j", rows, rows)])
-
-    counts = recording.n_good - census.gaps
-    first, second = recording.reduce(sums, add) / counts
-    variance = np.maximum(second - first**2, 0) * counts / np.maximum(counts - 1, 1)
-    if not variance.any():
-        raise InputError("Every channel is flat (constant), so there is nothing to decompose.")
-    return middle + first * unit, np.sqrt(variance) * unit, int(census.gaps.sum())
-
-
 def _scales(
     scale: str | None, spread: np.ndarray, layout: Channels, automatic: bool
 ) -> tuple[np.ndarray, str]:
@@ -192,61 +179,26 @@ def _scales(
 
 
 @dataclass(frozen=True, eq=False)
-class _Data:
-    recording: Recording
-    columns: np.ndarray
-    mean: np.ndarray
-    spread: np.ndarray
-    #: Each channel's standard deviation in the trajectory matrix.
-    weights: np.ndarray
-
-    def completed(self, window: int, model: WindowFilter | None) -> _Data:
-        gaps = Gaps(self.mean, self.spread, window, TILE_WINDOWS * window, model)
-        whole = self.recording.transform(gaps, self.columns, margin=gaps.margin)
-        # In memory, the fit's two passes share one solve.
-        whole = whole.loaded() if whole.source.in_memory else whole
-        return _Data(whole, self.columns, self.mean, self.spread, self.weights)
-
-    def pieces(self, window: int) -> list[np.ndarray]:
-        """Return the subsample, standardised."""
-        excerpts = self.recording.excerpts(self.columns, LONGEST_FRAME, SMALL, max(LONGEST_FRAME, 2 * window))
-        return [(block - self.mean) / self.spread for _, block in excerpts]
-
-    def gram(self, window: int) -> np.ndarray:
-        """Return the trajectory's products, with the largest channel at a standard deviation of 1."""
-        picked, mean, factor = (
-            as_slice(self.columns),
-            self.mean,
-            self.weights / self.weights.max() / self.spread,
-        )
-
-        def measured(block: np.ndarray) -> Stretch:
-            rows = block[:, picked] - mean
-            rows *= factor
-            return Stretch.of(rows, window)
-
-        long = [(start, stop) for start, stop in self.recording.segments if stop - start >= window]
-        source = self.recording.source
-        return trajectory_gram((source.reduce(measured, Stretch.merge, [span]) for span in long), window)
-
-
-@dataclass(frozen=True, eq=False)
 class _Found:
     components: Grouped
     peaks: list[Peak]
     singular_values: np.ndarray
     total: float
     gains: np.ndarray
-    #: The trend, then each cycle × channel: its standard deviation over the channel's.
-    sizes: np.ndarray
 
 
-def _fit(data: _Data, count: int | None, window: int | None) -> _Found:
+def _cycles_and_window(
+    data: Data, count: int | None, window: int | None
+) -> tuple[list[np.ndarray], list[Peak], int]:
+    """Return the subsample, the cycles in it that the window resolves, and the window."""
     from scipy.fft import prev_fast_len
 
-    pieces = data.pieces(window or LONGEST_WINDOW)
+    longest, size = LONGEST_FRAME, SMALL
+    if count and window:
+        longest, size = min(FRAME_WINDOWS * max(window, USUAL_WINDOW), longest), size // 8
+    pieces = data.excerpts(longest, size, window or LONGEST_WINDOW)
     length = usual_length([len(piece) for piece in pieces])
-    frame, rate = 2 * prev_fast_len(max(min(length, LONGEST_FRAME) // 2, 1), real=True), data.recording.sfreq
+    frame, rate = 2 * prev_fast_len(max(min(length, longest) // 2, 1), real=True), data.recording.sfreq
     peaks = find_peaks(pieces, frame, [1 / (period * rate) for period in CALENDAR if rate])
     window = int(window or max(choose_window(peaks, length), min(count or 0, length // 2)))
     if count is not None and count > window:
@@ -254,10 +206,13 @@ def _fit(data: _Data, count: int | None, window: int | None) -> _Found:
             f"{counted(count, 'component')} were asked for, but a window of {window:,} rows has only "
             f"{window:,}. Lower n_components (-k), or raise window (--window)."
         )
+    return pieces, resolved(peaks, window), window
+
+
+def _fit(data: Data, peaks: list[Peak], count: int | None, window: int) -> _Found:
     gram = data.gram(window)
     total = float(gram.trace()) or 1.0
     values, vectors = solver.axes(gram, count or window, None)
-    peaks = resolved(peaks, window)
     samples = None if count else data.recording.n_good / window
     components, peaks = _by_strength(group_components(vectors, values**2, peaks, samples), peaks)
     # Shrinking by the noise's share makes the estimate of a gap its mean under probabilistic PCA.
@@ -269,7 +224,6 @@ def _fit(data: _Data, count: int | None, window: int | None) -> _Found:
         values if count else np.sqrt(np.sort(squares)[::-1]),
         total,
         1 - noise / np.maximum(squares, noise),
-        _sizes(pieces, components, len(peaks)),
     )
 
 
@@ -282,7 +236,7 @@ def _by_strength(components: Grouped, peaks: list[Peak]) -> tuple[Grouped, list[
 
 
 def _sizes(pieces: list[np.ndarray], components: Grouped, cycles: int) -> np.ndarray:
-    """Measure each group in each channel, on windows of the subsample that overlap by half or more."""
+    """Return the standard deviation of the trend, then of each cycle, in each channel of the subsample."""
     window, width = len(components.vectors), pieces[0].shape[1]
     step = max(min(sum(map(len, pieces)) // 128, window // 2), 1)
     long = [piece for piece in pieces if len(piece) >= window] or [np.resize(pieces[0], (window, width))]

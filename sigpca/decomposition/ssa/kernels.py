@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.ssa.filters import WindowFilter, interpolate, out_of_reach
+from ...core.ssa.trajectory import cached_pieces
 from ...core.time.tiles import tiles
 from ...recording import Window
 from ...recording.census import refuse_infinite
@@ -67,12 +68,19 @@ class Signal:
         return self.gaps.margin + self.gaps.window
 
     def __call__(self, block: np.ndarray, where: Window, out: np.ndarray) -> None:
+        whole = bool(np.isfinite(block.sum()))
+        if not whole:
+            refuse_infinite(block, self.names)
+        span = first, _ = where.core.start, where.core.stop
+        for start, stop in cached_pieces(span, block.shape[1], self.gaps.window) if whole else [span]:
+            self._piece(
+                block, where._replace(core=slice(start, stop)), out[start - first : stop - first], whole
+            )
+
+    def _piece(self, block: np.ndarray, where: Window, out: np.ndarray, whole: bool) -> None:
         window, core = self.gaps.window, where.core
         start, stop = max(core.start - window, 0), min(core.stop + window, len(block))
         own = slice(core.start - start, core.stop - start)
-        whole = bool(np.isfinite(block[start:stop].sum()))
-        if not whole:
-            refuse_infinite(block, self.names)
         if stop - start < window:
             part = self._short(block)[own] * self.gaps.spread
         else:
