@@ -1,4 +1,5 @@
 import pickle
+import re
 import tracemalloc
 
 import dask.array as da
@@ -177,6 +178,30 @@ def test_gaps_are_estimated_from_the_trend_and_the_cycles(rng, pattern):
     assert_allclose(model.periods, [48], rtol=0.005)
     assert error(model.reconstruct()[gaps], (trend + cycle)[gaps]) < 0.1
     assert_array_equal(np.isnan(model.residual()), gaps)
+
+
+@pytest.mark.parametrize("cycle", [0, 1])
+@pytest.mark.parametrize(("every", "missed"), [(3, 2), (24, 8)])
+def test_a_regular_pattern_of_gaps_is_no_cycle(rng, every, missed, cycle):
+    time = np.arange(2400)
+    x = rng.normal(size=(2400, 4)).cumsum(axis=0) / 20 + cycle * planted([7.3], 2400, noise=0.1)[0]
+    x[time % every < missed, :2] = np.nan
+    assert decompose_ssa(x, window=150).periods == pytest.approx([7.3] * cycle, rel=0.01)
+
+
+def test_the_summary_joins_a_cycle_and_its_harmonics():
+    model = decompose_ssa(planted([60, 30, 20, 13.7])[0] + planted([30], noise=0)[0])
+    text = " ".join(str(model).split())
+    assert model.periods[0] == pytest.approx(30, rel=0.01)
+    assert re.search(r"harmonics \(C1, C\d\) make one pattern, which repeats every 60 rows", text)
+
+
+def test_cutting_blocks_into_pieces_changes_nothing(monkeypatch):
+    x = planted([24, 7], 1500, 2)[0]
+    monkeypatch.setattr("sigpca.core.ssa.trajectory.CACHED_VALUES", 1)
+    model, (values, wanted) = decompose_ssa(x, 5, window=20), direct([x], 20, 5)
+    assert_allclose(model.singular_values, values, rtol=1e-10)
+    assert_allclose(model.reconstruct(), wanted, atol=1e-9)
 
 
 def test_nothing_is_made_up_a_window_away_from_any_reading():

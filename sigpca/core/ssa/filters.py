@@ -91,6 +91,14 @@ class WindowFilter:
         filled[:, columns] += values
         return filled
 
+    def bridge(self, rows: np.ndarray) -> np.ndarray:
+        """Return a stretch whose gaps hold these components, plus straight lines across what they leave.
+
+        Either alone would give a regular pattern of gaps a line in the spectrum.
+        """
+        part = self.average(self.fill(rows)) if len(rows) >= len(self.vectors) else 0
+        return part + interpolate(rows - part)
+
 
 def interpolate(rows: np.ndarray) -> np.ndarray:
     """Return centred rows with straight lines across their gaps, and zero where a column has nothing."""

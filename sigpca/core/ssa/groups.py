@@ -48,6 +48,20 @@ def resolved(peaks: list[Peak], window: int) -> list[Peak]:
     return kept
 
 
+def harmonics(frequencies: np.ndarray, window: int) -> list[int]:
+    """Return the largest family of a frequency and its multiples that holds the first, from the lowest up."""
+    rising = np.argsort(frequencies)
+    best: list[int] = []
+    for base in frequencies[rising]:
+        ratios = frequencies[rising] / base
+        # Within a twentieth of the way to the next multiple, and closer than the window can tell.
+        whole = (np.abs(ratios - ratios.round()) < min(0.05, 0.5 / window / base)) & (ratios > 0.5)
+        family = rising[whole].tolist()
+        if 0 in family and len(family) > max(len(best), 1) and ratios[whole][1] < 3.5:
+            best = family
+    return best
+
+
 @dataclass(frozen=True, eq=False)
 class Grouped:
     """Orthonormal vectors (window × k), with each one's sum of squares and its group."""

@@ -64,7 +64,9 @@ class _Level(NamedTuple):
         from scipy.special import fdtrc
 
         ratio = height / np.maximum(self.power, 1e-30 * height)
-        return np.where(ratio > LEAST_RATIO, fdtrc(2 * samples, 2 * self.samples, ratio), 1)
+        chance, high = np.ones(len(ratio)), ratio > LEAST_RATIO
+        chance[high] = fdtrc(2 * samples[high], 2 * self.samples[high], ratio[high])
+        return chance
 
 
 class _Spectrum:
@@ -81,9 +83,8 @@ class _Spectrum:
         # Bins a skirt apart are independent, so their overlap is one over the independent channels.
         overlap = np.abs(np.vecdot(spectra[:-SKIRT], spectra[SKIRT:])) ** 2
         overlap = (overlap / np.maximum(each[:-SKIRT] * each[SKIRT:], np.finfo(float).tiny)).mean(axis=1)
-        around = [overlap[edge // 2 : 2 * edge + FEW_BINS].mean() for edge in edges]
-        # Halved, as unequal channels give a longer tail than so many equal ones.
-        self.channels = np.maximum(0.5 / np.maximum(around, 1 / spectra.shape[2]), 1)
+        self.overlaps, self.width = np.append(0, np.cumsum(overlap)), spectra.shape[2]
+        self.channels = self._channels(edges // 2, 2 * edges + FEW_BINS)
         self.below = self._level(self.power, np.maximum(edges // 2 - 1, 1), edges - 1)
         self.above = self._level(self.power, edges + SKIRT, edges * 3 // 2 + FEW_BINS // 2)
         #: As ``above``, but of the power times the squared bin, which is level for a random walk.
@@ -91,20 +92,29 @@ class _Spectrum:
         sides = np.maximum(self.below.power, self.above.power)[self.edge(self.bins)]
         self.noise = np.maximum(sides, 1e-16 * self.power.max())
 
+    def _channels(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Return the number of independent channels in each of these stretches of bins."""
+        stops = np.clip(stops, 1, len(self.overlaps) - 1)
+        starts = np.minimum(starts, stops - 1)
+        overlap = (self.overlaps[stops] - self.overlaps[starts]) / (stops - starts)
+        # Halved, as unequal channels give a longer tail than so many equal ones.
+        return np.maximum(0.5 / np.maximum(overlap, 1 / self.width), 1)
+
     def _level(self, power: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> _Level:
         """Estimate the noise from the median of some bins for each edge, which other cycles do not move."""
         from scipy.special import gammaincinv
 
         parts = [power[start:stop] for start, stop in zip(starts, stops, strict=True)]
         medians = np.array([_middle(part) for part in parts])
-        shape = self.samples(1)
+        channels = self._channels(starts, stops)
+        shape = self.samples(1, channels)
         # A median is worth half the samples of a mean.
-        samples = self.samples(np.maximum([len(part) for part in parts], 1)) / 2
+        samples = self.samples(np.maximum([len(part) for part in parts], 1), channels) / 2
         return _Level(medians * shape / gammaincinv(shape, 0.5), samples)
 
-    def samples(self, widths: np.ndarray | int) -> np.ndarray:
-        """Return the independent samples in a band this wide at each edge."""
-        return band_samples(np.asarray(widths), self.frames) * self.channels
+    def samples(self, widths: np.ndarray | int, channels: np.ndarray) -> np.ndarray:
+        """Return the independent samples in bands this wide, of so many independent channels."""
+        return band_samples(np.asarray(widths), self.frames) * channels
 
     def edge(self, bins: np.ndarray) -> np.ndarray:
         """Return the last edge at or below each bin."""
@@ -113,16 +123,16 @@ class _Spectrum:
     def chance(self, centres: np.ndarray, width: int, heights: np.ndarray) -> np.ndarray:
         """Return the chance that noise makes each of these bands as high as it is."""
         low, high = centres - width // 2, centres + width // 2
-        samples = self.samples(width)[self.edge(low)]
+        samples = self.samples(width, self.channels[self.edge(low)])
 
         def side(level: _Level, bins: np.ndarray) -> np.ndarray:
             return level.at(self.edge(bins)).chance(heights, samples)
 
         below, above = side(self.below, low), side(self.above, high)
-        # A broad hump's flanks reach into the bins beside it, so those further off get a hearing too.
-        broad = 4 * width > centres
-        further = np.minimum(side(self.below, np.maximum(low // 2, 2 * SKIRT)), below)
-        below = np.where(broad, 2 * further, below)
+        # For a hump, the bins further off are tried too.
+        broad = _broad(width, centres)
+        further = [side(self.below, bins) for bins in _octaves_under(low)]
+        below = np.where(broad, (len(further) + 1) * np.min([below, *further], axis=0), below)
         above = np.where(broad, 2 * np.minimum(side(self.above, high * 3 // 2), above), above)
         # Nor is it a hump if the spectrum ends before it falls, as that of differenced noise does.
         above[broad & (high * 3 // 2 >= len(self.power))] = 1
@@ -148,13 +158,23 @@ def find_peaks(pieces: list[np.ndarray], length: int, expected: Sequence[float] 
     for low, high, height in _joined(bands, spectrum):
         bins = spectrum.bins[max(low - SKIRT, 1) : high + SKIRT + 1]
         noise = spectrum.noise[bins].min()
-        if 4 * (high - low) > high:
-            noise = min(noise, spectrum.below.power[spectrum.edge(np.maximum(low // 2, 2 * SKIRT))])
+        if _broad(high - low + 1, (low + high) // 2):
+            noise = min(noise, spectrum.below.power[spectrum.edge(_octaves_under(low))].min())
         excess = np.maximum(spectrum.power[bins] - noise, 0)
         centre = bins @ excess / excess.sum()
         edges = min(low, centre) / length, max(high, centre) / length
         peaks.append(Peak(centre / length, *edges, excess.sum() / total, height / noise))
     return sorted(peaks, key=lambda peak: peak.frequency)
+
+
+def _broad(width: int, centre: np.ndarray | int) -> np.ndarray:
+    """Tell whether a band is a hump, whose flanks reach into the bins beside it."""
+    return np.greater(4 * width, centre)
+
+
+def _octaves_under(low: np.ndarray | int) -> np.ndarray:
+    """Return the bins one and two octaves lower, as far as some are left below them."""
+    return np.maximum([low // 2, low // 4], 3 * SKIRT)
 
 
 def _middle(values: np.ndarray) -> float:

@@ -24,7 +24,7 @@ def cached_pieces(span: Span, width: int, window: int) -> list[Span]:
 
 
 def _summed(rows: np.ndarray, lags: int, past: np.ndarray | None = None) -> np.ndarray:
-    """Return the sums over time and channels of ``rows[t] * past[t - lag]``. By default the past is theirs."""
+    """Sum over time and channels: ``rows[t] * past[t - lag]``, by default their own past."""
     from scipy import fft
 
     size = fft.next_fast_len(max(len(rows), len(rows if past is None else past) + lags), real=True)

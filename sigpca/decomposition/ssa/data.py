@@ -57,8 +57,7 @@ class Data:
         """Return this with its gaps estimated from a model, or by straight lines."""
         gaps = Gaps(self.mean, self.spread, window, TILE_WINDOWS * window, model)
         whole = self.recording.transform(gaps, self.columns, margin=gaps.margin)
-        # In memory, the fit's two passes share one solve.
-        return replace(self, recording=whole.loaded() if whole.source.in_memory else whole)
+        return replace(self, recording=whole)
 
     def excerpts(self, length: int, size: int, window: int) -> list[np.ndarray]:
         """Return a subsample of ``size`` values in pieces of this length, standardised."""

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...base.errors import InputError, counted
 from ...core import solver
 from ...core.memory import usual_length
-from ...core.ssa.filters import WindowFilter
+from ...core.ssa.filters import WindowFilter, interpolate
 from ...core.ssa.groups import (
     LONGEST_WINDOW,
     TREND,
@@ -109,14 +109,16 @@ def decompose_ssa(
     divisor, scaling = _scales(scale, spread, layout, automatic=count is None)
     data = Data(recording, columns, mean, np.where(spread > 0, spread, 1), spread / divisor)
 
-    # The cycles are tested once, with straight lines across the gaps. A model's estimates lie off the
-    # residual's path, so any pattern in the gaps would show in them as a cycle.
-    whole = data.completed(USUAL_WINDOW, None) if missing else data
-    pieces, peaks, window = _cycles_and_window(whole, count, window)
-    found = _fit(whole, peaks, count, window)
+    excerpts, frame = _excerpts(data, count, window)
+    expected = [1 / (period * given.sfreq) for period in CALENDAR if given.sfreq]
+    pieces = [interpolate(piece) for piece in excerpts] if missing else excerpts
+    peaks = find_peaks(pieces, frame, expected)
+    window = _window(window, count, peaks, usual_length([len(piece) for piece in pieces]))
+    found = _fit(data.completed(window, None) if missing else data, peaks, count, window)
     for _ in range(REFITS if missing else 0):
         model = WindowFilter(found.components.vectors * np.sqrt(found.gains))
-        found = _fit(data.completed(window, model), peaks, count, window)
+        pieces = [model.bridge(piece) for piece in excerpts]
+        found = _fit(data.completed(window, model), find_peaks(pieces, frame, expected), count, window)
     return SSA(
         layout=layout,
         mean=mean,
@@ -187,30 +189,30 @@ class _Found:
     gains: np.ndarray
 
 
-def _cycles_and_window(
-    data: Data, count: int | None, window: int | None
-) -> tuple[list[np.ndarray], list[Peak], int]:
-    """Return the subsample, the cycles in it that the window resolves, and the window."""
+def _excerpts(data: Data, count: int | None, window: int | None) -> tuple[list[np.ndarray], int]:
+    """Return the subsample in which to look for cycles, and the length of its spectrum's frames."""
     from scipy.fft import prev_fast_len
 
     longest, size = LONGEST_FRAME, SMALL
     if count and window:
         longest, size = min(FRAME_WINDOWS * max(window, USUAL_WINDOW), longest), size // 8
     pieces = data.excerpts(longest, size, window or LONGEST_WINDOW)
-    length = usual_length([len(piece) for piece in pieces])
-    frame, rate = 2 * prev_fast_len(max(min(length, longest) // 2, 1), real=True), data.recording.sfreq
-    peaks = find_peaks(pieces, frame, [1 / (period * rate) for period in CALENDAR if rate])
-    window = int(window or max(choose_window(peaks, length), min(count or 0, length // 2)))
+    length = min(usual_length([len(piece) for piece in pieces]), longest)
+    return pieces, 2 * prev_fast_len(max(length // 2, 1), real=True)
+
+
+def _window(given: int | None, count: int | None, peaks: list[Peak], length: int) -> int:
+    window = int(given or max(choose_window(peaks, length), min(count or 0, length // 2)))
     if count is not None and count > window:
         raise InputError(
             f"{counted(count, 'component')} were asked for, but a window of {window:,} rows has only "
             f"{window:,}. Lower n_components (-k), or raise window (--window)."
         )
-    return pieces, resolved(peaks, window), window
+    return window
 
 
 def _fit(data: Data, peaks: list[Peak], count: int | None, window: int) -> _Found:
-    gram = data.gram(window)
+    gram, peaks = data.gram(window), resolved(peaks, window)
     total = float(gram.trace()) or 1.0
     values, vectors = solver.axes(gram, count or window, None)
     samples = None if count else data.recording.n_good / window

@@ -14,7 +14,7 @@ from ...base.errors import InputError, counted, listing
 from ...base.summary import Summary, Table
 from ...base.units import display_unit
 from ...core.ssa.filters import WindowFilter
-from ...core.ssa.groups import OTHER, TREND
+from ...core.ssa.groups import OTHER, TREND, harmonics
 from ...io.containers import restore
 from ...io.matching import ABSENT, Channels
 from ...io.model import Model
@@ -31,6 +31,8 @@ Parts = int | str | Iterable[int | str]
 SAME_RATE = 0.02
 # The summary's first sentence names this many cycles. Its table has them all.
 NAMED_CYCLES = 3
+# With fewer periods than this in the recording, only a clean cycle is told from a random walk.
+SURE_PERIODS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,9 +201,13 @@ class SSA(Model):
     def period_text(self, index: int) -> str:
         """Return a cycle's period for people, such as "24 h", with its frequency if that is over 1 Hz."""
         period = float(self.periods[index])
-        if not self.sfreq:
-            return f"{period:,.0f} rows" if period >= 100 else f"{period:.3g} rows"
-        return duration(period) + (f" ({1 / period:.3g} Hz)" if period < 1 else "")
+        hertz = f" ({1 / period:.3g} Hz)" if period < 1 else ""
+        return self._length_text(1 / self.frequencies[index]) + hertz
+
+    def _length_text(self, rows: float) -> str:
+        if self.sfreq:
+            return duration(rows / self.sfreq)
+        return f"{rows:,.0f} rows" if rows >= 100 else f"{rows:.3g} rows"
 
     def largest_in(self, group: int) -> int:
         """Return the channel in which a cycle, or for -1 the trend, is largest once channels are scaled."""
@@ -219,13 +225,29 @@ class SSA(Model):
             parts.append(counted(weaker, "weaker cycle"))
         if not parts:
             return "Found no trend, and no cycle that stands above red noise."
-        none = "" if len(self.frequencies) else " No cycle stands above red noise."
-        return f"Found {'; '.join(parts).removesuffix('.')}.{none}"
+        verdict = f"Found {'; '.join(parts).removesuffix('.')}."
+        if len(self.frequencies):
+            return verdict
+        slow = self._length_text(self.n_samples / SURE_PERIODS)
+        return f"{verdict} No cycle stands above red noise, but one of over {slow} could pass for drift."
+
+    def _patterns(self) -> list[str]:
+        """Name the strongest cycle's family of harmonics, if it has one."""
+        family = harmonics(self.frequencies, self.window)
+        if not family:
+            return []
+        first, *rest = family
+        names = listing([self.labels[index] for index in sorted(rest)], 4)
+        return [
+            f"{self.labels[first]} and its harmonics ({names}) make one pattern, which repeats every "
+            f"{self.period_text(first)} and holds {percent(self.cycle_ratios[family].sum())} of the variance."
+        ]
 
     def _findings(self) -> list[str]:
         span = f" ({duration(self.window / self.sfreq)})" if self.sfreq else ""
         lines = [
             self._verdict(),
+            *self._patterns(),
             f"The residual holds {percent(max(1 - self.shares.sum(), 0))} of the variance.",
             f"Window: {self.window:,} rows{span}. What is slower than that counts as trend.",
             f"Scaling: {self.scaling}.",
@@ -233,7 +255,7 @@ class SSA(Model):
         if others := int((self.groups == OTHER).sum()):
             share = percent(self.shares[self.groups == OTHER].sum())
             lines.insert(
-                1, f"Kept, but neither trend nor cycle: {counted(others, 'component')}, with {share}."
+                -3, f"Kept, but neither trend nor cycle: {counted(others, 'component')}, with {share}."
             )
         if self.n_missing:
             lines.append(f"Gaps: {counted(self.n_missing, 'cell')}, estimated from the trend and the cycles.")
