@@ -36,7 +36,7 @@ ROWS_PER_CHANNEL = 64
 # The sample is spread over at least this many stretches, each long enough to show hum if that is asked for.
 LEAST_PIECES = 16
 HUM_SECONDS = 12
-# Up to this many times the noise, single precision errs by under a hundredth of it. Long recordings use it.
+# Up to this many times the noise, single precision errs by under a hundredth of it.
 SINGLE = 1e4
 
 
@@ -238,8 +238,12 @@ def _fit_engine(recording: Recording, seen: Survey, options: Options) -> tuple[S
         engine = filter_fit.in_time(sample, names, bounds, recording.picks[seen.active], options.most)
     else:
         engine = filter_fit.by_rows(sample, names, bounds, options.most)
-    long = len(seen.sample) < recording.n_good and options.method == "bands"
-    return sample, engine and replace(engine, mains=mains, single=SINGLE * long)
+    if engine is None:
+        return sample, None
+    # With few components, double precision is quick enough.
+    costly = engine.in_time and (engine.wavelets is not None or 4 * engine.n_components > len(names))
+    single = SINGLE if costly and len(seen.sample) < recording.n_good else 0.0
+    return sample, replace(engine, mains=mains, single=single)
 
 
 def _truncation(recording: Recording, active: np.ndarray, n_components: int | str | None) -> RowFilter:

@@ -47,7 +47,8 @@ def _several(spikes: np.ndarray) -> int:
     counts = spikes.sum(axis=1)
     rate = counts.mean() if np.median(counts) else (counts == 1).sum() / (counts == 0).sum()
     several, expected = 2, rows * rate**2 / 2
-    while expected > 0.1 and several <= width:
+    # Once spikes are common enough to coincide, to keep one by mistake costs more than all the noise.
+    while expected > (0.1 if several == 2 else 0.001) and several <= width:
         several += 1
         expected *= rate / several
     return several
