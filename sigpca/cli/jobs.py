@@ -38,13 +38,13 @@ def apply_saved(model: Any, drop: list[str] | None, keep: list[str] | None, reco
         outcome = apply_model(model, recording, drop)
     else:
         outcome = Outcome(model, model, model.reconstruct(recording, keep))
-    read_as = f"Read as: {recording.read_as}." if recording.read_as else ""
     use = "The model had been fitted beforehand, and was applied as it was saved."
     if outcome.result is not model:
-        return replace(outcome, note=read_as, use=use)
+        return replace(outcome, use=use)
     if drop or keep is not None:
         chosen = ", ".join(drop or keep or ["no component"])
         use += f" The data were rebuilt {'without' if drop else 'from'} {chosen}."
+    read_as = f"Read as: {recording.read_as}." if recording.read_as else ""
     done = f"The model removed {listing(drop)} from" if drop else "The model was applied to"
     note = f"{done} {counted(recording.shape[0], 'sample')}. Its figures are from the data it was fitted on."
     return replace(outcome, note=f"{note} {read_as}".strip(), use=use)

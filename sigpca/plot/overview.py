@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 
 from ..base.errors import InputError
 from ..base.progress import track
-from ..base.spans import chop
 from ..base.units import display_unit
 from ..core import stft
 from ..io.containers import as_recording
@@ -106,9 +105,12 @@ def measure(pair: Pair, factor: float) -> Course:
     power, squares = np.zeros((count, 2, len(hz))), np.zeros((count, len(pair.columns)))
     frames = np.zeros(count)
     step = max(pair.block_rows // hop, 8) * hop
-    pieces = [(piece, stop) for start, stop in recording.segments for piece in chop([(start, stop)], step)]
-    for (low, high), stop in track(pieces, len(pieces), "Drawing"):
-        high = min(high + hop, stop)
+    pieces = [
+        (low, min(low + step + hop, stop))
+        for start, stop in recording.segments
+        for low in range(start, stop, step)
+    ]
+    for low, high in track(pieces, len(pieces), "Drawing"):
         if high - low < 2 * hop:
             continue
         spectra = _frame_spectra(pair.read(low, high) * factor, hop)

@@ -32,7 +32,8 @@ def cleaning_sentences(every: Sequence[Facts], program: str) -> Iterator[str]:
     )
     changes = not first["mark_only"]
     yield f"{what} {'cleaned' if changes else 'screened for artifacts'} automatically with {program}."
-    yield first["use"]
+    if first["use"]:
+        yield f"{first['use']} Bad channels and lasting sources were those of the data that it was fitted on."
     if not first["use"] and any(
         0 < f["learned_from"] < f["seconds"] - f["bad_seconds_before"] - 1 for f in every
     ):
@@ -64,6 +65,9 @@ def _left_out(every: Sequence[Facts]) -> Iterator[str]:
     marked = [[name for name in f["marked_before"] if name not in f["repaired"]] for f in every]
     if any(marked):
         yield f"Channels marked bad beforehand ({_channels_of(marked)}) were left out, and unchanged."
+    rebuilt = [[name for name in f["marked_before"] if name in f["repaired"]] for f in every]
+    if any(rebuilt):
+        yield f"Channels marked bad beforehand ({_channels_of(rebuilt)}) were rebuilt from the others."
     if any(seconds := [facts["bad_seconds_before"] for facts in every]):
         yield f"Padding and spans marked bad beforehand ({amount(seconds, ' s')}) were left unchanged."
     if any(seconds := [facts["protected"] for facts in every]):
@@ -122,11 +126,15 @@ def _eyes(every: Sequence[Facts], changes: bool) -> Iterator[str]:
         return
     eog = [facts["has_eog"] for facts in every]
     witness = f", and by their agreement with the EOG{among(eog)}" if any(eog) else ""
-    yield (
-        "Slow activity was split into sources by blind source separation (Pham & Cardoso, 2001), and "
-        f"{_noun('ocular sources', sources)} {'was' if sources == [1] else 'were'} identified by scalp map, "
-        f"spectrum and time course{witness}."
-    )
+    if every[0]["learned_from"]:
+        yield (
+            "Slow activity was split into sources by blind source separation (Pham & Cardoso, 2001), and "
+            f"{_noun('ocular sources', sources)} {'was' if sources == [1] else 'were'} identified by "
+            f"scalp map, spectrum and time course{witness}."
+        )
+    else:
+        # A cleaner saved in format 1 found the eyes in another way, and does not record its fit.
+        yield "The scalp maps of the eyes came from the saved model."
     kinds = {"blinks": blinks, "eye movements": movements}
     events = [_noun(plural, counts) for plural, counts in kinds.items() if any(counts)]
     including = f", including {joined(events)}," if events else ""
@@ -143,7 +151,7 @@ def _heart(every: Sequence[Facts], changes: bool) -> Iterator[str]:
     if "heart" not in every[0]["stages"]:
         return
     if not any(beats := [facts["heartbeats"] for facts in every]):
-        yield "No cardiac artifact was found."
+        yield f"No cardiac artifact was {'removed' if every[0]['use'] else 'found'}."
         return
     leads = {
         "an ECG channel" if facts["ecg_channel"] else "the EEG" for facts in every if facts["heartbeats"]

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..base.spans import union
 from ..base.units import display_unit
-from ..eeg.clean.cleaning import Cleaning
 from ..io.formats.timeline import is_bad
 from ..recording import Recording
-from ..sensors.monitor import Check
+
+if TYPE_CHECKING:
+    from ..eeg.clean.cleaning import Cleaning
 
 
 def facts_of(result: Any, recording: Recording | None, use: str = "") -> dict[str, Any]:
     """Return plain values, which a later run can read back. ``use`` says how a saved model was applied."""
+    from ..eeg.clean.cleaning import Cleaning
+    from ..sensors.monitor import Check
+
     is_model = hasattr(result, "kind")
     kind = result.kind if is_model else {Cleaning: "cleaning", Check: "check"}.get(type(result))
     facts = {

@@ -39,8 +39,9 @@ def test_white_noise_has_its_true_density_however_the_file_is_cut(rng, make_raw,
     pair = Pair.matched(recording, np.arange(1), recording)
     whole = measure(pair, 1e6)
     assert np.nanmean(whole.power[0, 4:-1]) == pytest.approx(10**2 / 50, rel=0.05)
-    monkeypatch.setattr(Pair, "block_rows", 1000)
-    assert_allclose(measure(pair, 1e6).power[:, 4:], whole.power[:, 4:], rtol=0.5, atol=0.5)
+    monkeypatch.setattr(Pair, "block_rows", 1300)
+    assert_allclose(measure(pair, 1e6).power[:, 4:], whole.power[:, 4:], atol=0.2)
+    assert not np.isnan(whole.power).any()
 
 
 def test_epochs_gaps_and_flat_data_are_drawn(rng, make_raw):
