@@ -20,7 +20,7 @@ import sigpca
 from sigpca.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "data/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = re.compile(r"^```(python|console)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -47,7 +47,7 @@ def run_command(line):
 
 @named([page for page in PAGES if RUNNABLE.search(text(page))])
 def test_code_blocks_run(path, scratch):
-    names = {}
+    names = {"__name__": "__main__"}
     for language, code in RUNNABLE.findall(text(path)):
         if language == "python":
             exec(compile(code, path.name, "exec"), names)
