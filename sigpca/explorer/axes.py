@@ -11,7 +11,7 @@ from ..base.spans import chop
 from ..plot.compare import PAGE_ROWS, PAGE_SECONDS
 from ..plot.drift import ELECTRODES
 from ..plot.envelope import Traces, evenly, middles_and_heights
-from ..plot.gains import SPACING, automatic_scale
+from ..plot.gains import SPACING, automatic_scale, runs_downward
 from ..plot.timeline import Timeline
 from ..recording import Recording
 from ..recording.recording import BRAIN_KINDS, SENSOR
@@ -33,7 +33,8 @@ def channel_axis(recording: Recording, columns: np.ndarray) -> dict[str, Any]:
     """Return each channel's name and unit, the amount that fills its row, and its group of one gain."""
     page, rows, pieces = page_rows(recording), [], []
     # The page centres what is in view, so an electrode's drift must not count towards its height.
-    drifts = np.isin(np.array(recording.kinds)[columns], [*ELECTRODES, *BRAIN_KINDS])
+    kinds = np.array(recording.kinds)[columns]
+    drifts = np.isin(kinds, [*ELECTRODES, *BRAIN_KINDS])
     excerpts = recording.excerpts(columns, page, SMALL) or [(0, recording.source.read(0, page)[:, columns])]
     for first, block in excerpts:
         for start, stop in chop([(0, len(block))], page):
@@ -48,11 +49,12 @@ def channel_axis(recording: Recording, columns: np.ndarray) -> dict[str, Any]:
     return {
         "names": traces.names,
         "units": units,
-        "heights": (SPACING / scale.gains * factors / np.where(drifts, OVERLAP, 1)).tolist(),
+        "heights": (
+            SPACING / scale.gains * factors / np.where(np.isin(kinds, list(ELECTRODES)), OVERLAP, 1)
+        ).tolist(),
         "groups": [groups[group] for group in scale.groups],
         "unused": [recording.unused.get(name, "") for name in traces.names],
-        # EEG is read from the top down. The primer counts channels from the bottom up.
-        "firstOnTop": not BRAIN_KINDS.isdisjoint(recording.kinds),
+        "firstOnTop": runs_downward(scale, [], []),
     }
 
 
@@ -73,6 +75,8 @@ def time_axis(recording: Recording) -> dict[str, Any]:
         "knots": packed(knots),
         "seconds": packed(timeline.at(knots)),
         "start": start and start.replace(tzinfo=UTC).timestamp(),
+        # The page's clock keeps the offset of the start, whatever summer time does later.
+        "zone": f"{start:UTC%z}" if start and start.tzinfo else "",
         "breaks": breaks.tolist(),
         "badSpans": np.array(recording.bad_spans, int).tolist(),
     }

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..base.spans import runs
 from ..base.summary import Summary
+from ..eeg.clean import EEGCleaner
 from ..eeg.clean.cleaning import Cleaning
 from ..io.matching import ABSENT
 from ..plot.pairs import Pair, on_demand
@@ -20,21 +21,27 @@ from .subject import Joined, Subject, packed, shown_columns, shown_units
 
 
 def cleaning_subject(cleaning: Cleaning) -> Subject:
-    recording, cleaner = cleaning.recording, cleaning.cleaner
+    recording, cleaner = cleaning.recording, cast("EEGCleaner", cleaning.cleaner)
     used = cleaner.layout.match(recording, allow_absent=True)[1]
     subject = _subject(recording, used, cleaning.signal, cleaning.summary())
-    subject.details |= _maps(
-        recording, subject.columns, cleaner.channels, cleaner.eye_loads, cleaning.bad_channels
-    )
-    subject.events.add(
-        Event(duration, round(onset * cleaner.sfreq), round((onset + duration) * cleaner.sfreq), label)
-        for onset, duration, label in cleaning.events
-    )
+    names = dict(zip(used.tolist(), cleaning.channels, strict=True))
+    # The cleaner's name for each column that is drawn, if it has one.
+    drawn = [names.get(column) for column in subject.columns.tolist()]
+    subject.details |= _maps(cleaning, subject.columns, drawn) | {"warnings": cleaning.warnings}
+
+    factors, rate = shown_units(recording, subject.columns)[1], cleaner.sfreq
+    places = {name: place for place, name in enumerate(drawn) if name is not None}
+    for event in cleaning.events:
+        start, stop = round(event.onset * rate), round((event.onset + event.duration) * rate)
+        listed = Event(event.size or event.duration, start, stop, event.label, left_in=not event.removed)
+        if event.channel is not None and (place := places.get(event.channel)) is not None:
+            listed = listed._replace(channels=(place,), size=event.size * factors[place])
+        subject.events.add([listed])
     return subject
 
 
 def model_subject(model: Any, x: Any) -> Subject:
-    """Return the subject for a denoiser or a gap filler."""
+    """Return the subject for a model whose ``apply`` makes a signal, such as a denoiser."""
     recording, used = model.layout.match(x, allow_absent=True)
     lazy = on_demand(recording)
     subject = _subject(recording, used, model.apply(lazy), model.summary())
@@ -53,18 +60,16 @@ def _subject(recording: Recording, used: np.ndarray, after: Any, summary: Summar
     return Subject(recording, columns, source, summary, details, EventList(recording))
 
 
-def _maps(
-    recording: Recording, columns: np.ndarray, names: list[str], maps: dict[str, np.ndarray], bad: Any
-) -> dict[str, Any]:
-    """Return the removed sources' maps on the good columns. Each has a value for each of ``names``."""
-    if not maps:
+def _maps(cleaning: Cleaning, columns: np.ndarray, drawn: list[str | None]) -> dict[str, Any]:
+    """Return the maps of the sources that were removed, on the good channels among these columns."""
+    if not cleaning.maps:
         return {}
-    where = {name: row for row, name in enumerate(names) if name not in bad}
-    rows = np.array([where.get(recording.channels[column], ABSENT) for column in columns])
+    where = {name: row for row, name in enumerate(cleaning.channels) if name not in cleaning.bad_channels}
+    rows = np.array([ABSENT if name is None else where.get(name, ABSENT) for name in drawn])
     good = rows != ABSENT
-    patterns = np.array([load[rows] * good / (np.abs(load).max() or 1) for load in maps.values()])
-    heads = scalp_maps(recording, columns[good], patterns[:, good])
-    return {"names": list(maps), "patterns": packed(patterns, "<f4"), "heads": heads}
+    patterns = np.array([load[rows] * good / (np.abs(load).max() or 1) for load in cleaning.maps.values()])
+    heads = scalp_maps(cleaning.recording, columns[good], patterns[:, good])
+    return {"names": list(cleaning.maps), "patterns": packed(patterns, "<f4"), "heads": heads}
 
 
 class _Repairs:
@@ -82,7 +87,7 @@ class _Repairs:
         marks = {"gap filled": np.isnan(before) & ~np.isnan(after)}
         if self.spikes is not None:
             marks["spike"] = self.spikes.read(first, stop)[:, self.subject.columns] == 1
-        earlier, self.unfinished = self.unfinished, {}
+        earlier, finished, self.unfinished = self.unfinished, [], {}
         for label, marked in marks.items():
             for channel in np.flatnonzero(marked.any(axis=0)).tolist():
                 changes = np.nan_to_num(np.abs(before[:, channel] - after[:, channel]))
@@ -91,9 +96,20 @@ class _Repairs:
                     if low == 0 and (begun := earlier.pop((label, channel), None)):
                         start, size = begun.start, max(size, begun.size)
                     weight = size / self.heights[channel] if label == "spike" else first + high - start
-                    event = Event(weight, start, first + high, label, channel, size)
+                    event = Event(weight, start, first + high, label, (channel,), size)
                     if event.stop == stop < self.subject.source.shape[0]:
                         self.unfinished[label, channel] = event
                     else:
-                        self.subject.events.add([event])
-        self.subject.events.add(earlier.values())
+                        finished.append(event)
+        self.subject.events.add(_merged([*finished, *earlier.values()]))
+
+
+def _merged(events: list[Event]) -> list[Event]:
+    """Make one event of what happened in several channels at once, as when a logger was off."""
+    merged: dict[tuple[str, int, int], Event] = {}
+    for event in sorted(events, reverse=True):
+        key = (event.label, event.start, event.stop)
+        first = merged.setdefault(key, event)
+        if first is not event:
+            merged[key] = first._replace(channels=(*first.channels, *event.channels))
+    return list(merged.values())

@@ -8,9 +8,6 @@ from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-import numpy as np
-
-from ..plot.timeline import Timeline
 from ..recording import Recording
 
 # A blink every other second for an hour.
@@ -25,12 +22,14 @@ class Event(NamedTuple):
     start: int
     stop: int
     label: str
-    #: Its channel's place among those drawn, or -1.
-    channel: int = -1
-    #: Its peak, in the unit that the channel is shown in, or 0.
+    #: The places, among those drawn, of the channels that it is in, if that is known.
+    channels: tuple[int, ...] = ()
+    #: Its peak in the first of them, in the unit that is shown, or 0.
     size: float = 0.0
     #: Whether the method found it, as opposed to an annotation that came with the recording.
     found: bool = True
+    #: Whether it was only marked.
+    left_in: bool = False
 
 
 class EventList:
@@ -38,15 +37,11 @@ class EventList:
         """Start with the recording's own annotations."""
         self.counts: Counter[str] = Counter()
         self._heaps: dict[str, list[Event]] = defaultdict(list)
-        timeline, rows = Timeline.of(recording), recording.shape[0]
+        rate, rows = recording.sfreq or 1, recording.shape[0]
         for number, (onset, duration, label) in enumerate(recording.annotations):
-            ends = np.array([onset, onset + duration])
-            if timeline.times is None:
-                start, stop = np.round(ends * (recording.sfreq or 1))
-            else:
-                start, stop = np.searchsorted(timeline.times - timeline.times[0], ends)
+            start, stop = round(onset * rate), round((onset + duration) * rate)
             if stop >= 0 and start < rows:
-                span = int(max(start, 0)), int(min(max(stop, start + 1), rows))
+                span = max(start, 0), min(max(stop, start + 1, 1), rows)
                 self.add([Event(-number, *span, label[:LONGEST_LABEL], found=False)])
 
     def add(self, events: Iterable[Event]) -> None:

@@ -9,13 +9,12 @@ import numpy as np
 
 from ..io.mne_objects import MneOrigin
 from ..io.positions import electrode_info, head_centre
+from ..plot.maps import FEWEST_PLACES
 from ..recording import Recording
 from .subject import packed
 
 # Cells across a map. The browser smooths between them.
 GRID = 32
-# Fewer places than this make no map.
-FEWEST_PLACES = 4
 
 
 def scalp_maps(recording: Recording, columns: np.ndarray, patterns: np.ndarray) -> list[dict[str, Any]]:

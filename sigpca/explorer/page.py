@@ -89,7 +89,7 @@ class Page:
             "code": asdict(self._code),
             "opensAt": self._start,
         }
-        # Base64 takes four characters for three bytes, and the last megabyte is for the events and scripts.
+        # Base64 takes four characters for three bytes, and the last megabyte is for the scripts and events.
         budget = max(most_bytes - len(_json(about)) - 10**6, most_bytes // 4) * 3 // 4
         layers = read_layers(subject, budget, page_rows(recording), self._start)
         events = subject.events.ranked()
@@ -124,7 +124,7 @@ def explore(
 
     Parameters
     ----------
-    result : Decomposition, Cleaning, EEGCleaner, Denoiser or GapFiller
+    result : Decomposition, Cleaning, EEGCleaner, Denoiser, GapFiller or SSA
     path : path, optional
         The HTML file to write. Leave it out to show the page in a notebook only.
     x : any container, optional
@@ -172,13 +172,13 @@ def _subject(result: Any, x: Any) -> Subject:
             raise InputError("A cleaning knows its recording. Leave x out, or pass the cleaner with x.")
         return cleaning_subject(result)
     kind = getattr(result, "kind", None)
-    if not isinstance(kind, str) or kind not in ("eeg_cleaner", "denoiser", "gap_filler"):
+    if not isinstance(kind, str) or kind not in ("eeg_cleaner", "denoiser", "gap_filler", "ssa"):
         raise InputError(
-            "The explorer shows a decomposition, an EEG cleaner, a denoiser or a gap filler, not a "
+            "The explorer shows a decomposition, an EEG cleaner, a denoiser, a gap filler or an SSA, not a "
             f"{type(result).__name__}. Pass the model, as in explore(sigpca.fit_denoiser(x), path, x)."
         )
     if x is None:
-        raise InputError("This model does not hold its data. Pass that too, as in explore(model, path, x).")
+        raise InputError("This model needs its data too, as in explore(model, path, x).")
     return cleaning_subject(result.run(x)) if kind == "eeg_cleaner" else model_subject(result, x)
 
 

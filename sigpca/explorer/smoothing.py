@@ -16,9 +16,10 @@ class Decimator:
 
     def __init__(self, step: int, rows: int, width: int) -> None:
         self.step, self.rows = step, rows
-        #: The first point not yet returned, and the sums so far for it and those after it.
+        #: The first point not yet returned, and for it and those after it the sums so far: of the weighted
+        #: values, of their weights, of the weights' sizes, and of the values that are near.
         self.first = -LOBES
-        self.sums = np.zeros((3, 0, width))
+        self.sums = np.zeros((4, 0, width))
 
     def push(self, start: int, block: np.ndarray) -> np.ndarray:
         """Take the next rows, and return the points that no later row will change."""
@@ -31,7 +32,7 @@ class Decimator:
         points = own[:, None] + taps - self.first
         weights = csc_array((kernel.ravel(), points.ravel(), np.arange(len(block) + 1) * len(taps)))
 
-        sums = np.zeros((3, weights.shape[0], block.shape[1]))
+        sums = np.zeros((4, weights.shape[0], block.shape[1]))
         sums[:, : self.sums.shape[1]] = self.sums
         gaps = np.isnan(block)
         gappy = gaps.any()
@@ -39,9 +40,11 @@ class Decimator:
         sums[0] += weights @ (np.where(gaps, 0, block) if gappy else block)
         sums[1] += weights @ present
         sums[2] += abs(weights) @ present
+        sums[3] += (weights > 0.5).astype(float) @ present
 
         end = -(-self.rows // self.step) if stop == self.rows else stop // self.step - LOBES
-        (total, weight, reach), self.sums = np.split(sums, [end - self.first], axis=1)
+        (total, weight, reach, near), self.sums = np.split(sums, [end - self.first], axis=1)
         before_the_start, self.first = max(-self.first, 0), end
         # Where the negative lobes cancel much of the positive, dividing would blow the noise up.
-        return (total / np.where(weight > reach / 2, weight, np.nan))[before_the_start:]
+        known = (near > 0) & (weight > reach / 2)
+        return (total / np.where(known, weight, np.nan))[before_the_start:]

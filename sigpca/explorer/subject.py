@@ -18,8 +18,8 @@ from ..recording import Recording, Source
 from ..recording.source import as_slice
 from .events import EventList
 
-# A dense cap with its eye and heart channels. Of more, the page holds an even choice.
-MOST_CHANNELS = 320
+# MEG with its EEG, or a Neuropixels probe. Of more, the page holds an even choice.
+MOST_CHANNELS = 400
 # Channels that fits leave alone, but that help to tell what a component or an event is.
 WITNESSES = ("eog", "ecg", "emg")
 

@@ -141,7 +141,6 @@ function startSummary() {
     spectrum = element("canvas"),
     { spectra, names } = subject;
   const maps = names.map(() => element("canvas", { className: "map" }));
-  panel.append(element("ul", {}, ...about.findings.map((text) => element("li", {}, text))));
   if (spectra) panel.append(element("h2", {}, "Spectrum before (grey) and after (blue)"), spectrum);
   if (names.length) {
     const made = names.map((name, i) =>
@@ -149,6 +148,8 @@ function startSummary() {
     );
     panel.append(element("h2", {}, "Maps of what was removed"), element("div", { id: "sources" }, ...made));
   }
+  panel.append(element("h2", {}, "Findings"));
+  panel.append(element("ul", {}, ...about.findings.map((text) => element("li", {}, text))));
   let drawnWidth = 0;
   painters.push(() => {
     if (!panel.clientWidth || panel.clientWidth === drawnWidth) return;

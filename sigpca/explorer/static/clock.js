@@ -65,7 +65,8 @@ const clock = {
 
   duration(from, to) {
     if (!about.time.timed) return `${formatNumber(Math.round(to - from), 15)} samples`;
-    const seconds = this.secondsAt(to) - this.secondsAt(from);
+    // The row at the end is not part of it, and may come after a pause.
+    const seconds = ((this.secondsAt(to - 1) - this.secondsAt(from)) * (to - from)) / (to - 1 - from);
     const units = [
       ["days", 86400],
       ["h", 3600],

@@ -1,43 +1,46 @@
 // The choice as a command and as a line of Python. code.py has already quoted all of the user's words.
 "use strict";
 
-/** Return the command and the Python that give the result, or null while the result is just the data. */
+/** Return the command and the Python that give what is shown, or null while nothing has been chosen. */
 function currentCode() {
   const { model, data, command, output } = about.code;
+  const gives = "the result that you see, for the whole recording";
   if (!hasComponents) {
-    return {
-      command: `${command} ${output}`,
-      python: `cleaned = ${data ? `${model}.apply(${data})` : model}`,
-    };
+    const python = `cleaned = ${data ? `${model}.apply(${data})` : model}`;
+    return { command: `${command} ${output}`, python, gives };
   }
-  if (choice.isEmpty) return null;
   const { names } = subject,
     { turns } = choice;
-  const chosen = choice.restDropped ? choice.kept : [...choice.dropped].sort((a, b) => a - b);
-  const words = [
-    command,
-    ...turns.map(({ first, second, degrees }) => `--turn ${names[first]},${names[second]},${degrees}`),
-    choice.restDropped ? "--keep" : "--drop",
-    chosen.map((index) => names[index]).join(",") || "none",
-    output,
-  ];
-  // Once turned, ICA's components are no longer called IC, so they go by their indices.
+  // Once turned, ICA's components are no longer called IC, so Python gives them by their indices.
   const name = (index) => (turns.length && !names[0].startsWith("PC") ? index : `'${names[index]}'`);
-  const rotations = turns.map(
-    ({ first, second, degrees }) => `.rotate(angle=${degrees}, pair=(${name(first)}, ${name(second)}))`,
-  );
-  const list = `[${chosen.map(name).join(", ")}]`;
-  const [method, parameters] = choice.restDropped
-    ? ["reconstruct", [data, `keep=${list}`]]
-    : ["remove", [list, data]];
-  const python = `cleaned = ${model}${rotations.join("")}.${method}(${parameters.filter(Boolean).join(", ")})`;
-  return { command: words.join(" "), python };
+  let [words, turned] = [command, model];
+  for (const { first, second, degrees } of turns) {
+    words += ` --turn ${names[first]},${names[second]},${degrees}`;
+    turned += `.rotate(angle=${degrees}, pair=(${name(first)}, ${name(second)}))`;
+  }
+  if (choice.isEmpty) {
+    if (!turns.length) return null;
+    return {
+      command: `${words} --save-model turned.npz`,
+      python: `turned = ${turned}`,
+      gives: "the turned components",
+    };
+  }
+
+  const chosen = choice.restDropped ? choice.kept : [...choice.dropped].sort((a, b) => a - b);
+  const labels = chosen.map((index) => names[index]).join(",") || "none",
+    list = `[${chosen.map(name).join(", ")}]`;
+  const [option, method, ...parameters] = choice.restDropped
+    ? ["--keep", "reconstruct", data, `keep=${list}`]
+    : ["--drop", "remove", list, data];
+  const python = `cleaned = ${turned}.${method}(${parameters.filter(Boolean).join(", ")})`;
+  return { command: `${words} ${option} ${labels} ${output}`, python, gives };
 }
 
 function showCode() {
   const code = currentCode();
   byId("code-note").textContent = code
-    ? `This gives the result that you see, for the whole recording. ${about.code.note}`
+    ? `This gives ${code.gives}. ${about.code.note}`
     : "Drop a component, and the code that gives the result appears here.";
   for (const language of ["command", "python"]) {
     byId(language).textContent = byId(language).title = code?.[language] ?? "";

@@ -12,10 +12,10 @@ const events = {
 
   start() {
     const labels = [...new Set(about.events.map((event) => event[2]))];
-    this.all = about.events.map(([start, stop, label, channel, size, found], rank) => {
+    this.all = about.events.map(([start, stop, label, within, size, found, leftIn], rank) => {
       const colour =
         found || hasComponents ? EVENT_COLOURS[labels.indexOf(label) % EVENT_COLOURS.length] : GREY;
-      return { start, stop, label, channel, size, found, rank, colour };
+      return { start, stop, label, within, channel: within[0] ?? -1, size, found, leftIn, rank, colour };
     });
     this.all.sort((a, b) => a.start - b.start);
     const hasFound = this.all.some((event) => event.found);
@@ -31,6 +31,7 @@ const events = {
     byId("event-order").hidden = !hasFound;
     byId("event-choices").hidden = !this.all.length;
     byId("verdict").textContent = hasComponents ? "" : (about.findings[0] ?? "");
+    byId("warnings").textContent = subject.warnings?.join(" ") ?? "";
     byId("event-label").onchange = byId("event-order").onchange = () => this.list();
     byId("more-events").onclick = () => this.extend();
     this.list();
@@ -52,19 +53,20 @@ const events = {
   },
 
   entry(event) {
-    const { start, stop, label, channel, size } = event,
+    const { start, stop, label, within, channel, size } = event,
       dot = element("i");
     dot.style.background = event.colour;
     const facts = [
       size ? withUnit(size, channels.units[channel], 3) : "",
       channel >= 0 ? `in ${channels.names[channel]}` : "",
+      within.length > 1 ? `and ${within.length - 1} more` : "",
       stop - start > 1 ? `for ${clock.duration(start, stop)}` : "",
     ];
     const parts = [
       element("span", {}, label),
       element("time", {}, clock.describe(start, about.time.page / 200)),
     ];
-    const detail = element("small", {}, facts.filter(Boolean).join(" "));
+    const detail = element("small", {}, facts.filter(Boolean).join(" "), event.leftIn ? "; left in" : "");
     return element(
       "button",
       { ariaCurrent: event === view.event, onclick: () => this.jump(event) },

@@ -11,7 +11,7 @@ for (const part of document.querySelectorAll("[data-kind]")) part.hidden = part.
 
 choiceListeners.push(() => overview.measure());
 painters.push(
-  () => traces.draw(),
+  (effort) => traces.draw(effort),
   () => overview.draw(),
   () => traces.signals && showStatus(),
 );

@@ -2,7 +2,7 @@
 "use strict";
 
 const OVERVIEW_BINS = 400,
-  OVERVIEW_CHANNELS = 24;
+  OVERVIEW_CHANNELS = 16;
 // A bin's size is taken from at least this many points.
 const BIN_POINTS = 8;
 
@@ -14,7 +14,7 @@ const overview = {
     const used = range(CHANNELS).filter((index) => !channels.unused[index]);
     const count = Math.min(used.length, OVERVIEW_CHANNELS);
     // The same points whatever is dropped, so that the data's outline stays still.
-    this.signals ??= new Signals(0, ROWS, 2 * OVERVIEW_CHANNELS, OVERVIEW_BINS * BIN_POINTS * 2);
+    this.signals ??= new Signals(0, ROWS, 3 * OVERVIEW_CHANNELS, OVERVIEW_BINS * BIN_POINTS * 2);
     const bins = clamp(Math.floor(this.signals.rows.length / BIN_POINTS), 1, OVERVIEW_BINS);
     this.sizes = { data: new Float64Array(bins), removed: new Float64Array(bins) };
     for (const place of range(count)) {

@@ -11,7 +11,7 @@ const DIVERGING = [
 ];
 const MOST_BARS = 8;
 // A spectrum reaches this many dB under its peak, at most and at least.
-const DEEPEST_DB = 60,
+const DEEPEST_DB = 80,
   SHALLOWEST_DB = 20;
 
 const patterns = subject.patterns ? unpackRows(subject.patterns, subject.names.length, Float32Array) : [];

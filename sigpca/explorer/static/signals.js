@@ -2,16 +2,16 @@
 "use strict";
 
 // The multiplications that one drawing may take: about ten milliseconds' worth.
-const WORK = 8e6;
+const WORK = 6e6;
 // Unpacking and drawing a value costs as much as this many of them.
 const VALUE_WORK = 24;
 
 class Signals {
   /** Take as many points between two rows as can be worked out at once for this many channels. */
-  constructor(from, to, channelCount, least = 0) {
+  constructor(from, to, channelCount, least, effort = 1) {
     const scores = !choice ? 0 : choice.restDropped ? choice.kept.length : choice.dropped.size;
     const work = (channelCount + scores) * VALUE_WORK + channelCount * scores;
-    this.points = new Points(from, to, Math.max(WORK / work, least));
+    this.points = new Points(from, to, effort * Math.max(WORK / work, least));
     this.rows = this.points.rows;
     this.columns = new Map();
   }

@@ -29,7 +29,8 @@ class Points {
     this.runs = [];
     /** One in this many of the stored points is taken. */
     this.stride = 1;
-    if (to - from > most) {
+    this.isThinned = to - from > most;
+    if (this.isThinned) {
       const layer = smoothLayer ?? exactLayer;
       // A power of two, so that the same points are taken while scrolling.
       this.stride = 2 ** Math.max(Math.ceil(Math.log2((to - from) / layer.step / most)), 0);

@@ -10,19 +10,21 @@ const TITLE_HEIGHT = 24,
 const SCORE_HEIGHT = 8;
 // With more marks than this in view, they would hide the traces.
 const MOST_MARKS = 300;
+// Browsers draw a line of one device pixel many times faster than a wider one, which is for this many points.
+const FEW_POINTS = 12000;
 
 const traces = {
   canvas: byId("traces"),
 
-  draw() {
+  draw(effort) {
     const { pen, width, height, ratio } = blank(this.canvas);
     if (!width) return;
     this.arrange(pen, width, height);
     // A first screen always has every sample.
-    this.signals = new Signals(view.from, view.to, view.rowsShown, about.time.page + 2);
+    this.signals = new Signals(view.from, view.to, view.rowsShown, about.time.page + 2, effort);
     const shown = range(view.rowsShown).map((place) => this.row(Math.round(view.firstRow) + place));
-    // Browsers draw a line of one device pixel many times faster than a wider one.
-    const lineWidth = view.rowsShown * this.panels.length <= 24 ? 1.1 : 1 / ratio;
+    const points = view.rowsShown * LAYOUTS[view.layout].flat().length * this.signals.rows.length;
+    const lineWidth = points <= FEW_POINTS ? 1 : 1 / ratio;
     for (const panel of this.panels) {
       this.drawFrame(pen, panel);
       pen.save();
@@ -94,9 +96,9 @@ const traces = {
     if (view.hidesDrift) for (const key in values) values[key] = withoutDrift(values[key]);
     // A trace keeps the data's level, or zero, unless that would take it out of its row.
     const near = (level, usual) => (Math.abs(level - usual) * view.gain < height ? usual : level);
-    const hasData = values.data.some((value) => !Number.isNaN(value));
-    const data = mean(hasData ? values.data : values.result);
-    const levels = { data, result: near(mean(values.result), data), removed: near(mean(values.removed), 0) };
+    const result = mean(values.result),
+      data = mean(values.data, result);
+    const levels = { data, result: near(result, data), removed: near(mean(values.removed), 0) };
     return { index, name: channels.names[index], unused: channels.unused[index], ...values, height, levels };
   },
 
@@ -153,20 +155,29 @@ const traces = {
     pen.setLineDash([]);
 
     const seen = events.all.filter(({ start, stop }) => inView(start, stop));
-    let free = -Infinity;
-    for (const event of seen.length <= MOST_MARKS ? seen : seen.filter((each) => each === view.event)) {
-      const { start, stop, colour, channel } = event,
-        isCurrent = event === view.event;
-      if (isCurrent) band(`${colour}22`, start, stop, TITLE_HEIGHT, height);
-      if (channel >= 0 && view.layout !== "Scores") {
-        band(`${colour}55`, start, stop, this.y(channel) - this.rowHeight / 2, this.rowHeight);
+    const marked = seen.length <= MOST_MARKS ? seen : seen.filter((event) => event === view.event);
+    for (const event of marked) {
+      const { start, stop, colour, within } = event;
+      if (event === view.event) band(`${colour}22`, start, stop, TITLE_HEIGHT, height);
+      for (const channel of view.layout === "Scores" ? [] : within) {
+        band(`${colour}38`, start, stop, this.y(channel) - this.rowHeight / 2, this.rowHeight);
       }
       band(colour, start, stop, TITLE_HEIGHT, 3);
-      const x = Math.max(this.x(panel, start), panel.left);
-      if (x > free && panel === this.panels.at(-1)) {
-        write(pen, event.label, x, TITLE_HEIGHT + 9, { size: 10, most: 90 });
-        free = x + Math.min(pen.measureText(event.label).width, 90) + 6;
-      }
+    }
+    // The middle panel is the result, whose traces leave most room.
+    if (panel === this.panels[this.panels.length >> 1]) this.drawLabels(pen, panel, marked);
+  },
+
+  /** Name events while there is room: first those that the method found, the largest of them first. */
+  drawLabels(pen, panel, marked) {
+    const taken = [];
+    pen.font = "10px system-ui, sans-serif";
+    for (const { start, label } of [...marked].sort((a, b) => b.found - a.found || a.rank - b.rank)) {
+      const width = Math.min(pen.measureText(label).width, 90);
+      const x = clamp(this.x(panel, start), panel.left, panel.left + this.panelWidth - width);
+      if (taken.some(([left, right]) => x < right + 6 && x + width > left - 6)) continue;
+      taken.push([x, x + width]);
+      write(pen, label, x, TITLE_HEIGHT + 9, { size: 10, most: 90 });
     }
   },
 
@@ -183,7 +194,9 @@ const traces = {
     const groups = new Map();
     for (const row of shown)
       groups.set(channels.groups[row.index], [...(groups.get(channels.groups[row.index]) ?? []), row]);
-    for (const rows of groups.values()) {
+    // A table's columns of one unit may lie far apart, so there each has a bar.
+    const eachAlone = groups.size > 1 && !channels.firstOnTop;
+    for (const rows of eachAlone ? shown.map((row) => [row]) : groups.values()) {
       const { index, height } = rows[Math.floor(rows.length / 2)],
         gain = (view.gain * this.rowHeight) / height;
       const tallest = groups.size === 1 ? Math.max(this.rowHeight, 30) : 0.85 * this.rowHeight;
@@ -191,7 +204,15 @@ const traces = {
         y = this.y(index);
       fill(pen, INK, this.right + 4, y - (amount * gain) / 2, 2, amount * gain);
       const look = { colour: INK, size: 10, most: width - this.right - 9 };
-      write(pen, withUnit(amount, channels.units[index]), this.right + 9, y, look);
+      const [number, unit] = [formatNumber(amount), channels.units[index]];
+      pen.font = "10px system-ui, sans-serif";
+      if (pen.measureText(`${number} ${unit}`).width <= look.most) {
+        write(pen, `${number} ${unit}`, this.right + 9, y, look);
+      } else if (rows.length * this.rowHeight > 24) {
+        [number, unit].forEach((text, line) => write(pen, text, this.right + 9, y - 6 + 12 * line, look));
+      } else {
+        write(pen, number, this.right + 9, y, look);
+      }
     }
   },
 };
@@ -200,14 +221,14 @@ const traces = {
 function showStatus() {
   const { smoothed, stride } = traces.signals.points,
     first = Math.round(view.firstRow);
-  const end = about.time.stacked ? ", epochs end to end" : "";
+  const end = about.time.stacked ? ", epochs end to end" : ` ${about.time.zone}`.trimEnd();
   byId("position").textContent =
     `${clock.duration(view.from, view.to)} from ${clock.describe(view.from, view.span / 50)}${end}`;
   byId("caveat").textContent =
     stride > 1
       ? "Zoom in to see brief events: only some samples are drawn."
       : smoothed
-        ? `Smoothed: one point for ${smoothLayer.step} samples.`
+        ? `Smoothed here. For every sample, make the page with --start ${Math.floor(clock.secondsAt(view.from))}`
         : "";
   byId("drift").ariaPressed = view.hidesDrift;
   byId("paging").hidden = view.rowsShown === view.rowCount;

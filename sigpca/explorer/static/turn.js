@@ -57,7 +57,9 @@ const turning = {
     fill(pen, "#fff", 0, 0, width, height);
     fill(pen, GREY, 0, height / 2, width, 1);
     fill(pen, GREY, width / 2, 0, 1, height);
-    for (let i = 0; i < xs.length; i += Math.ceil(xs.length / SCATTER_POINTS)) {
+    for (const step of range(Math.min(xs.length, SCATTER_POINTS))) {
+      // Steps of the golden ratio fall on every phase of a rhythm, where even ones may keep to one.
+      const i = xs.length > SCATTER_POINTS ? Math.floor(((step * 0.618034) % 1) * xs.length) : step;
       fill(pen, `${BLUE}70`, width / 2 + xs[i] * gain - 1, height / 2 - ys[i] * gain - 1, 2, 2);
     }
     write(pen, subject.names[first], width - 4, height / 2 - 8, { align: "right" });

@@ -3,6 +3,9 @@
 
 // Under this many pixels, a row has no room for its name.
 const LEAST_ROW_HEIGHT = 11;
+// A view too wide to draw at once from every sample is drawn again, from more, once it has been still.
+const REST_MS = 300,
+  REST_EFFORT = 6;
 const FEWEST_ROWS_SHOWN = 16;
 const isNarrow = () => matchMedia("(max-width: 760px)").matches;
 
@@ -80,11 +83,12 @@ const view = {
 /** The functions that draw the page's parts, and those to call first when the choice has changed. */
 const painters = [],
   choiceListeners = [];
+let refinement;
 let isRedrawDue = false,
   isChoiceChanged = true;
 
 function redraw() {
-  if (!isRedrawDue) requestAnimationFrame(drawNow);
+  if (!isRedrawDue) requestAnimationFrame(() => drawNow());
   isRedrawDue = true;
 }
 
@@ -93,12 +97,16 @@ function choiceChanged() {
   redraw();
 }
 
-function drawNow() {
+/** Draw everything. With more `effort`, a wide view takes that many times the points. */
+function drawNow(effort = 1) {
+  clearTimeout(refinement);
   isRedrawDue = false;
   if (isChoiceChanged) {
     choice?.update();
     for (const listener of choiceListeners) listener();
   }
   isChoiceChanged = false;
-  for (const paint of painters) paint();
+  for (const paint of painters) paint(effort);
+  if (effort === 1 && traces.signals?.points.isThinned)
+    refinement = setTimeout(drawNow, REST_MS, REST_EFFORT);
 }
