@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from ..base.errors import counted
 from ..base.spans import Span
 from ..core.labels import Components
-from ..io.containers import as_recording
+from ..io.files import at_rate
 from ..io.matching import ABSENT
 from ..recording.census import refuse_infinite
 from .envelope import MOST_SAMPLES, ChannelChoice, Traces, choose_columns, evenly, read_points
@@ -86,6 +86,7 @@ def before_after(
     channels: ChannelChoice = None,
     start: float | None = None,
     stop: float | None = None,
+    sfreq: float | None = None,
     time_axis: int | None = None,
 ) -> Figure:
     """Draw a recording before and after cleaning, and what was removed, with one gain.
@@ -97,7 +98,7 @@ def before_after(
     ----------
     x, cleaned : signals
         Of the same length. Channels are matched by name, or by position if either has no names.
-    channels, start, stop, time_axis : optional
+    channels, start, stop, sfreq, time_axis : optional
         As in :func:`multiplot`.
 
     Examples
@@ -107,7 +108,7 @@ def before_after(
     >>> [ax.get_title() for ax in sigpca.plot.before_after(made.data, made.truth).axes]
     ['Before', 'After', 'Removed']
     """
-    recording = as_recording(x, time_axis)
+    recording = at_rate(x, sfreq, time_axis)
     columns = signal_columns(recording) if channels is None else choose_columns(recording, channels)
     pair = Pair.matched(recording, columns, cleaned)
     return _compare(pair, ("Before", "After", "Removed"), (start, stop), channels is None, typical=False)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..base.errors import InputError, counted
 from ..base.units import display_unit
-from ..io.containers import as_recording
+from ..io.files import at_rate
 from ..recording import Recording
 from ..recording.census import refuse_infinite
 from ..recording.recording import SENSOR
@@ -31,7 +31,12 @@ FLOOR = 1e-30
 
 
 def spectra(
-    x: Any, cleaned: Any = None, *, channels: ChannelChoice = None, time_axis: int | None = None
+    x: Any,
+    cleaned: Any = None,
+    *,
+    channels: ChannelChoice = None,
+    sfreq: float | None = None,
+    time_axis: int | None = None,
 ) -> Figure:
     """Draw the power spectrum: the median channel as a line, and the middle 80% of channels as a band.
 
@@ -42,7 +47,7 @@ def spectra(
     x : signal
     cleaned : signal, optional
         Drawn over ``x``, from the same rows and channels.
-    channels, time_axis : optional
+    channels, sfreq, time_axis : optional
         As in :func:`multiplot`.
 
     Examples
@@ -51,7 +56,7 @@ def spectra(
     >>> sigpca.plot.spectra(sigpca.synth.one_component(noise=0.1).data).axes[0].get_xlabel()
     'Frequency (cycles per sample)'
     """
-    recording = as_recording(x, time_axis)
+    recording = at_rate(x, sfreq, time_axis)
     columns = signal_columns(recording) if channels is None else choose_columns(recording, channels)
     sides = [(recording, columns)]
     if cleaned is not None:

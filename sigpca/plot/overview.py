@@ -14,7 +14,7 @@ from ..base.errors import InputError
 from ..base.progress import track
 from ..base.units import display_unit
 from ..core import stft
-from ..io.containers import as_recording
+from ..io.files import at_rate
 from ..io.formats.timeline import is_bad
 from ..recording import Annotation, Recording
 from .pairs import Pair, signal_columns
@@ -42,7 +42,14 @@ class Course:
     removed: np.ndarray
 
 
-def overview(x: Any, cleaned: Any, events: Sequence[Annotation] = ()) -> Figure:
+def overview(
+    x: Any,
+    cleaned: Any,
+    events: Sequence[Annotation] = (),
+    *,
+    sfreq: float | None = None,
+    time_axis: int | None = None,
+) -> Figure:
     """Draw a whole EEG recording before and after cleaning, to show when and where it was changed.
 
     From the top: the spectrogram of the median channel before and after, on one scale; its slow waves
@@ -55,6 +62,8 @@ def overview(x: Any, cleaned: Any, events: Sequence[Annotation] = ()) -> Figure:
         Of the same length, and with a sampling rate.
     events : list of (onset, duration, label), optional
         Such as a cleaning's ``events``. Each label gets a row.
+    sfreq, time_axis : optional
+        As in :func:`multiplot`.
 
     Examples
     --------
@@ -63,11 +72,11 @@ def overview(x: Any, cleaned: Any, events: Sequence[Annotation] = ()) -> Figure:
     >>> [ax.get_title("left") for ax in sigpca.plot.overview(made.raw, made.clean).axes]
     ['Before', 'After', 'Slow waves (0.5 to 4 Hz)', 'Removed from each channel']
     """
-    recording = as_recording(x)
+    recording = at_rate(x, sfreq, time_axis)
     if (recording.sfreq or 0) < 2 * SLOW_BAND[1]:
         raise InputError(
             f"An overview needs a sampling rate of at least {2 * SLOW_BAND[1]:g} Hz. If it states none, "
-            "read it with sigpca.read(x, sfreq=...)."
+            "pass sfreq=."
         )
     columns = signal_columns(recording)
     kind = "eeg" if "eeg" in recording.kinds else recording.kinds[columns[0]]

@@ -18,7 +18,7 @@ from matplotlib.patches import Rectangle
 from ..base.errors import InputError, counted
 from ..base.spans import Span
 from ..base.units import display_unit
-from ..io.containers import as_recording
+from ..io.files import at_rate
 from ..recording.recording import SENSOR
 from .envelope import ChannelChoice, Traces, choose_columns, evenly, read_traces
 from .gains import SPACING, Group, Scale, automatic_scale, given_scale, runs_downward
@@ -66,6 +66,7 @@ def multiplot(
     start: float | None = None,
     stop: float | None = None,
     scale_bar: bool = True,
+    sfreq: float | None = None,
     time_axis: int | None = None,
 ) -> Axes:
     """Draw the channels one above the other: the first at the bottom, and channel i at height 10 i.
@@ -95,6 +96,8 @@ def multiplot(
         The range to draw, in seconds; in samples if the data has no times.
     scale_bar : bool
         Whether to show each gain as a bar at the right.
+    sfreq : float, optional
+        Samples per second, for data that does not say.
     time_axis : 0 or 1, optional
         Which axis of a bare array is time.
 
@@ -113,7 +116,7 @@ def multiplot(
     if gain is not None and not (isinstance(gain, Real) and np.isfinite(float(gain)) and gain):
         raise InputError(f"gain (--gain) must be a number other than zero, or left out; it is {gain!r}.")
     _check_style(style)
-    recording = as_recording(x, time_axis)
+    recording = at_rate(x, sfreq, time_axis)
     columns, timeline = choose_columns(recording, channels), Timeline.of(recording)
     names = np.array(labels, str) if np.ndim(labels) else None
     if names is not None and names.shape != columns.shape:

@@ -56,3 +56,12 @@ def test_epochs_gaps_and_flat_data_are_drawn(rng, make_raw):
         assert not figure.axes[3].collections[0].get_array().filled(0).any()
     with pytest.raises(sigpca.InputError, match="sampling rate"):
         plot.overview(gappy, gappy)
+
+
+@pytest.mark.parametrize(
+    ("draw", "end"), [(plot.overview, 9.99), (plot.before_after, 9.99), (plot.spectra, 50)]
+)
+def test_a_bare_array_takes_its_rate_and_its_time_axis(rng, draw, end):
+    x = rng.standard_normal((3, 1000))
+    assert draw(x, x / 2, sfreq=100, time_axis=1).axes[0].get_xlim()[1] == pytest.approx(end)
+    assert plot.multiplot(x, sfreq=100, time_axis=1, stop=5).get_xlim()[1] == pytest.approx(4.99)
