@@ -29,7 +29,9 @@ LEAST_FLAT = 0.7
 LEAST_SENSORS = 4
 # ... and what they share has this much of the noise's power. Otherwise each has a signal of its own.
 LEAST_SHARED = 0.04
-# Slow noise has few independent samples in the lowest bin, and strays up to this many times its mean power.
+# Slow noise has about this many independent samples in the lowest bin, however many frames there are, ...
+SLOWEST_SAMPLES = 16
+# ... so its components there stray up to this many times its mean power.
 SLOWEST_SLACK = 4
 # Towards low frequencies, noise may rise as 1/f (flicker) or as it does in the upper octaves, with this much
 # added to the exponent and times this factor. What rises from a flat floor beyond that is a signal.
@@ -115,6 +117,7 @@ def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarra
     edges = np.array(cuts)
     widths = np.diff(edges)
     samples = 2 * band_samples(widths, frames)
+    samples[0] = min(frames, SLOWEST_SAMPLES)
     covariances = scaled(band_covariances(spectra, edges, real=True), variances[None])
     values = np.linalg.eigvalsh(covariances)[:, nulls:][:, ::-1]
     levels, shared = np.array([_bulk_level(*band) for band in zip(values, samples, strict=True)]).T

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 
 import sigpca
 from sigpca.recording import Derived
@@ -153,3 +154,10 @@ def test_real_logs_lose_added_noise_and_gain_no_readings(name, least, real_data,
 
 def test_random_spikes_are_not_taken_for_pulses_that_recur(rng):
     assert not _recurring(rng.random((6000, 3000)) < 0.002, np.zeros(0, int)).any()
+
+
+def test_drift_with_few_independent_samples_makes_no_components(rng):
+    truth = simulate_sensors(30_000, 32, 5).truth
+    drift = signal.lfilter([1], [1, -0.999], rng.normal(size=truth.shape), axis=0)
+    drift *= truth.std() / drift.std()
+    assert (sigpca.denoise(truth + drift) - truth).var(axis=0).mean() < 0.03 * drift.var()
