@@ -44,11 +44,11 @@ def _volume(model: TimeModel) -> float:
     return float(np.linalg.slogdet(model.innovation)[1]) / len(model.mean)
 
 
-def _robustly(stretches: Sequence[np.ndarray], lags: int, share: float) -> TimeModel:
+def _robustly(stretches: Sequence[np.ndarray], lags: int) -> TimeModel:
     """Fit to the windows that have no gap, then again with the weights that each fit gives."""
-    model = maximise(Products.of(stretches, lags, None), share)
+    model = maximise(Products.of(stretches, lags, None), 1)
     for _ in range(MOST_ROUNDS):
-        before, model = model, maximise(Products.of(stretches, lags, model), share)
+        before, model = model, maximise(Products.of(stretches, lags, model), 1)
         if _volume(before) - _volume(model) < FALLING:
             break
     return model
@@ -73,15 +73,20 @@ class _Stretch:
             self.seasonal = self.season.regression(filled)(filled)
         self.drawn = conditional.complete(centred - self.seasonal, rng) + model.mean
 
+    def drop_season(self, anew: np.ndarray) -> None:
+        """Go on with no seasonal part, from the last draws but for those of the channels ``anew``."""
+        self.drawn = np.where(anew, self.z, self.drawn + self.seasonal)
+        self.season, self.seasonal = None, np.zeros(())
 
-def _stochastic_em(stretches: list[_Stretch], lags: int, seen: float) -> TimeModel:
+
+def _stochastic_em(stretches: list[_Stretch], lags: int, seen: float, left: float) -> TimeModel:
+    """Return the model after enough rounds, given the share of the cells that is ``left`` to be set right."""
     rng = np.random.default_rng(0)
-    guess = first_guess([s.drawn for s in stretches], [s.gaps for s in stretches], rng)
+    guess = first_guess([s.drawn for s in stretches], rng)
     products = Products.of(guess, lags, None)
     model = maximise(products, seen)
     # Products are of pairs of cells, of which this share is observed.
     step = OVERRELAXATION if products.count * seen > ROWS_PER_TERM * len(products.matrix) else 1
-    left = 1 - seen
     for _ in range(MOST_ROUNDS):
         for stretch in stretches:
             stretch.draw(model, rng)
@@ -94,41 +99,45 @@ def _stochastic_em(stretches: list[_Stretch], lags: int, seen: float) -> TimeMod
     return model
 
 
-def _finished(model: TimeModel, sample: Sample) -> TimeModel:
-    return sample.restored(replace(model, coefficients=damped(model.coefficients)))
-
-
 def fit_time_model(stretches: Sequence[np.ndarray], most_lags: int | None = None) -> TimeModel:
     """Fit a vector autoregression to unbroken stretches of evenly spaced rows, with NaN for gaps.
 
     The data chooses the number of lags, up to ``most_lags`` or a limit that falls with the channels.
     """
     with single_blas():
-        return fit_plain(Sample.of(stretches), most_lags)
+        return fit_sample(Sample.of(stretches), most_lags)
 
 
-def fit_plain(sample: Sample, most_lags: int | None = None) -> TimeModel:
+def fit_sample(sample: Sample, most_lags: int | None = None) -> TimeModel:
     """Return the model of a sample, with no season."""
     if not sample.width:
         return sample.flat_model()
     lags = _most_lags(sample, most_lags)
     if _mostly_whole(sample.stretches, lags):
-        return _finished(_robustly(sample.stretches, lags, 1), sample)
+        return _finished(_robustly(sample.stretches, lags), sample)
     stretches = [_Stretch(z, None) for z in sample.stretches]
-    return _finished(_stochastic_em(stretches, lags, sample.seen), sample)
+    return _finished(_stochastic_em(stretches, lags, sample.seen, 1 - sample.seen), sample)
 
 
 def fit_with_season(sample: Sample, season: Season) -> tuple[TimeModel, TimeModel]:
-    """Return a model of the sample, and one of what is left once the seasonal part is taken off."""
+    """Return the model of a sample, and that of what its seasonal part leaves."""
+    if not sample.width:
+        return sample.flat_model(), sample.flat_model()
     lags = _most_lags(sample, None)
     stretches = [_Stretch(z, season) for z in sample.stretches if season.fits(len(z))]
     if _mostly_whole([stretch.z for stretch in stretches], lags):
-        adjusted = _robustly([stretch.drawn for stretch in stretches], lags, 1)
-        plain = _robustly(sample.stretches, lags, 1)
-    else:
-        adjusted = _stochastic_em(stretches, lags, sample.seen)
-        plain = _robustly([stretch.drawn + stretch.seasonal for stretch in stretches], lags, sample.seen)
-    return _finished(plain, sample), _finished(adjusted, sample)
+        return fit_sample(sample), _finished(_robustly([s.drawn for s in stretches], lags), sample)
+    adjusted = _stochastic_em(stretches, lags, sample.seen, 1 - sample.seen)
+    # These draws start the plain model close to its end. But a channel that is read far less than the
+    # rest shows little of its own season, and is better guessed anew from them.
+    missing = sum(np.bincount(s.gaps.channels, minlength=sample.width) for s in stretches)
+    for stretch in stretches:
+        stretch.drop_season(anew=missing > 2 * np.median(missing))
+    return _finished(_stochastic_em(stretches, lags, sample.seen, 0), sample), _finished(adjusted, sample)
+
+
+def _finished(model: TimeModel, sample: Sample) -> TimeModel:
+    return sample.restored(replace(model, coefficients=damped(model.coefficients)))
 
 
 def _mostly_whole(stretches: Sequence[np.ndarray], lags: int) -> bool:

@@ -79,6 +79,11 @@ class Season:
     def fits(self, rows: int) -> bool:
         return rows >= LEAST_PERIODS * self.period
 
+    def unseen(self, gaps: Gaps) -> np.ndarray:
+        """Tell which missing cells have no reading of their channel at the same phase in the periods around."""
+        seen = self._folded(~gaps.mask)
+        return running_sum(seen, self.near // 2).take(gaps.places) == 0
+
     def _folded(self, z: np.ndarray) -> np.ndarray:
         """Return period × cell, with zeros after the end."""
         out = np.zeros((-(-len(z) // self.period) * self.period, z.shape[1]))

@@ -15,6 +15,8 @@ from .regression import ridge_weights
 MOSTLY_MISSING = 0.4
 LONG_MISSING = 0.1
 LONG_ROWS = 8
+# A regression on the other channels needs about this many rows for each.
+ROWS_PER_CHANNEL = 20
 # Steps this alike from one reading to the next show a smooth course, which a line does follow.
 SMOOTH = 0.5
 # The most that a reading resembles the one before: past it, the autoregression has no variance left.
@@ -55,8 +57,9 @@ def _drawn(own: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return Conditional(precision, gaps[:, None]).complete(centred, rng)[:, 0] + mean
 
 
-def first_guess(stretches: list[np.ndarray], gaps: list[Gaps], rng: np.random.Generator) -> list[np.ndarray]:
+def first_guess(stretches: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
     """Return the stretches with their gaps filled by lines, or by regression on the other channels."""
+    gaps = [Gaps(np.isnan(z)) for z in stretches]
     lines = [own.bridged(z) for z, own in zip(stretches, gaps, strict=True)]
     rows, width = sum(map(len, stretches)), stretches[0].shape[1]
     missing = sum(np.bincount(own.channels, minlength=width) for own in gaps)
@@ -65,12 +68,17 @@ def first_guess(stretches: list[np.ndarray], gaps: list[Gaps], rng: np.random.Ge
     if not poor.any():
         return lines
     z, guess = np.concatenate(stretches), np.concatenate(lines)
+    bridged = np.isnan(z[:, ~poor]).any(axis=1)
     # The best observed come first, as each guess serves those after it.
     for channel in np.flatnonzero(poor)[np.argsort(missing[poor], kind="stable")]:
-        seen, weights = np.flatnonzero(~np.isnan(z[:, channel])), np.zeros(width)
+        own, weights = z[:, channel].copy(), np.zeros(width)
+        # A line in another channel's gap would pass for this one's noise.
+        if np.count_nonzero(~np.isnan(own[~bridged])) >= ROWS_PER_CHANNEL * width:
+            own[bridged] = np.nan
+        seen = np.flatnonzero(~np.isnan(own))
         if width > 1:
             others = np.arange(width) != channel
-            weights[others] = _regression(guess[seen][:, others], z[seen, channel])
+            weights[others] = _regression(guess[seen][:, others], own[seen])
         predicted = guess @ weights
-        guess[:, channel] = predicted + _drawn(z[:, channel] - predicted, rng)
+        guess[:, channel] = predicted + _drawn(own - predicted, rng)
     return np.split(guess, np.cumsum([len(stretch) for stretch in stretches])[:-1])

@@ -88,7 +88,7 @@ class Estimates:
         season = self.models.season
         if season is None or not season.fits(len(self.z)):
             return np.zeros(len(self.gaps.rows), bool)
-        return self.gaps.anchored & (self.gaps.lengths <= season.near * season.period)
+        return ~season.unseen(self.gaps) & (self.gaps.lengths <= season.near * season.period)
 
     @cached_property
     def seasonal(self) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from ...base.errors import counted
 from ...base.threads import single_blas
 from ...core.time import Bounds, Grid, TimeModel
-from ...core.time.fit import fit_plain, fit_with_season
+from ...core.time.fit import fit_sample, fit_with_season
 from ...core.time.sample import Sample
 from ...core.time.season import Season, find_period
 from ...io.containers import restore
@@ -41,8 +41,8 @@ CONTEXT = 128
 
 
 def _models(sample: Sample, season: Season | None) -> Models:
-    if season is None or not sample.width:
-        return Models(fit_plain(sample), sample.screen)
+    if season is None:
+        return Models(fit_sample(sample), sample.screen)
     plain, adjusted = fit_with_season(sample, season)
     return Models(plain, sample.screen, season, adjusted)
 

@@ -17,7 +17,7 @@ from ...core.spread import gaussian_size
 from ...core.time.fit import ROWS_PER_TERM
 from ...core.time.line import Gaps
 from ...core.time.season import Season
-from .estimates import LINE, SEASONAL, Estimates, Models
+from .estimates import LINE, ORDINARY, PLAIN, SEASONAL, Estimates, Models
 from .group import CLASS_RATIO, CLASSES, Group, length_class
 
 # The share of the rows that is hidden in each channel.
@@ -35,12 +35,12 @@ BLANK_SHARES = (0.2, 0.6)
 #: The mixtures that are tried, as mixture × estimate: every one in quarters.
 MIXTURES = np.array([shares for shares in product(range(5), repeat=3) if sum(shares) == 4]) / 4
 # A gap says this much of the next class of length. What all channels show counts as this many of one's own.
-NEXT_CLASS = 0.2
+NEXT_CLASS = 0.3
 POOLED_GAPS = 15
 # A smaller share is dropped, so that an exact estimate stays exact and a needless one costs nothing.
 LEAST_SHARE = 0.12
-# With nothing to go by, the line is taken to err by this much more than the models.
-LINE_HANDICAP = 0.02
+# What a model expects of itself counts as this many.
+EXPECTED_GAPS = 10
 COVERAGE = 0.95
 # A sensor at rest is filled exactly in most gaps, but its stated error stays above this share of the model's.
 LEAST_FACTOR = 0.05
@@ -82,6 +82,7 @@ class Trial:
             self._found.append(found)
             self._cells.append(cells)
             truths.append(stretch.take(found.gaps.places[cells]))
+        self._seen = float(np.median(np.mean(~np.isnan(np.concatenate(stretches)), axis=0)))
         self._truth = np.concatenate(truths)
         self._channels = self._each(lambda found: found.gaps.channels)
         self._lengths = lengths = self._each(lambda found: found.gaps.lengths)
@@ -113,19 +114,14 @@ class Trial:
         losses *= (total(self._worth) / np.maximum(losses.mean(axis=-1), np.finfo(float).tiny ** 0.5))[
             ..., None
         ]
-        counts = losses.mean(axis=-1, keepdims=True)
-        apart = np.abs(np.arange(CLASSES)[:, None] - np.arange(CLASSES))
-        losses, counts = (np.einsum("kj,ljcm->lkcm", NEXT_CLASS**apart, a) for a in (losses, counts))
-        # A channel's kind of gap leans on that kind in all channels, and that on all kinds.
-        prior = 1 + LINE_HANDICAP * mixtures[:, LINE]
-        for axes in ((0, 2), 2):
-            pooled = losses.sum(axis=axes, keepdims=True) + prior
-            prior = pooled / (counts.sum(axis=axes, keepdims=True) + 1)
-        losses += POOLED_GAPS * prior
-        # These losses are about a log-likelihood. The mean mixture under it is steadier than the best one.
-        shares = np.exp(losses.min(axis=-1, keepdims=True) - losses) @ mixtures
-        shares[shares < LEAST_SHARE * shares.sum(axis=-1, keepdims=True)] = 0
-        return shares / shares.sum(axis=-1, keepdims=True)
+        # The others explain a channel only in rows where the few that matter are there.
+        shares = _mixed(losses, mixtures, (1 - np.sqrt(1 - model.explained)) * self._seen**4)
+        # Gaps longer than any that was hidden are filled like the longest, but by a line only if that won.
+        longest = self._classes.max(initial=0)
+        beyond = shares[:, longest].copy()
+        beyond[..., LINE] *= beyond[..., LINE] > 0.5
+        shares[:, longest + 1 :] = (beyond / beyond.sum(axis=-1, keepdims=True))[:, None]
+        return shares
 
     def usual_misfit(self) -> np.ndarray:
         total, count = np.sum([found.total_misfit() for found in self._found], axis=0)
@@ -163,6 +159,30 @@ class Trial:
                 own = channels == number
                 by_channel[number] = _quantile(ratios[own] / by_class[classes[own]], worth[own], 1)
         return np.outer(by_class, by_channel)
+
+
+def _mixed(losses: np.ndarray, mixtures: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Return the shares, given each mixture's loss as kind × class × channel × mixture, in units of gaps.
+
+    ``expected`` is the share of each channel's error that the plain model should save in ordinary gaps.
+    """
+    apart = np.abs(np.arange(CLASSES)[:, None] - np.arange(CLASSES))
+    losses = np.einsum("kj,ljcm->lkcm", NEXT_CLASS**apart, losses) + 1e-9
+
+    def pooled(axes: int | tuple[int, int], prior: np.ndarray | float, gaps: float) -> np.ndarray:
+        total = losses.sum(axis=axes, keepdims=True) + gaps * prior
+        return total / total.mean(axis=-1, keepdims=True)
+
+    # Where gaps are few, a channel leans on such gaps in all channels, and on its own of other lengths.
+    others, own = pooled(2, pooled((0, 2), 1.0, 1), 1), pooled(1, 1.0, POOLED_GAPS)
+    # The log-likelihood of Laplace errors of unknown size, less a gap for each share that is fitted.
+    gaps = losses.mean(axis=-1, keepdims=True)
+    losses = np.maximum(gaps - 2, 0) * np.log(losses / gaps + 1e-6) + POOLED_GAPS * (others + own) / 2
+    losses[ORDINARY] += EXPECTED_GAPS * np.outer(expected, 1 - mixtures[:, PLAIN])
+    # The mean mixture under that likelihood is steadier than the best one.
+    shares = np.exp(losses.min(axis=-1, keepdims=True) - losses) @ mixtures
+    shares[shares < LEAST_SHARE * shares.sum(axis=-1, keepdims=True)] = 0
+    return shares / shares.sum(axis=-1, keepdims=True)
 
 
 def _side_by_side(found: Estimates) -> np.ndarray:

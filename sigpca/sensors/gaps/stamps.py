@@ -44,7 +44,7 @@ def _spread_table(recording: Recording, steps: np.ndarray) -> Any:
     import pandas as pd
 
     table = recording.to_pandas()
-    spread = table.set_axis(steps).reindex(np.arange(steps[-1] + 1))
+    spread = table.set_axis(steps).reindex(np.arange(steps[-1] + 1)).reset_index(drop=True)
     if table.index.dtype.kind in "mMf" or (table.index.name is not None and table.index.dtype.kind in "iu"):
         spread.index = _stamps(table.index, steps)
     timing = [label for label in table if _is_time(str(label), recording)]

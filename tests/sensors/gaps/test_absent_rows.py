@@ -52,6 +52,7 @@ def test_the_command_inserts_rows_and_writes_errors(tmp_path, monkeypatch):
         main, ["fill", "log.csv", "--insert-rows", "-o", "out.csv", "--error", "error.csv"]
     )
     assert result.exit_code == 0 and "Filled 32 of 32" in result.output
+    assert pd.read_csv("out.csv").columns.tolist() == ["Date", "level (m)"]
     out = sigpca.read("out.csv")
     assert (out.start, out.sfreq, out.breaks, out.units) == (stamps[0], 1 / 3600, (), ["m"])
     np.testing.assert_allclose(out.data[:, 0], LEVEL, atol=0.01)

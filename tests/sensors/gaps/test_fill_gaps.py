@@ -99,6 +99,18 @@ def test_a_season_carries_across_a_long_gap(rng, period):
     assert error(filler.apply(given[1980:2002]), x[1980:2002], given[1980:2002]) < 0.3
 
 
+@pytest.mark.parametrize("kept", [np.s_[::6], np.s_[::7], np.s_[:500]])
+def test_a_season_does_not_hide_a_slow_sensors_twin(rng, kept):
+    course = np.sin(np.arange(4000) * np.pi / 12) * 2 + signal.lfilter(
+        [0.5], [1, -0.8], rng.normal(size=4000)
+    )
+    x = course[:, None] * [1, 2, -1] + 0.05 * rng.normal(size=(4000, 3))
+    given = x.copy()
+    given[:, 0] = np.nan
+    given[kept, 0] = x[kept, 0]
+    assert error(sigpca.fill_gaps(given), x, given) < 0.06
+
+
 def test_steps_and_a_floor_are_respected(rng):
     switch = (rng.random(4000) < 0.004).cumsum() % 2 * 400.0
     x = np.column_stack([switch, np.maximum(signal.lfilter([1], [1, -0.95], rng.normal(size=4000)), 0)])
