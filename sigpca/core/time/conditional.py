@@ -129,8 +129,3 @@ class Conditional:
         out = np.zeros((self._length + self._added, self._precision.width))
         out.ravel()[self._places] = values
         return out[: self._length]
-
-
-def condition(precision: Precision, z: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray]:
-    """Return the stretch with its gaps drawn."""
-    return (Conditional(precision, np.isnan(z)).complete(z, rng),)

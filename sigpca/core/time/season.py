@@ -80,7 +80,7 @@ class Season:
         return rows >= LEAST_PERIODS * self.period
 
     def unseen(self, gaps: Gaps) -> np.ndarray:
-        """Tell which missing cells have no reading of their channel at the same phase in the periods around."""
+        """Tell which missing cells have no reading of their channel at that phase in the periods around."""
         seen = self._folded(~gaps.mask)
         return running_sum(seen, self.near // 2).take(gaps.places) == 0
 

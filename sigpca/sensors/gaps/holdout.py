@@ -17,7 +17,7 @@ from ...core.spread import gaussian_size
 from ...core.time.fit import ROWS_PER_TERM
 from ...core.time.line import Gaps
 from ...core.time.season import Season
-from .estimates import LINE, ORDINARY, PLAIN, SEASONAL, Estimates, Models
+from .estimates import BLANK, LINE, ORDINARY, PLAIN, SEASONAL, Estimates, Models
 from .group import CLASS_RATIO, CLASSES, Group, length_class
 
 # The share of the rows that is hidden in each channel.
@@ -121,6 +121,11 @@ class Trial:
         beyond = shares[:, longest].copy()
         beyond[..., LINE] *= beyond[..., LINE] > 0.5
         shares[:, longest + 1 :] = (beyond / beyond.sum(axis=-1, keepdims=True))[:, None]
+        if season := self._group.models.season:
+            # Across half a period of blank rows, only the season has anything to go by.
+            shares[BLANK, max(longest + 1, length_class(np.array(season.period // 2))) :] = np.eye(3)[
+                SEASONAL
+            ]
         return shares
 
     def usual_misfit(self) -> np.ndarray:
