@@ -41,6 +41,8 @@ POOLED_GAPS = 15
 LEAST_SHARE = 0.12
 # What a model expects of itself counts as this many.
 EXPECTED_GAPS = 10
+# A class of length is tested by no fewer.
+TESTED_GAPS = 5
 COVERAGE = 0.95
 # A sensor at rest is filled exactly in most gaps, but its stated error stays above this share of the model's.
 LEAST_FACTOR = 0.05
@@ -116,8 +118,8 @@ class Trial:
         ]
         # The others explain a channel only in rows where the few that matter are there.
         shares = _mixed(losses, mixtures, (1 - np.sqrt(1 - model.explained)) * self._seen**4)
-        # Gaps longer than any that was hidden are filled like the longest, but by a line only if that won.
-        longest = self._classes.max(initial=0)
+        # Gaps longer than those tested are filled like the longest of them, but by a line only if that won.
+        longest = np.flatnonzero(np.bincount(self._classes, self._worth) >= TESTED_GAPS).max(initial=0)
         beyond = shares[:, longest].copy()
         beyond[..., LINE] *= beyond[..., LINE] > 0.5
         shares[:, longest + 1 :] = (beyond / beyond.sum(axis=-1, keepdims=True))[:, None]
