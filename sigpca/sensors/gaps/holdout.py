@@ -25,6 +25,8 @@ HIDDEN_SHARE = 0.2
 # The cells to hide: more would cost time and settle little. A quantile needs more than a choice does.
 CELLS_FOR_SHARES = 8_000
 CELLS_FOR_ERRORS = 40_000
+# Where there is much to fill, a closer choice is worth this many hidden cells for each missing one.
+HIDDEN_PER_MISSING = 0.4
 # However many the channels, each has this many hidden, in this many pieces of the data.
 LEAST_HIDDEN = 500
 PIECES = 4
@@ -245,7 +247,9 @@ def checked(
         trial = Trial(tried, stretches, hidden)
         group = replace(group, shares=trial.shares())
     else:
-        pieces = _pieces(stretches, CELLS_FOR_SHARES, season)
+        missing = sum(stretch.size for stretch in stretches) - readings.sum()
+        cells = int(np.clip(HIDDEN_PER_MISSING * missing, CELLS_FOR_SHARES, CELLS_FOR_ERRORS))
+        pieces = _pieces(stretches, cells, season)
         group = tried = replace(group, shares=Trial(group, pieces, hidden_cells(pieces)).shares())
         if errors:
             pieces = _pieces(stretches, CELLS_FOR_ERRORS, season)
