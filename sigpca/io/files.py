@@ -115,7 +115,7 @@ def _open(file: Path, request: options.Request) -> tuple[Recording, catalogue.Fo
     row = catalogue.identify(file, head, flat=request.dtype is not None or request.n_channels is not None)
     request.refuse_others(row.takes, file.name)
     recording = catalogue.load(row.reader).read(file, request)
-    files = dict.fromkeys(Path(part).resolve() for part in (*recording.files, file))
+    files = dict.fromkeys(Path(part).resolve() for part in dict.fromkeys((*recording.files, file)))
     return recording.replace(path=file, files=tuple(files)), row
 
 

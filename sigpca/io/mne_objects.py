@@ -41,11 +41,11 @@ class MneOrigin(EegOrigin):
         return rebuild(recording, retype=False)
 
 
-def from_mne(x: Any) -> Recording:
+def from_mne(x: Any, private: bool = False) -> Recording:
     """Wrap a Raw, Epochs or Evoked without copying the samples that it holds in memory.
 
     Epochs are stacked, with a break at the start of each. A channel typed EEG whose label says
-    otherwise takes the kind that the label gives.
+    otherwise takes the kind that the label gives. ``private`` says that no one else has the object.
     """
     import mne
 
@@ -55,7 +55,7 @@ def from_mne(x: Any) -> Recording:
     if isinstance(x, mne.BaseEpochs) and not x.preload:
         with quiet():
             x = x.copy().load_data()
-    template, files = without_samples(x), files_of(x)
+    template, files = without_samples(x, private), files_of(x)
     source = source_of(x, template)
     if source.dtype.kind == "c":
         raise InputError("The data is complex. Pass its real part or its magnitude (envelope=True in MNE).")

@@ -31,10 +31,16 @@ def hold(x: Any, data: np.ndarray) -> Any:
     return x
 
 
-def without_samples(x: Any) -> Any:
-    """Copy all of an object that MNE changes in place but its samples, at a fraction of ``copy``'s cost."""
+def without_samples(x: Any, private: bool = False) -> Any:
+    """Copy all of an object that MNE changes in place but its samples, at a fraction of ``copy``'s cost.
+
+    The parts of a ``private`` object, which no one else has, need no copy.
+    """
     # The arguments of its constructor may hold the samples too.
-    return _copied(x, vars(x) | {"_data": None, "_init_kwargs": None})
+    attributes = vars(x) | {"_data": None, "_init_kwargs": None}
+    twin = _copied(x, {} if private else attributes)
+    vars(twin).update(attributes if private else {})
+    return twin
 
 
 def _copied(x: Any, attributes: Mapping[str, Any]) -> Any:

@@ -49,7 +49,7 @@ def read(path: Path, request: Request) -> Recording:
             # MNE writes letters beyond Latin-1 as character references, and does not turn them back.
             escaped = {str(label) for label in raw.annotations.description if "&#" in label}
             raw.annotations.rename({label: html.unescape(label) for label in escaped})
-            return from_mne(raw)
+            return from_mne(raw, private=True)
         # Projectors stay as they were saved: applied or not.
         if _EPOCHS in blocks:
             return from_mne(mne.read_epochs(path, proj=False)).replace(files=_parts(path))

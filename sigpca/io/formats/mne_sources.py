@@ -90,7 +90,7 @@ def source_of(x: Any, template: Any) -> Source:
     source = RawSource(template)
     with quiet():
         if is_small(source):
-            return ArraySource(x.get_data().T)
+            return ArraySource(x[:][0].T)
         mixed = mixed_rates(x)
         return _with_mixed_rates(template, mixed) if mixed else source
 

@@ -65,9 +65,9 @@ def _with_note(x: Any, path: Path) -> Recording:
     elif path.suffix.lower() == ".set":
         comments = _eeglab_comments(path)
     if not (fields := vendor_note.find(comments)):
-        return from_mne(x)
+        return from_mne(x, private=True)
     vendor_note.restore_time(x, fields)
-    return vendor_note.restore_channels(from_mne(x), fields)
+    return vendor_note.restore_channels(from_mne(x, private=True), fields)
 
 
 def _markers(header: Path) -> Path:

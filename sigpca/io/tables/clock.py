@@ -171,6 +171,10 @@ def _round_rate(step: float, error: float) -> float:
     for digits in range(12):
         if abs((short := float(f"{rate:.{digits}e}")) - rate) <= error * rate and (short >= 1 or not digits):
             return short
+        if (
+            digits and 100 < rate < 1000 and abs(round(rate) - rate) <= error * rate
+        ):  # 256 Hz rather than 3.9 ms.
+            return float(round(rate))
         if abs((short := float(f"{step:.{digits}e}")) - step) <= error * step:
             return 1 / short
     return rate
@@ -190,6 +194,11 @@ def _measure(track: Track) -> Pace:
         [track.steps(*span) for span in spread([(0, count)], 4 * SAMPLE_ROWS, SAMPLE_ROWS)]
     )
     sample = sample[np.isfinite(sample)]
+    total = float(ends[:, 2].sum())
+    if low == 0 and np.mean(sample == 0) > 0.9 and high < min(total / 100, LONGEST_PACKET / 100):
+        # An oscilloscope's times have few digits, so they step more coarsely the further they are from zero.
+        note = f"{track.name} has too few digits to tell each row's time; a steady clock is fitted."
+        return Pace(_round_rate(total / count, high / total), jittery=True, notes=(note,))
     if not sample.any():
         return Pace(notes=(f"{track.name} does not advance, so it gives no rate.",))
     sign = -1 if np.sum(sample < 0) > np.sum(sample > 0) and sample.sum() < 0 else 1

@@ -31,7 +31,7 @@ _DATES = [
     rf"{_WEEKDAY}{_MONTH} (?P<a>00?),? (?P<c>0000)",
 ]
 _ENDING = (
-    r"(?:[.,:](?P<fraction>0+))? ?(?:(?P<half>[ap])\.?m\.?)? ?"
+    r"(?:[.,:](?P<fraction>0+))? ?(?:(?P<half>[ap])\.? ?m\.?)? ?"
     r"(?:(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<east>00):?(?P<east_minutes>00)?)?|(?-i:[A-Z]{3,4}))"
 )
 _CLOCKS = [
@@ -66,14 +66,13 @@ def looks_like_time(cell: str) -> bool:
 
 
 def possible_orders(date: str) -> list[str]:
-    """Return the orders that a date of this shape can have. With dots, the month never comes first."""
+    """Return the orders that a date of this shape can have."""
     fields = match(date, dated=True)
     if len(fields["a"]) == 4:
         return ["ymd"]
     if "month" in fields:
         return ["dmy"]
-    orders = ["dmy"] if fields["mark"] == "." else ["dmy", "mdy"]
-    return [*orders, "ymd"] if len(fields["a"]) == len(fields["c"]) == 2 else orders
+    return list(ORDERS if len(fields["a"]) == len(fields["c"]) == 2 else ORDERS[:2])
 
 
 def as_cells(texts: Iterable[object]) -> np.ndarray:

@@ -3,7 +3,6 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
 from typing import IO, Any
 
 import chardet
@@ -13,10 +12,9 @@ from ...base.errors import InputError
 # A table has too little prose to tell more code pages apart than these.
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932"]
-# Figures tell nothing of the language, nor do the zeros that a logger leaves when it loses power.
-_FIGURES = re.compile(rb"[-\d.,:; \t\r\n]{8,}[\0\x1a]*|\0{8,}|\x1a")
-# Units such as m/s² score under this in any code page, and a word of Russian or Chinese well over it.
-_PRIORS = {"cp1252": 0.015}
+# Lines of plain ASCII say nothing of the code page, yet chardet scores them, and then takes half of all
+# Western headers for Russian or Japanese. The zeros that a logger leaves at a power cut would pass for binary.
+_UNTELLING = re.compile(rb"(?:^|[\r\n])[\t\r\n -~]*[\r\n]|\0{8,}|\x1a")
 #: Bytes that do not decode are carried through to the output as they are.
 ERRORS = "surrogateescape"
 SNIFF_BYTES = 2**16
@@ -27,10 +25,7 @@ LONGEST_CELL_LINES = 100
 
 
 def _detect(sample: bytes) -> str:
-    guesses = chardet.detect_all(
-        _FIGURES.sub(b"\n", sample), ignore_threshold=True, include_encodings=ENCODINGS, compat_names=False
-    )
-    best = max(guesses, key=lambda guess: guess["confidence"] + _PRIORS.get(guess["encoding"] or "", 0))
+    best = chardet.detect(_UNTELLING.sub(b"\n", sample), include_encodings=ENCODINGS, compat_names=False)
     if best["encoding"] is None:
         raise InputError(
             "It is not text, and its format is unknown. If it is flat binary, give dtype= and n_channels= "
@@ -92,10 +87,6 @@ class Text:
         self.ending = piece[-SNIFF_BYTES:] or self.ending
         return piece
 
-    def pieces(self, size: int) -> Iterator[bytes]:
-        while piece := self.read(size):
-            yield piece
-
 
 def error_handler(encoding: str) -> str:
     """Return how to treat what does not decode. UTF-16 and UTF-32 cannot carry a stray byte through."""
@@ -108,4 +99,6 @@ def printable(text: str) -> str:
 
 
 def decode_lines(piece: bytes) -> list[str]:
-    return b"\n".join(lines).decode("utf-8", ERRORS).split("\n") if (lines := piece.splitlines()) else []
+    text = piece.decode("utf-8", ERRORS)
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.removesuffix("\n").split("\n") if text else []

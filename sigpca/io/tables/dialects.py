@@ -15,13 +15,13 @@ from .clock import MOST_ABSENT_ROWS
 from .dates import DAY, as_cells, looks_like_time, parse
 from .header import Header
 from .layout import Layout, find_layout
-from .rows import Row, split_rows
+from .rows import Row, split_row, split_rows
 from .table import COUNTER, TEXT, TIME
 from .times import SECONDS, unix_scale
 
 Columns = list[tuple[str, str]]
 _SETTING = "instrument setting"
-_RIGOL = r"(?i:.*start\W+increment.*\n.*(volt|sequence)|.*t0 ?=.*tInc ?=|X\W+CH.*\n(Second)?\W+Volt)"
+_RIGOL = r"(?i:.*start\W+increment.*\n.*(volt|sequence)|.*t0 ?=.*tInc ?=|X\W+CH.*\n(Second\W|\W*Volt|-?\d))"
 
 
 def _number(cell: str) -> float:
@@ -34,7 +34,7 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
 
 def _separator(line: str) -> str:
     """Return the separator of a file that a spreadsheet may have saved again."""
-    return next((mark for mark in "\t;" if mark in line), ",")
+    return next((mark for mark in "\t;, " if mark in line), ",")
 
 
 def _pairs(names: Sequence[str], units: Sequence[str]) -> Columns:
@@ -45,13 +45,13 @@ def _layout(rows: list[Row], start: int, separator: str, columns: Columns, **sta
     """Return the layout of data that starts at this row. A last column of comments needs no cell."""
     names, units = map(list, zip(*columns, strict=True))
     width = max(len(names), len(rows[start].cells))
-    needed = len(names) - (names[-1] == "Comment")
+    needed = stated.pop("needed", len(names) - (names[-1] == "Comment"))
     padding = [""] * width
     data = [row for row in rows[start : start + 200] if needed <= len(row.cells) <= width]
     sample = tuple(row._replace(cells=(row.cells + padding)[:width]) for row in data or [rows[start]])
     header = Header((names + padding)[:width], units, [], [], -1)
     commas = any("," in cell and is_number(cell) for row in sample for cell in row.cells[:needed])
-    stated["roles"] = stated.get("roles", {}) | dict.fromkeys(range(needed, len(names)), TEXT)
+    stated["roles"] = stated.get("roles", {}) | ({len(names) - 1: TEXT} if names[-1] == "Comment" else {})
     head, line = tuple(rows[:start]), rows[start].line
     return Layout(
         separator, width, needed, len(names), head, header, sample, line, False, ".,"[commas], **stated
@@ -105,7 +105,7 @@ def _labchart_breaks(layout: Layout, lines: Sequence[tuple[int, str]]) -> list[i
 
 
 def _labchart(lines: Sequence[str]) -> Layout:
-    rows = _rows(lines, "\t")
+    rows = _rows(lines, separator := _separator(lines[0]))
     start = next(index for index, row in enumerate(rows) if row.filled and not row.cells[0].endswith("="))
     settings = {row.cells[0]: row.filled[1:] for row in rows[:start]}
     step, unit = settings["Interval="][0].split()
@@ -114,12 +114,12 @@ def _labchart(lines: Sequence[str]) -> Layout:
     for index, own in enumerate(settings.get("UnitName=", [])[: len(units)]):
         units[index] = units[index] if own == "*" else own
     names = settings.get("ChannelTitle=") or [f"Channel {i + 1}" for i in range(len(units) or len(cells) - 1)]
-    times = [("Time", ""), ("Date", "")][: len(cells) - len(names)]
+    times = [("Time", unit if SECONDS[unit] > 1 else ""), ("Date", "")][: len(cells) - len(names)]
     days = settings.get("ExcelDateTime=")
     return _layout(
         rows,
         start,
-        "\t",
+        separator,
         [*times, *_pairs(names, units), ("Comment", "")],
         roles=dict.fromkeys(range(len(times)), TIME),
         clock=0 if times and is_number(cells[0]) else None,
@@ -140,14 +140,16 @@ def _biopac(lines: Sequence[str]) -> Layout:
     rows = _rows(lines, separator)
     # A row of CH1, CH2 and a row of each channel's count of samples may follow.
     counts = rows[end + 1].filled
-    start = end + 1 + all(re.fullmatch(r"\d+( samples)?", cell) for cell in counts)
+    start = end + 1 + all(re.fullmatch(r"\d* ?(samples)?", cell) for cell in counts)
     start = end if is_number(rows[end].cells[0]) else start
     columns = _pairs(described[::2], described[1::2])
     timed = len(rows[start].filled) > len(columns)
     rate = 1 / (_number(step) * SECONDS[unit])
-    return _layout(
-        rows, start, separator, [("Time", "")] * timed + columns, rate=rate, roles={0: TIME} if timed else {}
+    began = re.search(r"Recording on: (\d{4}-[-\d]+ [\d:.]+)", "\n".join(lines[:top]))
+    layout = _layout(
+        rows, start, separator, [("Time", "")] * timed + columns, roles={0: TIME} if timed else {}
     )
+    return replace(layout, rate=rate, begun=datetime.fromisoformat(began[1]) if began else None)
 
 
 def _decimal_points(text: bytes) -> bytes:
@@ -161,7 +163,11 @@ def _openbci(lines: Sequence[str]) -> Layout:
     # In some countries it writes "1, 8988,7, 8934,4".
     mend = _decimal_points if ", " in lines[start] and re.search(r"\d,\d+, .*\d,\d", lines[start]) else None
     rows = _rows([mend(line.encode()).decode() for line in lines[:600]] if mend else lines, ",")
-    cells = rows[start].filled[1:]
+    # The first versions write the accelerometer's cells only in the rows that have a reading.
+    widths = sorted(
+        (row.filled for row in rows[start : start + 32] if row.filled and row.text[0] != "%"), key=len
+    )
+    cells = widths[-1][1:]
     count = next(
         (i for i, cell in enumerate(cells) if looks_like_time(cell) or unix_scale(_number(cell))), len(cells)
     )
@@ -173,7 +179,27 @@ def _openbci(lines: Sequence[str]) -> Layout:
     columns = _pairs(names, ["", *["µV"] * exg])
     last = len(cells) if len(cells) > count else None
     roles = {0: COUNTER} | dict.fromkeys(range(count + 1, len(names)), TIME)
-    return _layout(rows, start, ",", columns, roles=roles, clock=last, mend=mend)
+    needed = len(names) if last else 1 + exg
+    return _layout(rows, start, ",", columns, roles=roles, clock=last, mend=mend, needed=needed)
+
+
+def _mind_monitor(lines: Sequence[str]) -> Layout:
+    events = r"[^,]*,+(/.*)"
+    samples = ["" if re.match(events, line) else line for line in lines]
+    # Rows of events may come first, so the data starts right under the names.
+    layout = find_layout(samples, ",")
+    return replace(layout, events=events, start=1, head=layout.head[:1])
+
+
+def _hobo(lines: Sequence[str]) -> Layout:
+    """The last columns mark events, such as the logger's being read. Rows may end before them."""
+    top = next(index for index, line in enumerate(lines) if "LGR S/N" in line)
+    separator = _separator(lines[top])
+    width = len(split_row(lines[top], separator).cells)
+    rows = [line + separator * (width - 1 - line.count(separator)) for line in lines[top + 1 :]]
+    layout = find_layout([*lines[: top + 1], *rows], separator)
+    last = max(column for row in layout.sample for column, cell in enumerate(row.cells) if is_value(cell))
+    return replace(layout, needed=last + 1)
 
 
 def _emotiv(lines: Sequence[str]) -> Layout:
@@ -193,9 +219,12 @@ def _rigol(lines: Sequence[str]) -> Layout:
         columns, step = _pairs(names[: keys.index("start")], units), units[keys.index("increment")]
         roles = {0: COUNTER} if keys[0] == "x" else {}
         return _layout(rows, top + 2, separator, columns, roles=roles, rate=1 / _number(step))
-    if keys[0] == "x":  # Older models give each row's time.
-        columns = _pairs(rows[top].filled, ["s", *units[1:]])
-        return _layout(rows, top + 2, separator, columns, roles={0: TIME}, clock=0)
+    if keys[0][:1] == "x":  # Older models give each row's time, once or for each channel.
+        start = top + 1 + (not is_number(units[0]))
+        labels = rows[top].filled
+        columns = _pairs(labels, units if start > top + 1 else [])
+        roles = {column: TIME for column, label in enumerate(labels) if label[0] in "Xx"}
+        return _layout(rows, start, separator, columns, roles=roles, clock=0)
     # Newer ones write "CH1V,CH2V,t0 = -0.006, tInc = 1e-08".
     columns = _pairs([name for name in rows[top].filled if "=" not in name], [])
     step, roles = rows[top].filled[-1].partition("=")[2].strip(" s"), {0: TIME} if "time" in keys[0] else {}
@@ -219,13 +248,28 @@ def _tektronix(lines: Sequence[str]) -> Layout:
     return _layout(rows, start, separator, columns, roles=roles, clock=3)
 
 
+def _tektronix_stacked(lines: Sequence[str]) -> Layout:
+    """Newer models write their settings above the samples. Their times have too few digits for a rate."""
+    rows = _rows(lines, separator := _separator(lines[0]))
+    top = next(index for index, row in enumerate(rows) if row.cells[0].upper() == "TIME")
+    settings = {row.cells[0]: row.cells for row in rows[:top]}
+    names = rows[top].cells[: len(rows[top + 1].cells)]
+    roles = {column: TIME for column, name in enumerate(names) if name.upper() == "TIME"}
+    units = ["" if unit == "Vertical Units" else unit for unit in settings.get("Vertical Units", [])]
+    rate = 1 / _number(settings["Sample Interval"][1])
+    return _layout(rows, top + 1, separator, _pairs(names, units), roles=roles, rate=rate)
+
+
 #: Each dialect's name, how its first lines go, and its reader.
 DIALECTS: list[tuple[str, str, Callable[[Sequence[str]], Layout]]] = [
     ("LabVIEW", r"LabVIEW Measurement", _labview),
-    ("LabChart", r"Interval=\t", _labchart),
+    ("LabChart", r"Interval=[\t,;]", _labchart),
     ("Biopac", r"(.*\n){0,4}[\d.,]+ [mu]?sec/sample.*\n\d+ channels?", _biopac),
     ("OpenBCI", r"%(OpenBCI|OBCI)", _openbci),
     ("Emotiv", r"title:.*labels:", _emotiv),
+    ("Mind Monitor", r"TimeStamp,(Delta|RAW)_TP9,.*,Elements", _mind_monitor),
+    ("HOBO", r"(.*\n)?.*LGR S/N", _hobo),
+    ("Tektronix", r"Model[,;\t]((.*\n)*)(Waveform Type|Point Format|Sample Interval)\W", _tektronix_stacked),
     ("Rigol", rf"(.*\n)*{_RIGOL}", _rigol),
     ("Tektronix", r'"?Record Length"?([,;\t])[^\n]*?\1[^,;\t\n]*\1[^,;\t\n]+\1[^,;\t\n]', _tektronix),
 ]
@@ -238,6 +282,8 @@ def find_dialect(lines: Sequence[str]) -> Layout | None:
         if re.match(signature, opening):
             try:
                 layout = reader(lines)
+            except InputError:
+                raise
             except (ValueError, LookupError, StopIteration, ArithmeticError):
                 raise InputError(
                     f"It starts as a {name} file does, but its header is incomplete or no data follows. "

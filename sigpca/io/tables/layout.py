@@ -26,6 +26,9 @@ MOST_CELLS = 1_000_000
 # What a cut at the wrong separator leaves of "1, 2" or of "1,5 123,5".
 _MISCUT = re.compile(r".*,|\d+ \d+")
 STARTS_WITH_FIGURE = re.compile(r'[\s",;|]*[-+.]?\d')
+_NAMES = re.compile(r'(?:[^\W\d]|,)[^"\t;|]*')
+# Numbers with decimal points, and dates that begin with their year.
+_PLAIN_VALUES = re.compile(r"(?:(?:\d{4}-[-\d:T ]++|-?\d++)(?:\.\d++)?+[-+\deEZ:]*+(?:,|$))++")
 _RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\bs(?:rate|freq)|\bfs)"
     r"\W{0,3}(?P<before>k?hz)?[\s\"\]):=,;]+"
@@ -62,6 +65,8 @@ class Layout:
     #: A pattern for the lines of a header that recurs, and how those begin that must not change.
     settings: str = ""
     fixed: tuple[str, ...] = ()
+    #: A pattern for the rows that tell of an event and are no samples. Its group is the event's label.
+    events: str = ""
     #: Gives the breaks, from those lines and the row that each stands before.
     breaks: Callable[["Layout", Sequence[tuple[int, str]]], list[int]] | None = None
     #: Rewrites the rows' text before it is parsed.
@@ -167,6 +172,8 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
     >>> layout.separator, layout.header.labels, layout.header.units, layout.start
     (';', ['time', 'a'], ['s', 'V'], 3)
     """
+    if not separator and (layout := _plain_csv(lines)):
+        return layout
     if lines and (hint := re.fullmatch(r'"?sep=([,;|:\t ])"?\s*', lines[0])):
         separator = hint[1]
     if max(map(max(lines, key=len, default="").count, SEPARATORS)) > MOST_CELLS:
@@ -193,6 +200,21 @@ def find_layout(lines: Sequence[str], separator: str | None = None) -> Layout:
     )
 
 
+def _plain_csv(lines: Sequence[str]) -> Layout | None:
+    """Return the layout of the usual table, which needs no search: names, then full rows of plain values."""
+    if len(lines) <= PROBE_ROWS or not 0 < (commas := lines[0].count(",")) < MOST_COLUMNS:
+        return None
+    if not _NAMES.fullmatch(lines[0]):
+        return None
+    probe = [*lines[1:PROBE_ROWS], *lines[-PROBE_ROWS:]]
+    if any(line.count(",") != commas for line in probe) or not _PLAIN_VALUES.fullmatch(",".join(probe)):
+        return None
+    names, *sample = split_rows(lines[:PROBE_ROWS], ",")
+    width = len(names.cells)
+    header, start = find_header([names], width, width, ",")
+    return header and Layout(",", width, width, width, (names,), header, tuple(sample), start, decimal=".")
+
+
 def _filled_width(cells: Sequence[str]) -> int:
     return next((index for index in range(len(cells), 0, -1) if cells[index - 1]), 0)
 
@@ -201,9 +223,7 @@ def _arrange(
     lines: Sequence[str], tail: Sequence[str], separator: str, width: int, comments: bool
 ) -> Layout | None:
     probe = [row for line in tail if len((row := split_row(line, separator)).cells) == width]
-    # Plain numbers between commas can be spelt in only one way.
-    plain = separator == "," and re.fullmatch(r"[-+.\deE,]*", "".join(tail))
-    most = max(min(SAMPLE_CELLS // width, 2 * PROBE_ROWS if plain else 200), 8)
+    most = max(min(SAMPLE_CELLS // width, 200), 8)
     pending = split_rows(lines, separator, comments)
     rows: list[Row] = []
     first = None

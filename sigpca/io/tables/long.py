@@ -34,6 +34,11 @@ def _distinct(*columns: np.ndarray) -> int:
     return len(pd.MultiIndex.from_arrays(columns).unique())
 
 
+def _is_database_tag(table: Table, column: int) -> bool:
+    """Whether it is InfluxDB's or Home Assistant's, whose exports are long even if they have one series."""
+    return table.headings[column].name in ("_field", "entity_id")
+
+
 def _is_tag(table: Table, column: int, track: Track, named: bool, lone: bool) -> bool:
     """Whether a column says which series each row belongs to, rather than labelling the rows of one."""
     # A single column of values may list one tag's readings after another's.
@@ -44,7 +49,10 @@ def _is_tag(table: Table, column: int, track: Track, named: bool, lone: bool) ->
     if not (named or repeats):
         return False
     tags = table.cells(column, 0, rows)
-    if not 1 < len(pd.unique(tags)) <= rows / 2 or np.mean(tags == "") > 0.1:
+    if (
+        not 1 - _is_database_tag(table, column) < len(pd.unique(tags)) <= rows / 2
+        or np.mean(tags == "") > 0.1
+    ):
         return False
     mixed = stacked or np.mean(tags[1:] != tags[:-1]) > 0.4
     return bool(mixed and (named or _distinct(times, tags) >= 0.9 * rows))
@@ -105,6 +113,10 @@ def _widen(
         raise InputError(f"Its {len(names):,} tags would make too large a table. Export fewer of them.")
     wide = np.full((row[-1] + 1, len(names), len(values)), np.nan)
     wide[row, codes] = long.to_numpy()
+    if _named(table, "lastchanged"):  # Home Assistant logs only changes, so a state holds until the next.
+        latest = np.zeros(wide.shape[:2], int)
+        latest[row, codes] = row
+        wide = wide[np.maximum.accumulate(latest), np.arange(len(names))]
     labels = [
         join_label(f"{name} {own}" if values[1:] else name, unit or (units[0][first] if units else ""))
         for name, first in zip(names, firsts, strict=True)

@@ -55,13 +55,20 @@ class Piece:
     comments: list[tuple[int, str]] = field(default_factory=list)
 
 
+class _AtOnce(io.BytesIO):
+    """Gives pandas all of a piece in one read. Each read would wait for the other threads' Python."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read()
+
+
 def read_cells(text: bytes, layout: Layout, padded: bool = True, **options: Any) -> pd.DataFrame:
     separator, first = layout.separator, text[: text.find(b"\n") + 1 or None].rstrip(b"\r\n")
     if layout.needed < layout.used and first.count(separator.encode()) == layout.width - 2:
         # pandas takes the width from the first row, which lacks its cell for comments.
         text = first + separator.encode() + text[len(first) :]
     return pd.read_csv(
-        io.BytesIO(text),
+        _AtOnce(text),
         sep=r"\s+" if separator == SPACES else separator,
         header=None,
         skipinitialspace=padded,
@@ -212,6 +219,8 @@ class Parser:
                     row.line, "a block begins with another rate or other channels. Export it alone."
                 )
             return "header line"
+        if layout.events and re.match(layout.events, row.text):
+            return "comment"
         if row.marker:
             labelled = 0 in self.wordy or 0 in self.text
             fits = labelled and len(row.cells) == layout.width and row.marker in ("#", "%")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat, takewhile
 from typing import IO
 
 import numpy as np
@@ -65,8 +65,19 @@ def read_text(stream: IO[bytes], size: int, suffix: str, options: Options, separ
         step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
         # With a little to spare, the rows go straight into their final array.
         body = Body(layout, options, int(1.05 * (head.count(b"\n") + 1) * size / max(len(head), 1)))
-        body.read(filter(None, chain([head], text.pieces(step))), 1 + len(range(HEAD_BYTES, size, step)))
+        sizes = _piece_sizes(size - len(head), step)
+        texts = map(text.read, chain(sizes, repeat(step)))
+        body.read(chain([head] if head else [], takewhile(bool, texts)), 1 + len(sizes))
         return _assemble(body, style._replace(decimal=body.parser.decimal), options, text.ending)
+
+
+def _piece_sizes(total: int, step: int) -> list[int]:
+    """Return sizes that shrink towards the end, so that the threads finish together."""
+    sizes = []
+    while total > HEAD_BYTES // 2:
+        sizes.append(min(max(total // 3, step // 6), step))
+        total -= sizes[-1]
+    return sizes
 
 
 def _read_head(text: Text, separator: str) -> tuple[Layout, bytes]:
@@ -74,13 +85,12 @@ def _read_head(text: Text, separator: str) -> tuple[Layout, bytes]:
     head = text.read(HEAD_BYTES)
     while head.count(b"\n") < 2 * PROBE_ROWS and len(head) < LARGEST_PIECE and (more := text.read(len(head))):
         head += more
-    lines = head.splitlines(keepends=True)
-    first = decode_lines(b"".join(lines[:HEAD_LINES]))
+    first = decode_lines(head)[:HEAD_LINES]
     try:
         layout = find_dialect(first) or find_layout(first, separator)
     except BadCell as error:
         raise InputError(f"On line {error.args[0] + 1:,}, {error.args[1]}. Close or remove it.") from None
-    return layout, b"".join(lines[layout.start :])
+    return layout, re.split(rb"\r\n?|\n", head, maxsplit=layout.start)[-1] if layout.start else head
 
 
 def _is_bare(layout: Layout) -> bool:
@@ -133,6 +143,8 @@ def _assemble(body: Body, style: Style, options: Options, ending: bytes) -> Reco
         recording = recording.replace(given_names=None)
     refuse_codes(recording, body.ends[:, live], options.codes)
     remarks = [line for line in body.comments if not (layout.settings and re.match(layout.settings, line[1]))]
+    if layout.events:
+        remarks = [(row, re.sub(layout.events, r"\1", text)) for row, text in remarks]
     recording = annotate(recording, table, remarks)
     blocks = layout.breaks(layout, body.comments) if layout.breaks else []
     cut = _cut_short(ending, layout) if layout.needed - 1 in places else ()
@@ -179,9 +191,10 @@ def _origin(
 
 def _cut_short(ending: bytes, layout: Layout) -> tuple[str, ...]:
     """Return a note if the file stops without a line end, in a number shorter than those above it."""
+    if ending[-1:].isspace():
+        return ()
     cells = [line.rpartition(layout.separator)[2] for line in decode_lines(ending)[-8:]]
-    short = len(cells[-1]) < np.median(list(map(len, cells)))
-    if ending[-1:].isspace() or not short or not is_number(cells[-1]):
+    if len(cells[-1]) >= np.median(list(map(len, cells))) or not is_number(cells[-1]):
         return ()
     return (f"The file stops without a line end, so its last number, {cells[-1]}, may have been cut short.",)
 

@@ -13,20 +13,20 @@ from .table import Table
 
 _EPOCH = datetime(1970, 1, 1)
 _NAMES = {
-    "year": "year yr yy yyyy jahr",
-    "month": "month mon mo mm monat",
-    "day": "day dy dd tag",
+    "year": "year yr yy yyyy jahr год 年",
+    "month": "month mon mo mm monat месяц 月",
+    "day": "day dy dd tag день 日",
     "doy": "doy jday yday dayofyear julianday day",
-    "hour": "hour hr hh stunde",
-    "minute": "minute min mn mi mm",
-    "second": "second sec ss sekunde",
+    "hour": "hour hr hh stunde час 时 時",
+    "minute": "minute min mn mi mm минута 分",
+    "second": "second sec ss sekunde секунда 秒",
     "hhmm": "hhmm hrmn hourminute est cst mst pst hst",
     "hhmmss": "hhmmss",
 }
 PART_NAMES = frozenset(" ".join(_NAMES.values()).split())
 # The ways in which loggers spread a date, and then a time of day, over neighbouring columns.
 _DATES = ["year doy month day", "year month day doy", "year month day", "day month year", "month day year"]
-_DATES += ["year doy", "year month"]
+_DATES += ["year doy", "year month", "month day"]
 _CLOCKS = ["hour minute second", "hour minute", "hhmm second", "hour", "hhmm", "hhmmss"]
 
 
@@ -36,10 +36,11 @@ def plain_name(name: str) -> str:
 
 def _days(parts: Mapping[str, np.ndarray]) -> np.ndarray:
     """Return the days since 1970, or NaN where the parts make no date."""
-    by_number = calendar(parts["year"], 1, 1) + parts.get("doy", 1) - 1
+    year = parts.get("year", np.array(_EPOCH.year))
+    by_number = calendar(year, 1, 1) + parts.get("doy", 1) - 1
     if "month" not in parts:
         return np.where((parts["doy"] >= 1) & (parts["doy"] < 367), by_number, np.nan)
-    days = calendar(parts["year"], parts["month"], parts.get("day", 1))
+    days = calendar(year, parts["month"], parts.get("day", 1))
     return np.where(days == by_number, days, np.nan) if "doy" in parts else days
 
 
@@ -131,7 +132,7 @@ class Parts:
         """Return the date's columns: by name or, without names, where a year leads times that step evenly."""
         options = [self._by_name(form) for form in _DATES]
         if unnamed := not any(options) and (not self.table.named or bool(self.table.choice.columns)):
-            options = [self._by_place(form, first) for first in self.columns[:3] for form in _DATES[:-1]]
+            options = [self._by_place(form, first) for first in self.columns[:3] for form in _DATES[:-2]]
         found = []
         for parts in filter(None, options):
             values = self._values(self.head, parts)

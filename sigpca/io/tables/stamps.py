@@ -88,7 +88,12 @@ class Stamps:
         dates, seconds = np.concatenate(ends).T
         days = {order: days_of(dates, order) for order in self.orders}
         scores = {order: _evidence(np.diff(days[order]), np.diff(seconds)) for order in self.orders}
-        best = [order for order in self.orders if scores[order] == max(scores.values())]
+        if "mdy" in scores and match(self.examples[0], dated=True)["mark"] == ".":
+            # With dots the month seldom comes first, so that takes more midnights than any other order has.
+            midnights = scores.pop("mdy")[1] * seconds.any()
+            if all(midnights > score[1] for score in scores.values()):
+                return "mdy"
+        best = [order for order, score in scores.items() if score == max(scores.values())]
         if all(np.array_equal(days[order], days[best[0]]) for order in best):
             return best[0]
         raise InputError(

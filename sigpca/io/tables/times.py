@@ -26,18 +26,18 @@ from .table import Options, Table
 SECONDS = {
     unit: scale
     for scale, units in {
-        1.0: "s sec secs second seconds",
-        1e-3: "ms msec millis millisec millisecond milliseconds",
-        1e-6: "us µs μs usec micros microsecond microseconds",
+        1.0: "s sec secs second seconds сек 秒",
+        1e-3: "ms msec millis millisec millisecond milliseconds мс 毫秒 ミリ秒",
+        1e-6: "us µs μs usec micros microsecond microseconds мкс 微秒",
         1e-9: "ns nsec nanos nanosecond nanoseconds",
-        60.0: "min mins minute minutes",
-        3600.0: "h hr hrs hour hours",
+        60.0: "min mins minute minutes мин 分钟",
+        3600.0: "h hr hrs hour hours ч 小时",
         DAY: "d day days",
     }.items()
     for unit in units.split()
 }
 _CLOCKS = {"time", "times", "timestamp", "timestamps", "datetime", "date", "yyyymmdd", "elapsed"}
-_CLOCKS |= {"zeit", "tiempo", "datum", "время", "时间", "時間"}
+_CLOCKS |= {"zeit", "tiempo", "datum", "время", "时间", "時間", "時刻"}
 _HINTS = {"t", "ts", "temps", "tempo", "unix", "epoch", "utc", "uptime", "clock", "stamp"}
 _UNIX, _SHEET_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30)
 # Loggers' usual intervals in seconds. As fractions of a day, they mark a spreadsheet's date numbers.
@@ -100,6 +100,10 @@ def _is_time(table: Table, column: int, leading: bool) -> bool:
     strength = time_name(heading) if table.named else 0
     if strength == 2:
         return True
+    if not table.named and 19e6 < first < 21e6:  # A date such as 20240314, perhaps after a station's number.
+        values, steps = table.sample(column)
+        if packed_digits(values) and (steps >= 0).all():
+            return True
     large = not heading.unit and (
         unix_scale(first) or (first > 19e6 and (strength or (leading and not table.named)))
     )
@@ -208,10 +212,10 @@ def _is_whole_days(track: Track) -> bool:
     )
 
 
-def _with_time_of_day(table: Table, tracks: dict[tuple[int, ...], Track], free: list[int]) -> None:
-    """Join the first track of whole days to the time of day that other columns give."""
-    if not (columns := next((key for key, track in tracks.items() if _is_whole_days(track)), ())):
-        return
+def _with_time_of_day(
+    table: Table, tracks: dict[tuple[int, ...], Track], columns: tuple[int, ...], free: list[int]
+) -> None:
+    """Join a track of whole days to the time of day that other columns give, and put it first."""
     dates = tracks[columns]
     parts = Parts(table, free)
     if used := next((key for key, track in tracks.items() if track.daily and track.scale == 1), ()):
@@ -255,14 +259,19 @@ def find_tracks(table: Table, options: Options, free: list[int]) -> tuple[set[in
         except InputError as error:
             fault = str(error)
     spread = chosen or not table.named or any(plain_name(table.headings[c].name) in PART_NAMES for c in free)
-    if spread and free and (date := (parts := Parts(table, free)).date()):
+    if date := (parts := Parts(table, free)).date() if spread and free else {}:
         tracks[tuple(date.values())] = parts.date_track(date)
     elif spread and free and not tracks and (clock := parts.named_clock()):
         tracks[tuple(clock.values())] = parts.clock_track(clock)
     times = [column for column in times if not any(column in key for key in tracks)]
     for column in sorted(times, key=lambda column: -time_name(table.headings[column])):
         tracks[column,] = _number_track(table, column, options)
-    _with_time_of_day(table, tracks, free)
+    days = [key for key, track in tracks.items() if _is_whole_days(track)]
+    # Without names, each date goes with the columns after it, as UTC and local time do.
+    for key in days[:1] if table.named else reversed(days):
+        _with_time_of_day(table, tracks, key, free)
+    if date and "year" not in date:  # A typical year, which has no start.
+        tracks = {key: replace(t, epoch=None) if date["day"] in key else t for key, t in tracks.items()}
     # Unix time says more than a time of day does.
     dated = any(track.epoch for track in tracks.values())
     return found.union(*tracks), sorted(tracks.values(), key=lambda track: dated and track.daily), fault
