@@ -12,6 +12,7 @@ import pandas as pd
 from ..base.errors import InputError
 from ..recording import ArraySource, Recording, Source
 from ..recording.source import THREADED_VALUES, as_slice
+from .formats.options import Request
 from .tables.clock import Track
 from .tables.dates import as_cells
 from .tables.frame_columns import ColumnsSource, as_numbers, as_texts, column_arrays, text_sample
@@ -22,7 +23,7 @@ from .tables.marks import annotate
 from .tables.origin import TextOrigin, arrange
 from .tables.roles import Roles, channel_columns, find_roles, may_have_role, to_recording
 from .tables.stamps import Stamps
-from .tables.table import EMPTY, TEXT, TIME, Options, Table, choose_time
+from .tables.table import EMPTY, TEXT, TIME, Table, choose_time
 from .tables.times import UNIX_TIMES, time_name, typed_track
 
 
@@ -158,7 +159,9 @@ def from_frame(
     if plain and sensors and whole is not None and whole.dtype.kind == "f" and whole[0].max() < UNIX_TIMES[0]:
         origin.names = sensors[0]
         return Recording(ArraySource(whole), *sensors, sfreq, origin=origin, wrapped=True)
-    options = Options(sfreq, time=None if time in list(index.names) else time, units=units, keep=keep)
+    options = Request(
+        sfreq=sfreq, time=None if time in list(index.names) else time, units=units, named=tuple(keep)
+    )
     table, numbers = _as_table(index, arrays, whole, headings, options)
     roles = find_roles(table, options)
     if wide := from_long(table, roles, options):
@@ -170,7 +173,7 @@ def from_frame(
     return annotate(recording.replace(origin=origin, wrapped=True, notes=notes + recording.notes), table)
 
 
-def from_long(table: Table, roles: Roles, options: Options) -> Recording | None:
+def from_long(table: Table, roles: Roles, options: Request) -> Recording | None:
     """Return a table with a row for each reading as its wide DataFrame is read. None for any other table."""
     if not (turned := pivot(table, roles)):
         return None
@@ -185,18 +188,18 @@ def from_long(table: Table, roles: Roles, options: Options) -> Recording | None:
     )
 
 
-def _index_tracks(index: pd.Index, options: Options) -> Iterator[Track]:
+def _index_tracks(index: pd.Index, options: Request) -> Iterator[Track]:
     for level, name in enumerate(index.names):
         values = index.get_level_values(level) if index.nlevels > 1 else index
         if track := typed_track(values, "index" if name is None else str(name)):
             yield track
         elif name is not None and time_name((headings := find_headings([str(name)]))[0]):
-            table, _ = _as_table(pd.RangeIndex(len(index)), [values.array], None, headings, Options())
+            table, _ = _as_table(pd.RangeIndex(len(index)), [values.array], None, headings, Request())
             yield from find_roles(table, options).tracks
 
 
 def _as_table(
-    index: pd.Index, arrays: Any, whole: np.ndarray | None, headings: list[Heading], options: Options
+    index: pd.Index, arrays: Any, whole: np.ndarray | None, headings: list[Heading], options: Request
 ) -> tuple[Table, dict[int, np.ndarray]]:
     """Sort the columns by their types. Return the table, and each column of numbers."""
     numbers, roles = {}, {}

@@ -11,6 +11,7 @@ import numpy as np
 from ...base.errors import InputError, listing
 from ...recording import ArraySource, Recording, Source
 from ..arrays import check_array
+from ..tables.dates import SECONDS
 from . import metadata, times
 from .channels import labelled, symbol
 from .options import Request
@@ -18,6 +19,9 @@ from .packing import unpacked
 from .variables import Variable, is_negligible, leaf, numbers_of, owner, plain, text_of, texts
 
 _RATE = re.compile(r"fs|sfreq|srate|sr|rate|(sampl(e|ing)|outputdata)(rate|freq|frequency)(hz)?")
+_STEP = re.compile(r"dt|isi|t?interval|sampl(e|ing)(interval|period)")
+_UNITS, _STEP_UNIT = re.compile("units"), re.compile("isiunits")
+_LABEL = re.compile(r"labels?|class|anomaly|changepoint")
 _NAMES = re.compile(r"channels|labels|names|(ch|chan|channel|station|sensor)(names?|labels?)")
 _DIMENSIONS = re.compile(r"dims|dimensions|dimensionlabels")
 _COUNTER = re.compile(r"i|k|n|idx|index|counter|samples?(index|number|no)?")
@@ -53,7 +57,7 @@ def assemble(path: Path, variables: Variables, request: Request, opener: Opener)
         recording, note = labelled(source, _short(names), units), "Each variable is a channel."
     else:
         recording, note = Recording(source), f"The signal is the variable {names[0]}."
-        units *= source.shape[1]
+        units = near.words(_UNITS, source.shape[1]) or units * source.shape[1]
         if channels := near.names(source.shape[1], axis or 0):
             recording = labelled(source, channels, units)
         elif any(units):
@@ -145,6 +149,8 @@ def _candidates(
     for name in vectors:
         if _COUNTER.fullmatch(plain(name)) and (np.diff(np.ravel(variables[name].load())) == 1).all():
             left_out[name] = "counter"
+        elif _LABEL.fullmatch(plain(name)) and leaf(name) not in request.named:
+            left_out |= {} if (variables[name].load() % 1).any() else {name: "label"}
     return [name for name in vectors if name not in left_out], left_out
 
 
@@ -163,10 +169,22 @@ class _Neighbours:
     def find(self, pattern: re.Pattern[str]) -> list[Variable]:
         return [self.all[name] for name in self.near if pattern.fullmatch(plain(name))]
 
+    def words(self, pattern: re.Pattern[str], count: int) -> list[str]:
+        """Return the first variable of such a name that is a list of this many strings."""
+        found = (texts(v.load()) for v in self.find(pattern) if v.dtype.kind in "SU" and v.size == count)
+        return next(found, [])
+
+    def scalars(self, pattern: re.Pattern[str]) -> list[float]:
+        return [np.ravel(v.load())[0].real for v in self.find(pattern) if v.numeric and v.size == 1]
+
     def rate(self) -> float | None:
         # NWB keeps the rate with the starting time.
         rates = numbers_of(self.all, f"{owner(self.name)}/starting_time".lstrip("/"), "rate")
-        rates += [np.ravel(v.load())[0].real for v in self.find(_RATE) if v.numeric and v.size == 1]
+        rates += self.scalars(_RATE)
+        # Biopac gives the unit of its step. Any other is in seconds if it is small, as times are.
+        unit = SECONDS.get("".join(self.words(_STEP_UNIT, 1)))
+        steps = (step for step in self.scalars(_STEP) if step > 0 and (unit or step < times.SECONDS_STEP))
+        rates += [float(f"{1 / (step * (unit or 1)):.12g}") for step in steps]
         return next((float(rate) for rate in rates if 0 < rate < math.inf), None)
 
     def names(self, count: int, time_axis: int) -> list[str] | None:

@@ -11,7 +11,7 @@ import scipy.io
 
 from ...base.errors import InputError
 from ...recording import Recording
-from . import metadata
+from . import labchart, metadata
 from .assembly import assemble, in_memory
 from .disk import WHOLE_BYTES, check_whole, parsing
 from .options import Request
@@ -30,6 +30,9 @@ def read(path: Path, request: Request) -> Recording:
         listed = [(shape, kind) for _, shape, kind in scipy.io.whosmat(file) if kind != "sparse"]
         check_whole(path, sum(math.prod(shape) * _ITEM_BYTES.get(kind, 8) for shape, kind in listed))
         contents = {name: value for name, value in scipy.io.loadmat(file).items() if name[:2] != "__"}
+        if request.variable is None and contents.keys() >= labchart.SIGNATURE:
+            request.refuse_choices(path)
+            return labchart.unpack(path, contents)
         variables = dict(pair for name, value in contents.items() for pair in _flatten(name, value))
         return assemble(path, variables, request, partial(in_memory, variables))
 

@@ -8,30 +8,22 @@ import numpy as np
 
 from ...base.errors import InputError, listing
 from ...recording import ArraySource, Recording
+from ..tables.dates import SECONDS
 from .options import Request
 from .variables import Variable, leaf, plain, text_of
 
-_UNITS = {
-    "ns|nano(sec|second)s?": 1e-9,
-    "[uµμ]s|[uµμ]secs?|micro(sec|second)s?": 1e-6,
-    "ms|msecs?|milli(sec|second)s?": 1e-3,
-    "s|secs?|seconds?": 1.0,
-    "mins?|minutes?": 60.0,
-    "h|hrs?|hours?": 3600.0,
-    "d|days?": 86_400.0,
-}
 _NAMES = re.compile(r"(coord)?(t|times?|timestamps?|datetime|sec|seconds|(t|time)([nmu]?s|m?sec|seconds))")
 # The unit in "time_ms", "Time (s)" or "seconds".
 _UNIT_IN_NAME = re.compile(r"(?:[_ (\[]([a-zµ]+)[)\]]?|(m?sec|(?:milli|micro|nano)?seconds))$")
 _REAL_CALENDARS = ("", "standard", "gregorian", "proleptic_gregorian")
 # Times without a unit are seconds if their step is under this. As milliseconds they would be over 10 kHz.
-_SECONDS_STEP = 0.1
+SECONDS_STEP = 0.1
 # MATLAB's serial dates from 1900 to 2100. They are in days, and their steps are as small.
 _SERIAL_DATES = (693_962, 767_011)
 
 
 def _seconds_in(unit: str) -> float | None:
-    return next((size for names, size in _UNITS.items() if re.fullmatch(names, unit.strip().lower())), None)
+    return SECONDS.get(unit.strip().lower())
 
 
 def is_named_time(variables: Mapping[str, Variable], name: str) -> bool:
@@ -104,7 +96,7 @@ def _unit(
     if (found := _UNIT_IN_NAME.search(leaf(name).lower())) and _seconds_in(found[1] or found[2]):
         return found[1] or found[2]
     serial = _SERIAL_DATES[0] < values[0] < _SERIAL_DATES[1]
-    small = 0 < values[1] - values[0] < _SECONDS_STEP
+    small = 0 < values[1] - values[0] < SECONDS_STEP
     return "seconds" if guess and small and not serial else ""
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.progress import track
 from ...base.threads import parallel
+from ..formats.options import Request
 from .cells import is_gap, is_signal
 from .codes import merge_extremes
 from .headings import find_headings
@@ -17,7 +18,7 @@ from .origin import Cells
 from .parsing import BadLine, Parser, Piece
 from .stamps import Stamps
 from .store import RowStore
-from .table import EMPTY, TEXT, Options, Table, choose_time
+from .table import EMPTY, TEXT, Table, choose_time
 
 # Comment lines among the rows that are kept; more are only counted.
 MOST_COMMENTS = 100_000
@@ -40,7 +41,7 @@ class _Pieces:
 class Body:
     """The numbers, times and text of all rows."""
 
-    def __init__(self, layout: Layout, options: Options, expected_rows: int) -> None:
+    def __init__(self, layout: Layout, options: Request, expected_rows: int) -> None:
         self.layout, self.parser = layout, Parser(layout)
         parser, header = self.parser, layout.header
         self.headings = (

@@ -14,6 +14,20 @@ import numpy as np
 #: Room for the longest stamp, with a month's name, nanoseconds and a zone.
 CELL_TYPE = "S48"
 DAY = 86400.0
+#: The seconds in each unit of time.
+SECONDS = {
+    unit: scale
+    for scale, units in {
+        1.0: "s sec secs second seconds сек 秒",
+        1e-3: "ms msec msecs millis millisec millisecs millisecond milliseconds мс 毫秒 ミリ秒",
+        1e-6: "us µs μs usec usecs µsec μsec micros microsec microsecs microsecond microseconds мкс 微秒",
+        1e-9: "ns nsec nanos nanosec nanosecs nanosecond nanoseconds",
+        60.0: "min mins minute minutes мин 分钟",
+        3600.0: "h hr hrs hour hours ч 小时",
+        DAY: "d day days",
+    }.items()
+    for unit in units.split()
+}
 ORDERS = ("dmy", "mdy", "ymd")
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]

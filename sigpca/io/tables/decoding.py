@@ -13,7 +13,7 @@ from ...base.errors import InputError
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932"]
 # Lines of plain ASCII say nothing of the code page, yet chardet scores them, and then takes half of all
-# Western headers for Russian or Japanese. The zeros that a logger leaves at a power cut would pass for binary.
+# Western headers for Russian or Japanese. The zeros that a power cut leaves would pass for binary data.
 _UNTELLING = re.compile(rb"(?:^|[\r\n])[\t\r\n -~]*[\r\n]|\0{8,}|\x1a")
 #: Bytes that do not decode are carried through to the output as they are.
 ERRORS = "surrogateescape"

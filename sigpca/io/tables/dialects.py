@@ -12,16 +12,18 @@ import numpy as np
 from ...base.errors import InputError
 from .cells import is_number, is_value
 from .clock import MOST_ABSENT_ROWS
-from .dates import DAY, as_cells, looks_like_time, parse
+from .dates import DAY, SECONDS, as_cells, looks_like_time, parse
 from .header import Header
 from .layout import Layout, find_layout
 from .rows import Row, split_row, split_rows
 from .table import COUNTER, TEXT, TIME
-from .times import SECONDS, unix_scale
+from .times import unix_scale
 
 Columns = list[tuple[str, str]]
 _SETTING = "instrument setting"
-_RIGOL = r"(?i:.*start\W+increment.*\n.*(volt|sequence)|.*t0 ?=.*tInc ?=|X\W+CH.*\n(Second\W|\W*Volt|-?\d))"
+_RIGOL = (
+    r"((?i:.*start\W+increment.*\n.*(volt|sequence))|.*t0 ?=.*tInc ?=|X\W+CH ?\d.*\n(Second\W|\W*Volt|-?\d))"
+)
 
 
 def _number(cell: str) -> float:
@@ -249,15 +251,19 @@ def _tektronix(lines: Sequence[str]) -> Layout:
 
 
 def _tektronix_stacked(lines: Sequence[str]) -> Layout:
-    """Newer models write their settings above the samples. Their times have too few digits for a rate."""
+    """Newer models write their settings above the samples. Their times may have too few digits to use."""
     rows = _rows(lines, separator := _separator(lines[0]))
-    top = next(index for index, row in enumerate(rows) if row.cells[0].upper() == "TIME")
+    top = next((index for index, row in enumerate(rows) if row.cells[:1] in (["TIME"], ["Time"])), 0)
     settings = {row.cells[0]: row.cells for row in rows[:top]}
+    if "Sample Interval" not in settings:
+        return find_layout(lines)
     names = rows[top].cells[: len(rows[top + 1].cells)]
     roles = {column: TIME for column, name in enumerate(names) if name.upper() == "TIME"}
     units = ["" if unit == "Vertical Units" else unit for unit in settings.get("Vertical Units", [])]
     rate = 1 / _number(settings["Sample Interval"][1])
-    return _layout(rows, top + 1, separator, _pairs(names, units), roles=roles, rate=rate)
+    times = [row.cells[0] for row in rows[top + 1 :]]
+    clock = 0 if len(set(times)) == len(times) else None
+    return _layout(rows, top + 1, separator, _pairs(names, units), roles=roles, rate=rate, clock=clock)
 
 
 #: Each dialect's name, how its first lines go, and its reader.
@@ -267,7 +273,7 @@ DIALECTS: list[tuple[str, str, Callable[[Sequence[str]], Layout]]] = [
     ("Biopac", r"(.*\n){0,4}[\d.,]+ [mu]?sec/sample.*\n\d+ channels?", _biopac),
     ("OpenBCI", r"%(OpenBCI|OBCI)", _openbci),
     ("Emotiv", r"title:.*labels:", _emotiv),
-    ("Mind Monitor", r"TimeStamp,(Delta|RAW)_TP9,.*,Elements", _mind_monitor),
+    ("Mind Monitor", r"TimeStamp,(Delta|RAW)_TP9,.*Elements", _mind_monitor),
     ("HOBO", r"(.*\n)?.*LGR S/N", _hobo),
     ("Tektronix", r"Model[,;\t]((.*\n)*)(Waveform Type|Point Format|Sample Interval)\W", _tektronix_stacked),
     ("Rigol", rf"(.*\n)*{_RIGOL}", _rigol),

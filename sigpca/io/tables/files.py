@@ -6,42 +6,24 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from ...base.errors import InputError, listing
 from ...recording import Recording
-
-if TYPE_CHECKING:
-    from .table import Options
+from ..formats.options import Request
 
 _PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _NO_TABLE = re.compile(r"(?i)/$|^__MACOSX|(^|/)(\.|read_?me|licen[cs]e)|\.(pdf|md|html?|xml|json|png|jpg)$")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
-def read_table(
-    path: Path,
-    *,
-    sfreq: float | None = None,
-    missing: Any = None,
-    time_axis: int | None = None,
-    encoding: str | None = None,
-    time: Any = None,
-    units: str | Mapping[str, str] | None = None,
-    keep: Collection[str] = (),
-    variable: str | None = None,
-) -> Recording:
-    """Read a text table, a workbook or a Parquet file, packed or not.
-
-    The options are those of ``sigpca.read``. Of ``units``, only the time column's is used here. ``keep``
-    names columns that are channels whatever they look like, and ``variable`` a sheet or an archive's file.
-    """
+def read_table(path: Path, request: Request) -> Recording:
+    """Read a text table, a workbook or a Parquet file, packed or not."""
     from .codes import given_codes
-    from .table import Options
 
-    options = Options(sfreq, given_codes(missing), time_axis, encoding, time, units, keep, variable)
+    options = request._replace(missing=given_codes(request.missing))
     try:
         with path.open("rb") as stream:
             recording = _read(stream, path.name, path.stat().st_size, options)
@@ -56,7 +38,7 @@ def read_table(
     return recording.replace(path=path)
 
 
-def _read(stream: IO[bytes], name: str, size: int, options: "Options", depth: int = 0) -> Recording:
+def _read(stream: IO[bytes], name: str, size: int, options: Request, depth: int = 0) -> Recording:
     """Choose the reader by the contents, since loggers give their text any extension, even .xls."""
     opening = stream.read(262)
     stream.seek(0)

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ...base.errors import InputError, require
 from ...recording import Recording
+from ..formats.options import Request
 from ..frames import from_frame
 from .codes import without_codes
 from .headings import unique
-from .table import Options
 
 # Parquet is read and written whole, with up to three copies in memory: 1.6 GB at this many values.
 MOST_VALUES = 2**26
@@ -26,7 +26,7 @@ def check_parquet(rows: int, columns: int) -> None:
         )
 
 
-def read_parquet(stream: IO[bytes], options: Options) -> Recording:
+def read_parquet(stream: IO[bytes], options: Request) -> Recording:
     parquet = require("pyarrow.parquet", "parquet")
     if options.time_axis == 1:
         raise InputError("Its rows are time. Leave time_axis= (--time-axis) out.")
@@ -40,8 +40,8 @@ def read_parquet(stream: IO[bytes], options: Options) -> Recording:
         raise InputError(
             f"It is damaged or no Parquet file ({str(error)[:100]}). Copy or export it again."
         ) from error
-    recording = from_frame(frame, options.sfreq, time=options.time, units=options.units, keep=options.keep)
-    return without_codes(recording, options.codes)
+    recording = from_frame(frame, options.sfreq, time=options.time, units=options.units, keep=options.named)
+    return without_codes(recording, options.missing)
 
 
 def write_parquet(frame: pd.DataFrame, path: Path) -> None:

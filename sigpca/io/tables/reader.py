@@ -13,6 +13,7 @@ import numpy as np
 from ...base.errors import InputError, counted, listing
 from ...recording import Recording
 from ..arrays import check_array
+from ..formats.options import Request
 from ..frames import from_long
 from .body import Body
 from .cells import BadCell, is_gap, is_number
@@ -26,7 +27,7 @@ from .origin import Style, TextOrigin
 from .roles import channel_columns, find_roles, to_recording
 from .rows import join_cells, split_rows
 from .store import TextStore
-from .table import COUNTER, EMPTY, TEXT, TIME, Options
+from .table import COUNTER, EMPTY, TEXT, TIME
 
 # Text parsed by one thread at a time: its tokens stay in the cache, and pandas' set-up is a few percent.
 PIECE_BYTES = 2**22
@@ -37,7 +38,7 @@ HEAD_BYTES = 2**17
 MOST_TURNED_BYTES = 2**26
 
 
-def read_text(stream: IO[bytes], size: int, suffix: str, options: Options, separator: str = "") -> Recording:
+def read_text(stream: IO[bytes], size: int, suffix: str, options: Request, separator: str = "") -> Recording:
     """Read a table of about this many bytes, whichever way round it is stored."""
     with closing(Text(stream, options.encoding)) as text:
         layout, head = _read_head(text, separator)
@@ -122,14 +123,14 @@ def _turned(layout: Layout, text: bytes) -> bytes:
     return "".join(lines).encode("utf-8", ERRORS)
 
 
-def _assemble(body: Body, style: Style, options: Options, ending: bytes) -> Recording:
-    parser, layout, codes = body.parser, body.layout, tuple(options.codes or ())
+def _assemble(body: Body, style: Style, options: Request, ending: bytes) -> Recording:
+    parser, layout, codes = body.parser, body.layout, tuple(options.missing or ())
     table = body.table()
     roles = find_roles(table, options)
     if roles.fault and not options.sfreq and (any(body.stamps.columns.values()) or not roles.tracks):
         raise InputError(f"{roles.fault} With sfreq= (--sfreq), the dates are carried through unread.")
     if wide := from_long(table, roles, options):
-        return without_codes(wide, options.codes)
+        return without_codes(wide, options.missing)
     if codes:
         live = np.array([table.index[column] for column in channel_columns(table, roles)])
         source, rows = body.numbers.source(live, codes), body.numbers.rows
@@ -141,7 +142,7 @@ def _assemble(body: Body, style: Style, options: Options, ending: bytes) -> Reco
     # A bare array is written under the names 1, 2, 3, and comes back bare.
     if recording.channels == list(map(str, range(1, len(places) + 1))):
         recording = recording.replace(given_names=None)
-    refuse_codes(recording, body.ends[:, live], options.codes)
+    refuse_codes(recording, body.ends[:, live], options.missing)
     remarks = [line for line in body.comments if not (layout.settings and re.match(layout.settings, line[1]))]
     if layout.events:
         remarks = [(row, re.sub(layout.events, r"\1", text)) for row, text in remarks]

@@ -8,11 +8,12 @@ import numpy as np
 
 from ...base.errors import InputError, counted, listing
 from ...recording import Recording, Source
+from ..formats.options import Request
 from .clock import Track, best_track, timing
 from .headings import Heading
 from .kinds import describe_channels
 from .split_dates import PART_NAMES, plain_name
-from .table import COUNTER, LABEL, TEXT, TIME, Options, Table
+from .table import COUNTER, LABEL, TEXT, TIME, Table
 from .times import FEWEST_ROWS, find_tracks, rising, stands_out, time_name, unix_scale, words_of
 
 _COUNTS = {"index", "idx", "record", "row", "counter", "seq", "sequence", "frame", "packet", "scan", "sample"}
@@ -99,10 +100,10 @@ def _counts_rows(table: Table, column: int) -> bool:
     return len(steps) >= 2 * FEWEST_ROWS - 1 and np.mean(steps == 1) >= 0.96 and stands_out(table, column)
 
 
-def find_roles(table: Table, options: Options) -> Roles:
+def find_roles(table: Table, options: Request) -> Roles:
     """Sort a table's columns. Those that the user names as time, or asks for, have no other role."""
     roles, chosen = dict(table.roles), table.choice.columns
-    free = [c for c in table.numeric if c not in roles and table.headings[c].name not in options.keep]
+    free = [c for c in table.numeric if c not in roles and table.headings[c].name not in options.named]
     for column in free if table.named else ():
         if may_have_role(table.headings[column], column) and (role := _named_role(table, column)):
             roles[column] = role

@@ -15,8 +15,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ...base.errors import InputError, listing
 from ...recording import Recording
+from ..formats.options import Request
 from .reader import read_text
-from .table import Options
 
 # Excel's own limits for a sheet.
 MOST_ROWS, MOST_COLUMNS = 2**20, 2**14
@@ -73,7 +73,7 @@ def _find_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, list[l
     return best
 
 
-def read_workbook(stream: IO[bytes], options: Options) -> Recording:
+def read_workbook(stream: IO[bytes], options: Request) -> Recording:
     try:
         if stream.read(2) == b"PK":
             _check_size(stream)

@@ -1,6 +1,6 @@
-"""A table's columns, from a file or a DataFrame, and what the user says about them."""
+"""A table's columns, from a file or a DataFrame, and which the user says are the time."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,20 +17,6 @@ from .stamps import Stamps
 
 #: Why a column is no channel, as ``Recording.left_out`` gives it.
 TIME, COUNTER, LABEL, TEXT, EMPTY = "time", "row counter", "label", "text", "empty"
-
-
-class Options(NamedTuple):
-    """The options of ``sigpca.read`` that bear on a table."""
-
-    sfreq: float | None = None
-    codes: Sequence[float] | None = None
-    time_axis: int | None = None
-    encoding: str | None = None
-    time: Any = None
-    units: str | Mapping[str, str] | None = None
-    #: Columns asked for by name, which are never taken for counters or labels.
-    keep: Collection[str] = ()
-    variable: str | None = None
 
 
 class TimeChoice(NamedTuple):

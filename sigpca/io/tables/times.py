@@ -15,27 +15,15 @@ import pandas as pd
 
 from ...base.errors import InputError, listing
 from ...recording import ArraySource
+from ..formats.options import Request
 from .cells import is_gap
 from .clock import SAMPLE_ROWS, Track
-from .dates import DAY
+from .dates import DAY, SECONDS
 from .headings import Heading
 from .split_dates import PART_NAMES, Parts, packed_clock, packed_date, packed_digits, plain_name
 from .store import computed
-from .table import Options, Table
+from .table import Table
 
-SECONDS = {
-    unit: scale
-    for scale, units in {
-        1.0: "s sec secs second seconds сек 秒",
-        1e-3: "ms msec millis millisec millisecond milliseconds мс 毫秒 ミリ秒",
-        1e-6: "us µs μs usec micros microsecond microseconds мкс 微秒",
-        1e-9: "ns nsec nanos nanosecond nanoseconds",
-        60.0: "min mins minute minutes мин 分钟",
-        3600.0: "h hr hrs hour hours ч 小时",
-        DAY: "d day days",
-    }.items()
-    for unit in units.split()
-}
 _CLOCKS = {"time", "times", "timestamp", "timestamps", "datetime", "date", "yyyymmdd", "elapsed"}
 _CLOCKS |= {"zeit", "tiempo", "datum", "время", "时间", "時間", "時刻"}
 _HINTS = {"t", "ts", "temps", "tempo", "unix", "epoch", "utc", "uptime", "clock", "stamp"}
@@ -134,7 +122,7 @@ def _is_time(table: Table, column: int, leading: bool) -> bool:
     return bool(ticks or (straight and len(head) > 32)) and stands_out(table, column)
 
 
-def _number_track(table: Table, column: int, options: Options) -> Track:
+def _number_track(table: Table, column: int, options: Request) -> Track:
     """Work out a time column's unit and zero, from its heading or else from the size of its values."""
     name, unit = table.headings[column]
     if isinstance(options.units, Mapping) and name in options.units:
@@ -202,7 +190,8 @@ def _joined(dates: Track, clock: Track) -> Track:
     def seconds(days: np.ndarray, times: np.ndarray) -> np.ndarray:
         return days[:, dates.column] * dates.scale + times[:, clock.column] * clock.scale
 
-    return Track(dates.name, computed([dates.source, clock.source], seconds), epoch=dates.epoch)
+    name = f"{dates.name}, {clock.name}"
+    return Track(name, computed([dates.source, clock.source], seconds), epoch=dates.epoch)
 
 
 def _is_whole_days(track: Track) -> bool:
@@ -229,7 +218,7 @@ def _with_time_of_day(
     tracks.update({(*columns, *used): joined} | others)
 
 
-def find_tracks(table: Table, options: Options, free: list[int]) -> tuple[set[int], list[Track], str]:
+def find_tracks(table: Table, options: Request, free: list[int]) -> tuple[set[int], list[Track], str]:
     """Return the columns that tell the time, their tracks with the best first, and any fault in the dates.
 
     ``free`` are the columns of numbers that have no other role.

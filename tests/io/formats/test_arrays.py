@@ -299,3 +299,26 @@ def test_flat_binary_that_is_wrongly_described_is_refused(options, message, tmp_
     np.arange(300, dtype="i2").tofile(tmp_path / "x.bin")
     with pytest.raises(InputError, match=message):
         sigpca.read(tmp_path / "x.bin", **options)
+
+
+def test_labcharts_matlab_export_is_cut_into_channels_and_blocks(tmp_path):
+    settings = {"datastart": [[1, 7], [-1, -1], [5, 9]], "dataend": [[4, 8], [-1, -1], [6, 9]]}
+    settings |= {"samplerate": [[100, 100], [0, 0], [50, 50]], "unittextmap": [[2, 2], [-1, -1], [1, 1]]}
+    settings |= {"titles": ["Flow", "Off", "Pulse"], "unittext": ["V", "L/s"]}
+    scipy.io.savemat(tmp_path / "x.mat", {"data": np.arange(9.0), **settings})
+    recording = sigpca.read(tmp_path / "x.mat")
+    assert (recording.channels, recording.units) == (["Flow", "Pulse"], ["L/s", "V"])
+    assert (recording.sfreq, recording.breaks) == (100, (4,))
+    assert recording.data.T.tolist() == [[0, 1, 2, 3, 6, 7], [4, 4, 5, 5, 8, 8]]
+
+
+def test_a_step_gives_the_rate_and_a_label_is_no_channel(tmp_path, rng):
+    settings = {"isi": 0.5, "isi_units": "ms", "labels": ["ECG", "EDA"], "units": ["mV", "µS"]}
+    scipy.io.savemat(tmp_path / "biopac.mat", {"data": rng.normal(size=(50, 2)), **settings})
+    recording = sigpca.read(tmp_path / "biopac.mat")
+    assert (recording.sfreq, recording.units) == (2000, ["mV", "µS"])
+    np.savez(
+        tmp_path / "x.npz", a=rng.normal(size=50), b=rng.normal(size=50), label=np.arange(50) // 30, dt=0.01
+    )
+    recording = sigpca.read(tmp_path / "x.npz")
+    assert (recording.channels, recording.sfreq) == (["a", "b"], 100)

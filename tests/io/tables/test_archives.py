@@ -8,7 +8,6 @@ from numpy.testing import assert_array_equal
 
 import sigpca
 from sigpca import InputError
-from sigpca.io.tables import read_table
 
 
 @pytest.mark.parametrize("inner", [".csv", ".xlsx", ".parquet"])
@@ -28,7 +27,7 @@ def test_a_zip_gives_its_one_table_or_the_one_named(tmp_path):
         archive.writestr("logs/b.csv", "c\n1\n4\n")
     with pytest.raises(InputError, match=r"logs/a.csv, logs/b.csv.*--variable"):
         sigpca.read(path)
-    assert read_table(path, variable="b.csv").channels == ["c"]
+    assert sigpca.read(path, variable="b.csv").channels == ["c"]
 
 
 def test_text_under_a_workbooks_extension(saved):

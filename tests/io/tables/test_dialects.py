@@ -37,6 +37,19 @@ FILES = {
     "LabChart with dates": [*LABCHART, *rows("{t}\t03/14/2024\t{a}\t{b}")],
     "Biopac": [*BIOPAC, "min\tCH1\tCH2\t", "\t20\t20\t", *rows("{t:.5f}\t{a}\t{b}\t", 1 / 60000)],
     "Biopac without times": [*BIOPAC, "CH1,CH2,", "20 samples,20 samples,", *rows("{a},{b},")],
+    "Biopac with spaces": [*BIOPAC, "CH1 CH2 ", "20 20 ", *rows("{a} {b} ")],
+    "LabChart saved as CSV": [line.replace("\t", ",") for line in [*LABCHART, *rows("{t}\t{a}\t{b}")]],
+    "Tektronix with coarse times": [
+        *[
+            "Model,MSO44",
+            "Waveform Type,ANALOG",
+            "Sample Interval,1e-3,1e-3",
+            "Vertical Units,V,A",
+            ",",
+            "TIME,a,b",
+        ],
+        *rows("{t:.1E},{a},{b}", first=-4000),
+    ],
     "Rigol": ["X,a,b,Start,Increment,", "Sequence,Volt,Volt,-3e-04,1e-03", *rows("{i},{a},{b},")],
     "Rigol without a count": ["a,b,Start,Increment,", "Volt,Volt,-3e-04,1e-03", *rows("{a},{b},")],
     "Rigol saved again": [
@@ -102,6 +115,46 @@ def test_openbci_without_a_header(read, decimal, ending):
     assert_array_equal(recording.data[:, :2], VALUES)
     assert (recording.kinds, recording.sfreq) == (["eeg"] * 4 + ["misc"] * 3, 1000)
     assert recording.units == ["µV"] * 4 + [""] * 3
+
+
+@pytest.mark.parametrize(
+    ("head", "form"),
+    [
+        (["X,CH1 (V),CH2 (V)"], "{t},{a},{b}"),
+        (["X(CH1),CH1,X(CH2),CH2", "Second,Volt,Second,Volt"], "{t},{a},{t},{b}"),
+    ],
+)
+def test_an_older_rigols_x_is_the_time(read, head, form):
+    recording = read([*head, *rows(form, first=-5)])
+    assert (recording.channels, recording.units, recording.sfreq) == (["CH1", "CH2"], ["V", "V"], 1000)
+
+
+def test_a_hobos_rows_may_end_before_their_events(read):
+    names = [
+        "Date Time",
+        "a, °C (LGR S/N: 1)",
+        "b, % (LGR S/N: 1)",
+        "Attached (LGR S/N: 1)",
+        "End (LGR S/N: 1)",
+    ]
+    lines = rows("2024-03-14 10:{i:02}:00\t{a}\t{b}")
+    recording = read(["\t".join(names), lines[0] + "\tLogged", *lines[1:-1], lines[-1] + "\t\tLogged"])
+    assert (recording.data.tolist(), recording.sfreq) == (VALUES.tolist(), 1 / 60)
+
+
+def test_mind_monitors_events_are_no_samples(read):
+    lines = rows("2024-03-14 10:00:{t:06.3f},{a},{b}", step=0.004)
+    event = "2024-03-14 10:00:00.000,,,/muse/elements/blink"
+    recording = read(["TimeStamp,RAW_TP9,RAW_AF7,Elements", event, *lines[:5], event, *lines[5:]])
+    assert (recording.data.tolist(), recording.sfreq) == (VALUES.tolist(), 250)
+    assert recording.annotations == ((0, 0, "/muse/elements/blink"), (0.02, 0, "/muse/elements/blink"))
+
+
+def test_openbcis_accelerometer_may_have_cells_in_some_rows_only(read):
+    lines = rows("{i}, {a}, {b}, {b}, {a}")
+    lines[3] += ", 0.1, 0.2, 0.9"
+    recording = read(["%OpenBCI Raw EEG Data", "%Sample Rate = 250.0 Hz", *lines])
+    assert (recording.kinds, recording.data[3, 6]) == (["eeg"] * 4 + ["misc"] * 3, 0.9)
 
 
 def test_a_dialect_without_its_data_is_refused_by_name(read):

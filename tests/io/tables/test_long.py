@@ -19,6 +19,18 @@ def long(wide):
     return wide.reset_index().melt("time", var_name="tag")
 
 
+def test_a_database_export_of_one_series_is_named_after_it(read, long):
+    one = long[long["tag"] == "flow"].set_axis(["_time", "_field", "_value"], axis=1).assign(table=0)
+    assert read(one.to_csv(index=False)).channels == ["flow"]
+
+
+def test_a_home_assistant_state_holds_until_the_next(read):
+    states = {"a": dict(enumerate("123456")), "b": {0: "7", 2: "unavailable", 4: "8"}}
+    lines = [f"{tag},{state},2024-03-14T10:0{i}:00Z" for tag in states for i, state in states[tag].items()]
+    recording = read(["entity_id,state,last_changed", *lines])
+    assert_array_equal(recording.data[:, 1], [7, 7, np.nan, np.nan, 8, 8])
+
+
 @pytest.mark.parametrize("by_time", [True, False])
 @pytest.mark.parametrize("names", ["time tag value", "last_changed entity_id state", "when what x", ""])
 def test_a_row_for_each_reading_becomes_a_column_for_each_tag(read, wide, long, by_time, names):

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import sigpca
 from sigpca import InputError
 from sigpca.io.frames import from_frame
-from sigpca.io.tables import read_table
 
 
 @pytest.mark.parametrize("time", ["Laufzeit", 1, "1", ["Laufzeit"]])
@@ -60,8 +60,8 @@ def test_an_unknown_column_or_encoding_is_refused(timed):
 
 def test_a_column_asked_for_is_a_channel(saved):
     path = saved(["index,a,anomaly", *(f"{i},{i * 7 % 11},{i // 15}" for i in range(30))])
-    assert read_table(path).left_out == {"index": "row counter", "anomaly": "label"}
-    assert read_table(path, keep=["anomaly"]).channels == ["a", "anomaly"]
+    assert sigpca.read(path).left_out == {"index": "row counter", "anomaly": "label"}
+    assert sigpca.read(path, channels=["a", "anomaly"]).channels == ["a", "anomaly"]
 
 
 def test_a_dataframe_takes_the_same_options(rng):
@@ -78,9 +78,12 @@ def test_a_dataframe_takes_the_same_options(rng):
         ("cp1252", "W/m²,µg/m³", None),
         ("cp1251", "Температура,Влажность", None),
         ("gbk", "温度,湿度", None),
+        ("cp932", "温度,湿度", None),
         ("utf-16-le", "Höhe,b", None),
     ],
 )
-def test_encodings(saved, encoding, names, given):
-    path = saved([f"time,{names}", *(f"{i},{i * 7 % 11}.5,{i % 3}" for i in range(300))], encoding=encoding)
-    assert read_table(path, encoding=given).channels == names.split(",")
+@pytest.mark.parametrize("site", ["", ",1.5E-03,north"])
+def test_encodings(saved, encoding, names, given, site):
+    rows = (f"{i},{i * 7 % 11}.5,{i % 3}{site}" for i in range(300))
+    path = saved(["Logger 7", f"time,{names}{site and ',c,site'}", *rows], encoding=encoding)
+    assert sigpca.read(path, encoding=given).channels[:2] == names.split(",")

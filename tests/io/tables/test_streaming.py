@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
 import sigpca
-from sigpca.io.tables import read_table
 
 
 def log(rng, rows):
@@ -25,7 +24,7 @@ def test_a_table_on_disk_gives_what_one_in_memory_does(saved, rng, tmp_path, sma
     sigpca.write(held, tmp_path / "held.csv")
     monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 200)
     monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 300)
-    spilled = read_table(path, missing=-9999)
+    spilled = sigpca.read(path, missing=-9999)
     path.unlink()
     assert not spilled.source.in_memory
     assert (spilled.sfreq, spilled.breaks, spilled.start, spilled.notes) == (
@@ -55,7 +54,7 @@ def test_memory_does_not_grow_with_length(saved, rng, monkeypatch):
     for rows in (300, 5000, 50_000):
         path = saved(log(rng, rows))
         tracemalloc.start()
-        assert read_table(path, missing=-9999).shape == (rows, 4)
+        assert sigpca.read(path, missing=-9999).shape == (rows, 4)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]
@@ -97,7 +96,7 @@ def test_threads_give_the_same_rows_and_line_numbers(saved, rng, small_pieces):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="Only forked processes share a file's position.")
 def test_reading_a_table_on_disk_leaves_the_shared_position_alone(saved, rng, monkeypatch):
     monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 200)
-    source = read_table(saved(log(rng, 400)), missing=-9999).source
+    source = sigpca.read(saved(log(rng, 400)), missing=-9999).source
     before = os.lseek(source.spill._file.fileno(), 0, os.SEEK_CUR)
     assert source.read(10, 20).shape == (10, 4)
     assert os.lseek(source.spill._file.fileno(), 0, os.SEEK_CUR) == before

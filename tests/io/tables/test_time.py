@@ -293,3 +293,37 @@ def test_a_verdict_is_a_label_but_a_measured_anomaly_is_not(timed, rng):
 def test_a_channel_with_a_gap_is_not_taken_for_the_seconds(read):
     rows = [f"2024,74,{i},{i * 7 % 11 if i != 9 else ''},5" for i in range(50)]
     assert read(["Year,DOY,at,a,b", *rows]).channels == ["a", "b"]
+
+
+@pytest.mark.parametrize("form", ["%m.%d.%y %H:%M", "%m.%d.%Y %H:%M", "%d.%m.%Y %H:%M", "%y.%m.%d %H:%M"])
+def test_midnight_settles_dates_with_dots(timed, form):
+    times = pd.date_range("2021-04-08 21:00", periods=30, freq="15min")
+    recording = timed("time", times.strftime(form))
+    assert (recording.start, recording.breaks) == (times[0], ())
+
+
+@pytest.mark.parametrize(
+    ("label", "form", "start"),
+    [("Month,Day,Hour", "%m,%d,%H", None), ("年,月,日,时", "%Y,%m,%d,%H", pd.Timestamp("2021-01-30"))],
+)
+def test_a_split_date_without_a_year_or_in_chinese(timed, label, form, start):
+    recording = timed(label, pd.date_range("2021-01-30", periods=90, freq="h").strftime(form))
+    assert (recording.channels, recording.sfreq, recording.breaks) == (["a", "b"], 1 / 3600, ())
+    assert recording.start == start
+
+
+def test_unnamed_dates_after_a_stations_number(read):
+    times = pd.date_range("2019-01-01 16:10", periods=60, freq="5min")
+    local = times - pd.Timedelta(hours=7)
+    recording = read(
+        [f"53131 {t:%Y%m%d %H%M} {local[i]:%Y%m%d %H%M} {i * 7 % 11}.5" for i, t in enumerate(times)]
+    )
+    assert (recording.shape[1], recording.sfreq, recording.start) == (2, 1 / 300, times[0])
+
+
+def test_a_time_in_a_russian_unit(timed):
+    assert timed('"Время, мс"', range(0, 400, 10)).sfreq == 100
+
+
+def test_times_of_three_digits_give_the_rate(timed):
+    assert timed("time", [f"{i * 5e-8:.2e}" for i in range(-20_000, 60_000)]).sfreq == 2e7
