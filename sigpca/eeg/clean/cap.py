@@ -70,13 +70,21 @@ class Cap:
         """Whether there are electrodes both beside the eyes and far from them."""
         return bool((self.eye_distances < BESIDE_EYE).any() and (self.eye_distances > 1.5 * BESIDE_EYE).any())
 
+    def _beyond_far(self, load: np.ndarray) -> np.ndarray:
+        """Return a map less its far electrodes' level, as the reference would spread an eye over the head."""
+        placed = load[self.placed]
+        return placed - np.median(placed[self.eye_distances >= np.median(self.eye_distances)])
+
+    def peaks_in_front(self, load: np.ndarray) -> bool:
+        """Tell whether a map is largest among the electrodes that are nearest to the eyes."""
+        peak = np.abs(self._beyond_far(load)).argmax()
+        return bool(self.eye_distances[peak] < self.eye_distances.min() + BESIDE_EYE / 2)
+
     def eye_label(self, load: np.ndarray) -> str | None:
         """Return "blink" or "eye movement" for a map that falls steeply from both eyes, and else None."""
         if not self.sees_eyes:
             return None
-        distances, load = self.eye_distances, load[self.placed]
-        # The far electrodes stand in for the reference, which would otherwise spread an eye over the head.
-        load = load - np.median(load[distances >= np.median(distances)])
+        distances, load = self.eye_distances, self._beyond_far(load)
         label = self._falling(load, distances)
         # On a full cap without F7 and F8, a glance still sets its nearest electrodes against each other.
         nearest = distances[np.abs(self.directions[:, 0]) > 0.3].min(initial=np.inf)

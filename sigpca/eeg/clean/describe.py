@@ -237,6 +237,8 @@ def describe_cleaning(fitted: Fitted, done: Done) -> Summary:
     if done.protected:
         lines.append(f"Protected, and unchanged: {duration(done.protected)}.")
     lines += _channel_findings(done) + fitted.findings + unused_findings(unused)
+    if recording.read_as:
+        lines.append(f"Read as: {recording.read_as}.")
     rows = [
         [label, f"{counts[label]:,}", duration(time), f"{time / done.length:.1%}"]
         for label, time in seconds.items()

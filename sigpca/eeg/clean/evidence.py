@@ -16,14 +16,16 @@ EYE_SLOPE = 20
 # The sleeping brain's is as steep, so eyes must also have this many times the slope of the usual source.
 OVER_USUAL = 2
 # An EOG channel lies nearer to the eyes than any other, so it sees them at least this many times as large.
-EOG_RATIO = 1.3
+EOG_RATIO = 1.6
 # An EOG or ECG channel vouches for a source that follows it this closely.
 CORRELATION = 0.7
 # A blink is this many seconds wide at half its height, and this many standard deviations high.
 BLINK_SECONDS, BLINK_HEIGHT = (0.09, 0.45), 4
 # Pulses the other way have under this share of the blinks' energy. Blinks are positive at the front, and
 # K-complexes negative, so negative pulses are held to the second figure.
-ONE_SIDED = (0.5, 0.12)
+ONE_SIDED = (0.2, 0.12)
+# Waves that point either way pass this many standard errors once in 700.
+SIGN_TEST = 3
 # A rhythm has this share of its power within this many Hz of its peak. A tug seldom has.
 RHYTHM_SHARE, RHYTHM_HZ = 0.85, 1.01
 # A pop covers this share of its height in this many seconds. The sharpest spike covers half.
@@ -99,11 +101,14 @@ def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarra
         rows, found = find_peaks(sign * series, least, prominence=least, width=widths, wlen=reach)
         heights = np.minimum(found["peak_heights"], found["prominences"])
         # The undershoot that a high-pass filter adds is lower than the blink, and wider.
-        sides.append(((heights**2 / found["widths"]).sum(), rows, sign * heights))
-    (others, _, _), (energy, rows, heights) = sorted(sides, key=lambda side: side[0])
+        sides.append((heights**2 / found["widths"], rows, sign * heights))
+    (others, _, _), (energies, rows, heights) = sorted(sides, key=lambda side: side[0].sum())
     # Blinks may come in pairs or in a flutter, but not only in trains, as spikes and waves do.
     lone = np.count_nonzero(np.diff(rows, prepend=-np.inf) > 0.8 * sfreq)
-    one_sided = others < ONE_SIDED[bool((heights < 0).any())] * energy
+    one_sided = others.sum() < ONE_SIDED[bool((heights < 0).any())] * energies.sum()
+    # Between frequent blinks the valleys count as pulses, so there a sign test decides.
+    excess = energies.sum() - others.sum()
+    one_sided |= (heights > 0).all() and excess > SIGN_TEST * np.linalg.norm([*energies, *others])
     return heights, bool(one_sided and lone >= max(len(rows) / 5, 2))
 
 

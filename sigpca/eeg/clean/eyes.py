@@ -83,7 +83,10 @@ def _judged(
         has_field = lone_share(load) < LONE_SHARE
         # With no map to go by, blinks recur, are positive, unlike sharp waves, and are far from even.
         by_shape = not placed and blinks >= 3 and pulses[0] > 0 and np.median(np.abs(load)) < 0.5
-        if by_map or (has_field and (by_shape or _seen_by_eog(load, scores[1:8, :, source], eog[1:8]))):
+        by_eog = (not placed or cap.peaks_in_front(load)) and _seen_by_eog(
+            load, scores[1:8, :, source], eog[1:8]
+        )
+        if by_map or (has_field and (by_shape or by_eog)):
             if len(pulses) and (by_map == "blink" if by_map else blinks):
                 yield _Eye(source, "blink", np.quantile(np.abs(pulses), 0.75) * np.sign(pulses[0]))
             else:
@@ -101,15 +104,18 @@ def _distinct(found: Iterator[_Eye], loads: np.ndarray) -> list[_Eye]:
     return kept[: min(MOST_MAPS, len(loads) // 2)]
 
 
-def _refined(slow: np.ndarray, scores: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _refined(
+    slow: np.ndarray, scores: np.ndarray, loads: np.ndarray, shape: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the maps on all channels, by regression, and the covariance while the eyes are still."""
     slow, scores = slow / shape[:, None, None], scores / shape[:, None, None]
-    flat, weights = scores.reshape(-1, scores.shape[2]), np.ones(slow.shape[1])
+    flat = scores.reshape(-1, scores.shape[2])
     for _ in range(3):
-        weighted = (scores * weights[:, None]).reshape(flat.shape).conj().T
-        loads = np.linalg.solve((weighted @ flat).real, (weighted @ slow.reshape(len(flat), -1)).real).T
+        # A frame counts less the more the maps leave of it, so that no other artifact pulls them its way.
         left = power(slow - np.tensordot(scores, loads.T, 1)).sum(axis=(0, 2))
         weights = 1 / np.maximum(left / np.median(left), 1)
+        weighted = (scores * weights[:, None]).reshape(flat.shape).conj().T
+        loads = np.linalg.solve((weighted @ flat).real, (weighted @ slow.reshape(len(flat), -1)).real).T
     active = power(scores).sum(axis=(0, 2))
     weights /= np.maximum(active / np.median(active), 1)
     rest = covariance_of(slow * np.sqrt(weights)[:, None])
@@ -131,6 +137,10 @@ def fit_eyes(
     centred = loads - np.median(loads, axis=0)
     peaks = centred[np.abs(centred).argmax(axis=0), np.arange(loads.shape[1])]
     peaks[peaks == 0] = 1
+    if trusted and cap.sees_eyes:
+        # A blink is positive at the eyes, also where the reference lies there and the far electrodes swing.
+        closeness = cap.eye_distances.mean() - cap.eye_distances
+        peaks = np.copysign(peaks, closeness @ loads[cap.placed])
     scores, loads = np.tensordot(slow, filters * peaks, 1), loads / peaks
     # A few huge frames must not decide what a source is like.
     totals = power(slow).sum(axis=(0, 2))
@@ -141,7 +151,7 @@ def fit_eyes(
     if not found:
         return None
     sources, labels, sizes = map(list, zip(*found, strict=True))
-    loads, rest = _refined(slow, scores[..., sources], band.shape)
+    loads, rest = _refined(slow, scores[..., sources], loads[:, sources], band.shape)
     eyes = describe_sources(labels, loads * sizes, rest, slow[:, quiet])
     if len(loads) < ENOUGH_CHANNELS:
         return replace(eyes, floor=SPARSE_FLOOR)
