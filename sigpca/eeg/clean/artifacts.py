@@ -17,7 +17,7 @@ from .drift import Drift
 from .gaps import LONGEST_BRIDGE, LONGEST_FILL, SHORTEST_DROPOUT
 from .heart import Heart
 from .sources import Sources
-from .waves import Part
+from .waves import Gains, Part
 
 #: The labels of the parts that hold all frames of the sources with a fixed map.
 EYES, STEADY_MUSCLE = "eyes", "steady muscle"
@@ -36,6 +36,7 @@ class Artifacts:
     #: Each channel's usual offset.
     offsets: np.ndarray
     limits: Limits = field(default_factory=Limits)
+    gains: Gains = field(default_factory=Gains)
     drift: Drift = field(default_factory=Drift)
     #: In seconds: see ``gaps``.
     longest_bridge: float = LONGEST_BRIDGE
@@ -80,22 +81,23 @@ class Artifacts:
         """The root mean square of quiet EEG on the median channel."""
         return float(np.median(self.background.sizes))
 
+    @property
+    def notable(self) -> float:
+        """The size from which an event is worth a mark."""
+        return self.limits.notable * self.usual
+
     @cached_property
     def _search(self) -> Search:
         eyes = self.eyes.loads if self.eyes else np.zeros((len(self.cap.positions), 0))
-        return Search(self.background, self.cap, eyes, self.limits)
+        return Search(self.background, self.cap, eyes, self.limits, self.gains)
 
     def parts(self, spectra: np.ndarray, window: np.ndarray, sfreq: float) -> Iterator[Part]:
         """Yield what is found in spectra of EEG without drift, hum or heartbeat. They are used up."""
         yield from self._search.find(spectra, window, sfreq)
         hz = np.arange(len(spectra)) / self.background.seconds
         if self.muscle:
-            yield Part(
-                STEADY_MUSCLE,
-                0,
-                self.muscle.waves(spectra, hz, window, sfreq, np.ones((1, 1))),
-                self.muscle.loads,
-            )
+            waves = self.muscle.waves(spectra, hz, window, sfreq, np.ones((1, 1)), self.gains)
+            yield Part(STEADY_MUSCLE, 0, waves, self.muscle.loads)
         if self.eyes:
-            waves = self.eyes.waves(spectra, hz, window, sfreq, self._search.loudness(spectra))
+            waves = self.eyes.waves(spectra, hz, window, sfreq, self._search.loudness(spectra), self.gains)
             yield Part(EYES, 0, waves, self.eyes.loads)

@@ -11,12 +11,10 @@ import numpy as np
 from . import evidence
 from .background import Background, Band, by_frame, grams, power
 from .cap import LONE_SHARE, Cap, leave_one_out, lone_share
-from .waves import Part, muscle_ceiling, running_mean, shrunk
+from .waves import Gains, Part, running_mean
 
 #: A component that there is no evidence against. It stays in the data.
 UNEXPLAINED = "large event"
-# The independent values that an eye's slow waves have in one frame.
-EYE_VALUES = 4
 
 
 @dataclass(frozen=True)
@@ -25,8 +23,10 @@ class Limits:
 
     #: A component stands out at this many times the variance of a usual frame's largest.
     stands_out: float = 4.0
-    #: See ``evidence.LEVEL`` and ``cap.LONE_SHARE``.
+    #: See the constants of ``evidence`` and ``cap``.
     level: float = evidence.LEVEL
+    step_share: float = evidence.STEP_SHARE
+    rhythm_share: float = evidence.RHYTHM_SHARE
     lone: float = LONE_SHARE
     #: For 99% of dipoles in the outer brain, the splines' error is under this many times the square of the
     #: electrodes' spacing, and under the next figure from 32 channels up. One electrode alone has over 1.
@@ -38,6 +38,12 @@ class Limits:
     rhythm_room: float = 1.7
     #: A map is the eyes' if their maps leave under this share of it. Blinks differ by about 0.1.
     unlike_eyes: float = 0.3
+    #: The independent values that an eye's slow waves have in one frame.
+    eye_values: int = 4
+    #: In usual sizes of a channel: an event of the eyes, or of no source, gets a mark from the first figure.
+    #: The second is 1 to 2 mV, which no brain makes.
+    notable: float = 4.0
+    impossible: float = 150.0
 
     def rough(self, cap: Cap) -> float:
         """Return the roughness that a source inside the skull does not reach on this cap."""
@@ -45,13 +51,13 @@ class Limits:
         return max(self.rough_per_square * cap.spacing**2, least)
 
 
-def _by_chance(eyes: np.ndarray, scores: np.ndarray, energies: np.ndarray) -> np.ndarray:
+def _by_chance(eyes: np.ndarray, scores: np.ndarray, energies: np.ndarray, values: int) -> np.ndarray:
     """Return the part of the slopes of whitened eye scores on these scores that is likely to be chance.
 
     A true slope is about 1 or less. A blink in the same frame adds a large error.
     """
     slopes = eyes.T @ scores / energies
-    errors = ((eyes - scores @ slopes.T) ** 2).sum(axis=0)[:, None] / (EYE_VALUES * energies)
+    errors = ((eyes - scores @ slopes.T) ** 2).sum(axis=0)[:, None] / (values * energies)
     return slopes * errors / (1 + errors)
 
 
@@ -64,6 +70,7 @@ class Search:
     #: Channel × map. The search looks past the eyes, which have their own filters.
     eyes: np.ndarray
     limits: Limits
+    gains: Gains
 
     @cached_property
     def _filters(self) -> list[list[np.ndarray]]:
@@ -133,7 +140,11 @@ class Search:
                 scores = white[frame] @ vectors
                 energies = (scores**2).sum(axis=0)
                 loads = values[frame].T @ scores / energies
-                loads -= band.covariance @ ocular @ _by_chance(values[frame] @ ocular, scores, energies)
+                loads -= (
+                    band.covariance
+                    @ ocular
+                    @ _by_chance(values[frame] @ ocular, scores, energies, self.limits.eye_values)
+                )
                 # What is small on every channel is not worth a judgement.
                 large = (loads**2).max(axis=0) * energies > usual
                 if large.any():
@@ -164,11 +175,11 @@ class Search:
                     own, maps = scores[..., chosen], loads[:, chosen]
                     ceiling, taken = np.where(inside, np.inf, 0), own * inside
                     if label == "muscle":
-                        ceiling = muscle_ceiling(hz, power(own), len(self.background.hz))
+                        ceiling = self.gains.muscle_ceiling(hz, power(own), len(self.background.hz))
                     elif label != UNEXPLAINED and not fast:
                         maps = np.column_stack([self._on_few(band, loads[:, i], energies[i]) for i in chosen])
                     brain = self.background.through(filters[:, chosen], len(hz))[:, None]
-                    waves = shrunk(own, brain, ceiling, window, sfreq)
+                    waves = self.gains.waves(own, brain, ceiling, window, sfreq)
                     yield Part(label, frame, waves, maps)
                     if label == "muscle":
                         taken = np.fft.rfft(waves, axis=0) / (len(window) / 2 * sfreq) ** 0.5
@@ -181,16 +192,20 @@ class Search:
         hz, limits = self.background.hz, self.limits
         lone, peaks = lone_share(loads) > limits.lone, np.abs(loads).argmax(axis=0)
         if fast and lone.any():
-            stepped[peaks[lone & evidence.has_step(np.fft.irfft(scores, axis=0), sfreq)]] = True
+            stepped[
+                peaks[lone & evidence.has_step(np.fft.irfft(scores, axis=0), sfreq, limits.step_share)]
+            ] = True
         powers, split = power(scores[: len(hz)]), self.background.bands[-1].start
-        rhythm = evidence.rhythmic(
-            hz[split:] if fast else hz[:split], powers[split:] if fast else powers[:split]
-        )
+        own = slice(split, None) if fast else slice(split)
+        rhythm = evidence.rhythmic(hz[own], powers[own], limits.rhythm_share)
         faulty = self._roughness(loads) > np.where(rhythm, limits.rhythm_room, 1)
         popped = lone & stepped[peaks]
         labels = np.where(faulty | popped, np.where(lone, "electrode", "movement"), UNEXPLAINED)
         if fast:
-            labels[(evidence.muscle_level(hz, running_mean(powers, 5)) > limits.level) & ~popped] = "muscle"
+            labels[
+                (evidence.muscle_level(hz, running_mean(powers, 5), self.gains.muscle_hz) > limits.level)
+                & ~popped
+            ] = "muscle"
         elif self.eyes.size:
             left = np.linalg.norm(self._beside_eyes(loads), axis=0)
             labels[left < limits.unlike_eyes * np.linalg.norm(loads, axis=0)] = ""

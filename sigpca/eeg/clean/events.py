@@ -9,8 +9,9 @@ import numpy as np
 
 from ...base.spans import runs
 from ...recording import Annotation
+from .artifacts import Artifacts
 from .bursts import UNEXPLAINED
-from .waves import MOMENT_SECONDS, Part, running_mean
+from .waves import Part, running_mean
 
 #: The labels of what is subtracted, and the switch that each belongs to.
 SWITCHES = {
@@ -21,9 +22,6 @@ SWITCHES = {
     "movement": "electrodes",
     "dropout": "electrodes",
 }
-# In usual sizes of a channel: an eye's event or an unexplained one is worth a mark from the first figure.
-# The second is 1 to 2 mV, which no brain makes.
-NOTABLE, IMPOSSIBLE = 4, 150
 # An event lasts while it has this share of its peak.
 TAIL = 0.15
 # The lids close for under this many seconds in a blink.
@@ -76,22 +74,30 @@ class Mark(NamedTuple):
     size: float = 0.0
     channel: int = -1
 
+    def moved(self, rows: int) -> Mark:
+        return self._replace(start=self.start + rows, stop=self.stop + rows)
 
-def burst_marks(part: Part, start: int, window: np.ndarray, usual: float, sfreq: float) -> Iterator[Mark]:
+    def within(self, low: int, high: int) -> Mark:
+        return self._replace(start=max(self.start, low), stop=min(self.stop, high))
+
+
+def burst_marks(part: Part, start: int, window: np.ndarray, found: Artifacts, sfreq: float) -> Iterator[Mark]:
     """Yield the marks of a burst in the middle half of its frame, which starts at this row."""
     waves, hop = part.waves[:, 0], len(window) // 2
     channel = int(np.argmax(part.loads**2 @ np.einsum("tk,tk->k", waves, waves)))
     wave, middle = waves @ part.loads[channel], slice(hop // 2, hop // 2 + hop)
-    envelope = running_mean(wave**2, round(MOMENT_SECONDS * sfreq))
+    envelope = running_mean(wave**2, round(found.gains.moment_seconds * sfreq))
     sizes = np.abs(wave / window)[middle]
     for low, high in runs(envelope[middle] > TAIL**2 * envelope.max()):
         size = float(sizes[low:high].max())
-        labels = [part.label] if part.label != UNEXPLAINED or size > NOTABLE * usual else []
-        if part.label == UNEXPLAINED and size > IMPOSSIBLE * usual:
-            labels = ["BAD_artifact"]
-        elif (
-            part.label != UNEXPLAINED and 2 * part.loads.shape[1] > len(part.loads) and size > NOTABLE * usual
-        ):
+        labels = [part.label]
+        if part.label == UNEXPLAINED:
+            labels = (
+                ["BAD_artifact"]
+                if size > found.limits.impossible * found.usual
+                else labels * (size > found.notable)
+            )
+        elif 2 * part.loads.shape[1] > len(part.loads) and size > found.notable:
             labels.append("BAD_burst")
         yield from (
             Mark(label, start + middle.start + low, start + middle.start + high, size, channel)
@@ -99,16 +105,16 @@ def burst_marks(part: Part, start: int, window: np.ndarray, usual: float, sfreq:
         )
 
 
-def eye_marks(series: np.ndarray, labels: Iterable[str], loads: np.ndarray, usual: float) -> Iterator[Mark]:
+def eye_marks(series: np.ndarray, labels: Iterable[str], loads: np.ndarray, notable: float) -> Iterator[Mark]:
     """Yield the marks of the eyes, given their time × map series, which are 1 in a typical event."""
     for label, values, load in zip(labels, series.T, loads.T, strict=True):
         channel = int(np.abs(load).argmax())
         sizes = (values if label == "blink" else np.abs(values)) * abs(load[channel])
-        for start, stop in runs(sizes > max(TAIL * abs(load[channel]), NOTABLE * usual / 2)):
+        for start, stop in runs(sizes > max(TAIL * abs(load[channel]), notable / 2)):
             yield Mark(label, start, stop, float(sizes[start:stop].max()), channel)
 
 
-def merged(marks: Iterable[Mark], usual: float, sfreq: float) -> list[Mark]:
+def merged(marks: Iterable[Mark], notable: float, sfreq: float) -> list[Mark]:
     """Join the marks of each event, and return the events in order of time."""
     events: list[Mark] = []
     for mark in sorted(marks):
@@ -118,7 +124,7 @@ def merged(marks: Iterable[Mark], usual: float, sfreq: float) -> list[Mark]:
             larger = max(last, mark, key=lambda each: each.size)
             mark = larger._replace(start=last.start, stop=max(last.stop, mark.stop))
         events.append(mark)
-    events = [e for e in events if SWITCHES.get(e.label) != "eyes" or e.size > NOTABLE * usual]
+    events = [e for e in events if SWITCHES.get(e.label) != "eyes" or e.size > notable]
     events = [
         e._replace(label="eye movement")
         if e.label == "blink" and e.stop - e.start > LONGEST_BLINK * sfreq

@@ -71,15 +71,15 @@ def passband_end(hz: np.ndarray, usual: np.ndarray) -> float:
     return float(hz[:-1][passed[:-1]].max(initial=MUSCLE_HZ + 3))
 
 
-def muscle_level(hz: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+def muscle_level(hz: np.ndarray, spectra: np.ndarray, split: float = MUSCLE_HZ) -> np.ndarray:
     """Return the usual power density above 20 Hz over that from 8 Hz up to there.
 
     ``hz`` must end where a low-pass filter sets in. The result is near 0 if a rhythm holds the power above.
     """
-    fast = spectra[hz >= MUSCLE_HZ]
+    fast = spectra[hz >= split]
     usual = np.median(fast, axis=0)
     broad = usual > LEVEL * fast.mean(axis=0)
-    return broad * usual / np.maximum(_mean(hz, spectra, 8, MUSCLE_HZ - 2), np.finfo(float).tiny)
+    return broad * usual / np.maximum(_mean(hz, spectra, 8, split - 2), np.finfo(float).tiny)
 
 
 def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarray, bool]:
@@ -112,20 +112,20 @@ def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarra
     return heights, bool(one_sided and lone >= max(len(rows) / 5, 2))
 
 
-def rhythmic(hz: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+def rhythmic(hz: np.ndarray, spectra: np.ndarray, share: float) -> np.ndarray:
     """Tell which spectra have nearly all of their power at one frequency, as alpha and seizures do."""
     near = np.abs(hz[:, None] - hz[spectra.argmax(axis=0)]) <= RHYTHM_HZ
-    return ((spectra * near).sum(axis=0) > RHYTHM_SHARE * spectra.sum(axis=0)) & ~near[hz == 0].any(axis=0)
+    return ((spectra * near).sum(axis=0) > share * spectra.sum(axis=0)) & ~near[hz == 0].any(axis=0)
 
 
-def has_step(waves: np.ndarray, sfreq: float) -> np.ndarray:
+def has_step(waves: np.ndarray, sfreq: float, share: float) -> np.ndarray:
     """Tell which of these time × source waves jump at once to near their peak, as no brain wave does."""
     lag = max(round(STEP_SECONDS * sfreq), 1)
     jumps = np.abs(waves[lag:] - waves[:-lag])
     elsewhere = np.abs(np.arange(len(jumps))[:, None] - jumps.argmax(axis=0)) > 2 * lag
     # Fast waves jump as far, but all the time.
     return jumps.max(axis=0) > np.maximum(
-        STEP_SHARE * np.abs(waves).max(axis=0), 2 * (jumps * elsewhere).max(axis=0)
+        share * np.abs(waves).max(axis=0), 2 * (jumps * elsewhere).max(axis=0)
     )
 
 

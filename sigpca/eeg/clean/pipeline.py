@@ -110,17 +110,13 @@ class Pipeline:
             own, rebuilt = Tally(), x[low:high] @ self.weights.T
             first, wanted = window.start + start - window.segment[0], slice(low - start, high - start)
             change = self._change(x[start:stop], None if ecg is None else ecg[start:stop], first, wanted, own)
-            marks += [
-                m._replace(start=max(m.start + start, low), stop=min(m.stop + start, high)) for m in own.marks
-            ]
+            marks += [mark.moved(start).within(low, high) for mark in own.marks]
             tally.beats += own.beats
             tally.hum += own.hum
             tally.squares += np.einsum("tc,tc->c", change, change)
             self.write(change, rebuilt, out[low - core.start : high - core.start])
-        for mark in marks:
-            low, high = max(mark.start, core.start), min(mark.stop, core.stop)
-            if high > low:
-                tally.marks.append(mark._replace(start=low + window.start, stop=high + window.start))
+        inside = (mark.within(core.start, core.stop) for mark in marks)
+        tally.marks = [mark.moved(window.start) for mark in inside if mark.stop > mark.start]
         return tally
 
     def fill_dropouts(self, x: np.ndarray, recorded: np.ndarray) -> list[Mark]:
@@ -167,7 +163,9 @@ class Pipeline:
             if "heart" in self.stages:
                 self.heart.subtract(change, beats - wanted.start)
                 tally.beats += int(np.count_nonzero((beats >= wanted.start) & (beats < wanted.stop)))
-        self._subtract_parts(x, first, wanted, change, tally.marks)
+        marks: list[Mark] = []
+        self._subtract_parts(x, first, wanted, change, marks)
+        tally.marks += [mark.moved(near.start) for mark in marks]
         return change
 
     def _hum(self, x: np.ndarray, first: int, rows: slice) -> np.ndarray | None:
@@ -197,10 +195,10 @@ class Pipeline:
                 series = series[low - row : high - row]
                 change[low - wanted.start : high - wanted.start] -= series @ part.loads.T
             if part.label == EYES and removed and found.eyes:
-                own = eye_marks(series, found.eyes.labels, part.loads, found.usual)
-                marks += [mark._replace(start=mark.start + low, stop=mark.stop + low) for mark in own]
+                own = eye_marks(series, found.eyes.labels, part.loads, found.notable)
+                marks += [mark.moved(low) for mark in own]
             elif part.label not in (EYES, STEADY_MUSCLE) and (removed or part.label not in SWITCHES):
-                marks += burst_marks(part, row, window, found.usual, self.sfreq)
+                marks += burst_marks(part, row, window, found, self.sfreq)
 
     def write(self, change: np.ndarray, rebuilt: np.ndarray, out: np.ndarray) -> None:
         """Add the change to the sources of ``out``, and put in the channels that were rebuilt before it."""

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .background import extended, power
-from .waves import eye_ceiling, muscle_ceiling, running_mean, shrunk
+from .waves import Gains, running_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +41,23 @@ class Sources:
         return scores / (1 + others[:, None] ** 2) * (not self.floor)
 
     def waves(
-        self, spectra: np.ndarray, hz: np.ndarray, window: np.ndarray, sfreq: float, loudness: np.ndarray
+        self,
+        spectra: np.ndarray,
+        hz: np.ndarray,
+        window: np.ndarray,
+        sfreq: float,
+        loudness: np.ndarray,
+        gains: Gains,
     ) -> np.ndarray:
         """Return row × frame × map: the waves, where the brain has ``loudness`` times its usual power."""
         scores = np.tensordot(spectra, self.filters, 1)
         brain = extended(self.brain, len(hz)) * _variances(self.filters, self.rest)
         brain = brain[:, None] * loudness[..., None]
         if self.labels[0] == "muscle":
-            ceiling = muscle_ceiling(hz, power(scores), len(self.brain))
+            ceiling = gains.muscle_ceiling(hz, power(scores), len(self.brain))
         else:
-            ceiling = eye_ceiling(hz, power(scores))
-        return shrunk(scores, brain, ceiling, window, sfreq, self.floor)
+            ceiling = gains.eye_ceiling(hz, power(scores))
+        return gains.waves(scores, brain, ceiling, window, sfreq, self.floor)
 
 
 def _filters(loads: np.ndarray, rest: np.ndarray) -> np.ndarray:

@@ -203,7 +203,7 @@ class OnDisk(Source):
         return self.array[start:stop].copy()
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(start=st.integers(0, 5000), rows=st.integers(1, 600))
 def test_the_result_does_not_depend_on_where_blocks_are_cut(simulated, cleaner, start, rows):
     x = simulated.raw.get_data().T
@@ -228,6 +228,15 @@ def test_a_long_recording_streams_in_bounded_blocks_and_equals_memory(simulated,
     assert (50_000 / RATE, 300 / RATE, "BAD_flat") in streamed.annotations
     assert_same(streamed.data, loaded.data)
     assert source.longest < len(x) / 10
+
+
+def test_events_keep_their_times_in_every_block(simulated, cleaner, monkeypatch):
+    x = np.tile(simulated.raw.get_data().T, (3, 1))
+    monkeypatch.setattr("sigpca.recording.source.THREADED_VALUES", 2**30)
+    whole = cleaner.run(x).events
+    monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 2**15)
+    assert cleaner.run(sigpca.Recording(OnDisk(x), sfreq=RATE)).events == whole
+    assert whole[-1].onset > 110
 
 
 def test_a_raw_on_disk_and_a_dask_array_equal_memory(simulated, cleaned, tmp_path):

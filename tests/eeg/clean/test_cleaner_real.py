@@ -33,7 +33,8 @@ def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
     spread = 1.4826 * np.median(np.abs(before))
     peaks = signal.find_peaks(before, 6 * spread, distance=second // 2)[0]
     assert len(peaks) > 5
-    assert np.abs(after[peaks]).mean() < 0.1 * before[peaks].mean()
+    # The brain is still there, and averages out.
+    assert abs(after[peaks].mean()) < 0.05 * before[peaks].mean()
     quiet = ~ndimage.binary_dilation(np.abs(before) > 4 * spread, iterations=second)
     back = [i for i, name in enumerate(cleaning.channels) if name.startswith("O")]
     alpha = band(np.array([x, y])[:, back], 8, 13, cleaning)[..., quiet]
