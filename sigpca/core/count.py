@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .bulk import MARGIN, MOST_REMOVED, Rank, edge, falling, last, tails
-from .whiten import NULL_GAP, QUANTISATION, ROUNDING, data_rank, unexplained
+from .whiten import NULL_GAP, QUANTISATION, ROUNDING, data_rank, unexplained, unexplained_if_independent
 
 # Up to this many channels, a channel's regression on the others overstates its noise enough to matter.
 FEW_CHANNELS = 16
 # A model misfits if what it leaves is spread this many times more than sampling explains, and by over 15%.
 MISFIT = 5
 LEAST_MISFIT = 0.15**2
+# Real recordings, whose spectra fall smoothly, get floors of 3 to 8 times the noise.
+HIGHEST_FLOOR = 8
 # This many equal last eigenvalues are no accident. One fewer will do where uneven noise misfits.
 LEAST_EVEN = 3
 # The variance that stands for "any amount" along a direction that a reference took away.
@@ -50,6 +52,9 @@ def count_components(data: Standardised, precision: float) -> Rank:
     width = len(data.size)
     if width == 1:
         return Rank.of(np.ones(1), 1)
+    noise = unexplained_if_independent(data.correlation, max(QUANTISATION, precision * width))
+    if noise is not None and not _nearly_cancels(data):
+        return _count(data, noise)
     values, vectors = np.linalg.eigh(data.correlation)
     rounding = precision * values[-1]
     spanned = width if values[0] > max(QUANTISATION, rounding) else data_rank(data.correlation, precision)
@@ -69,9 +74,14 @@ def _fewer(one: Rank, other: Rank) -> Rank:
     return other if other.count < one.count else one
 
 
+def _nearly_cancels(data: Standardised) -> bool:
+    """Tell whether the channels' sum has under half the variance that independent channels would give it."""
+    return len(data.size) > 3 and bool(data.size @ data.correlation @ data.size <= data.size @ data.size / 2)
+
+
 def _nearly_averaged(data: Standardised, values: np.ndarray, vectors: np.ndarray) -> bool:
     """Tell whether channels were dropped after an average reference: the rest then sum to nearly zero."""
-    if len(values) <= 3 or data.size @ data.correlation @ data.size > data.size @ data.size / 2:
+    if not _nearly_cancels(data):
         return False
     if len(values) <= FEW_CHANNELS:
         # The quietest direction weighs nearly all channels with one sign.
@@ -131,6 +141,8 @@ def _count(data: Standardised, noise: np.ndarray | None = None, removed: int = 0
     sampling, few = len(noise) / data.samples, len(noise) <= FEW_CHANNELS
     # A long bulk shows its own width, which covers noise that is not quite independent.
     floors = np.maximum(level, 1) * edge(np.maximum(sampling, 0 if few else spread))
+    # Sampling lifts the bulk by 1 / (1 - sampling). One far above that is many components of like size.
+    floors = np.minimum(floors, max(HIGHEST_FLOOR, 2 * edge(sampling) / max(1 - sampling, ROUNDING)))
     count = max(last(values[:-1] > floors[1:]), removed)
     rank = Rank.of(values[removed:], count - removed, floors[count])
     return _refine(data, noise, rank, removed) if few and rank.count else rank

@@ -77,7 +77,7 @@ class Memory:
         """Return the frames' rows divided by this spectrum, and how many independent samples they are."""
         divisor = _no_steeper_than_a_walk(self.shares)
         # A row that is far louder, as at a step or in the slowest drift, is divided by its own power.
-        each = np.maximum(divisor[:, None], self.power / WHITE_WITHIN)
+        each = np.where(self.power > WHITE_WITHIN * divisor[:, None], self.power, divisor[:, None])
         rows = (frames / np.sqrt(each)[:, :, None]).reshape(-1, frames.shape[2])
         left = self.shares / divisor
         return rows, len(rows) / (1 + LONG_TAIL * (len(left) * (left @ left) / left.sum() ** 2 - 1))
@@ -93,11 +93,23 @@ def cosine_frames(runs: list[np.ndarray]) -> np.ndarray:
     length = max(min(FRAME_ROWS, usual_length(lengths), sum(lengths) // LEAST_FRAMES), 1)
     rows = np.concatenate([run[: len(run) // length * length] for run in runs], dtype=np.float64)
     rows -= rows[0]
-    frames = (_cosines(length) @ rows.reshape(-1, length, rows.shape[1])).swapaxes(0, 1)
+    frames = np.empty((length, len(rows) // length, rows.shape[1]))
+    np.matmul(_cosines(length), rows.reshape(-1, length, rows.shape[1]), out=frames.swapaxes(0, 1))
     # The frames' means are a slower signal, transformed in turn. Its first row is the mean of all.
     frames[0] = _cosines(frames.shape[1]) @ frames[0]
     frames[0, 0] = 0
     return frames
+
+
+def drifts_beyond(frames: np.ndarray, count: int) -> bool:
+    """Tell whether the slowest rows hold more than faster ones, outside ``count`` leading directions.
+
+    A few slow components do not. Drift that is each channel's own spreads over all directions.
+    """
+    rows = frames[[0, 2], 1:]
+    norms = np.linalg.norm(rows[1], axis=0)
+    slow, faster = (np.linalg.svdvals(rows / np.where(norms > 0, norms, 1))[:, count:] ** 2).sum(axis=1)
+    return bool(slow > WHITE_WITHIN * faster)
 
 
 def usual_length(lengths: list[int]) -> int:

@@ -14,7 +14,7 @@ import numpy as np
 
 from .bulk import MARGIN, Rank, above_bulk, falling, last
 from .count import Standardised, count_components
-from .memory import SPECTRUM_CHANNELS, Memory, cosine_frames
+from .memory import SPECTRUM_CHANNELS, Memory, cosine_frames, drifts_beyond
 from .whiten import NULL_GAP, ROUNDING
 
 __all__ = ["Rank", "estimate_rank"]
@@ -23,6 +23,8 @@ __all__ = ["Rank", "estimate_rank"]
 LEAST_SAMPLES_PER_CHANNEL = 3
 # The leading eigenvalues of 1/f noise come in pairs, each at most this many times the next.
 SLOW_GAP = 2
+# Slow components are looked for in the lowest eighth of the frequencies: 128 rows of the usual sample.
+SLOW_BAND = 8
 # With fewer rows than channels, an error in one row's whitening shows whole, as an eigenvalue. Simulated
 # random walks stay under the floor if the rows count as this many times fewer.
 WIDE_LOSS = 2
@@ -82,7 +84,7 @@ def _judge(
     if steady := memory.without_drift():
         # Slow components stand apart from the bulk, whereas drifting noise merges with it.
         rank = count(steady.independent(samples))
-        if 0 < rank.count == _before_gap(rank):
+        if 0 < rank.count == _before_gap(rank) and not drifts_beyond(frames, rank.count):
             return rank
     plain = count(independent)
     rows, worth = memory.whiten(frames)
@@ -93,6 +95,10 @@ def _judge(
     # Whitening weakens components that are slower than the noise. They count if they stand apart.
     upper = plain.spectrum[: len(plain.spectrum) // 2 + 1]
     apart = max(_before_gap(plain), last(upper[:-1] > NULL_GAP * upper[1:]))
+    gap = last(upper[:-1] > SLOW_GAP * upper[1:])
+    if gap > max(apart, whitened.count) and len(slow := rows[: len(rows) // SLOW_BAND]) > frames.shape[1]:
+        # Those before a smaller gap count if they show in the lowest frequencies, where they are strongest.
+        apart = max(apart, min(gap, count_rows(slow, min(worth, len(slow))).count))
     return Rank.of(plain.spectrum, apart, plain.floor[0]) if apart > whitened.count else whitened
 
 

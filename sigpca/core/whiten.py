@@ -115,3 +115,14 @@ def unexplained(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """
     floored = np.maximum(values, 1e-16 * values.max(axis=-1, keepdims=True))
     return 1 / (np.abs(vectors) ** 2 @ (1 / floored)[..., None])[..., 0]
+
+
+def unexplained_if_independent(correlation: np.ndarray, least: float) -> np.ndarray | None:
+    """Return ``unexplained`` in a third of the time, or None if an eigenvalue may be under ``least``."""
+    try:
+        inverse = np.linalg.inv(correlation)
+    except np.linalg.LinAlgError:
+        return None
+    # No eigenvalue of the inverse passes its largest column sum.
+    safe = inverse.diagonal().min() > 0 and np.abs(inverse).sum(axis=0).max() < 1 / least
+    return 1 / inverse.diagonal() if safe else None

@@ -1,26 +1,39 @@
 """What a fit keeps so that its rank can be judged on first use, even after the data is gone."""
 
 import math
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from ..base.errors import InputError
 from ..core.memory import FRAME_ROWS
 from ..core.rank import Rank, estimate_rank
 from ..core.whiten import data_rank, rank_by_pivots, rank_of_sample
+from .measure import GapsFound, measure
 from .sample import RUNS, Fitted
 
-# The eigenvalues of a Gram matrix up to this size take a few hundredths of a second ...
-SMALL_GRAM = 384
+# The eigenvalues of a Gram matrix up to this size take a few tenths of a second ...
+SMALL_GRAM = 1024
 # ... and those of a larger one less than the matrix took, if the data's other side is this many times longer.
 LONG_SIDE = 50
+#: Beyond that, the rank is estimated from this many rows, in a few hundredths of a second.
+SAMPLE_ROWS = 384
 
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
     independent: int
     suggestion: Rank
+
+    @property
+    def sampled(self) -> bool:
+        return False
+
+    @property
+    def exact(self) -> "Ranks":
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,33 +71,47 @@ class Evidence:
     passed: list[np.ndarray] | None = None
     #: Whether only a few components were fitted, so that all the eigenvalues may cost more than the fit.
     partial: bool = False
+    centred: bool = True
 
     @property
-    def _affordable(self) -> np.ndarray | None:
-        """The Gram matrix, unless its eigenvalues would take longer than the fit did."""
+    def sampled(self) -> bool:
+        """Whether ``suggestion`` and ``independent`` are estimates from a few rows."""
         short, long = sorted(self.shape)
-        cheap = not self.partial or short <= SMALL_GRAM or long >= LONG_SIDE * short
-        return self.gram if cheap else None
+        costly = self.partial and short > SMALL_GRAM and long < LONG_SIDE * short
+        return costly or self._whole_gram is None
+
+    @cached_property
+    def exact(self) -> "Evidence":
+        """The same, judged from all the data however long that takes."""
+        return replace(self, partial=False) if self.sampled else self
+
+    @cached_property
+    def _whole_gram(self) -> np.ndarray | None:
+        """The Gram matrix, made now if the fit made none, unless the data has changed since."""
+        if self.gram is None and self.sample is not None:
+            with suppress(InputError, GapsFound):
+                data = measure(self.sample.unchanged(), self.columns, self.centred)
+                return data.prepare(slice(None), self.divisor)
+        return self.gram
 
     def _runs(self) -> list[np.ndarray]:
         runs = self.passed or [] if self.sample is None else self.sample.runs(self.columns)
-        if self._affordable is None:
-            # Here the sample alone is counted, at a cost that grows as the cube of its rows.
-            share = min(SMALL_GRAM / sum(map(len, runs)), 1)
+        if self.sampled:
+            share = min(SAMPLE_ROWS / sum(map(len, runs)), 1)
             runs = [run[: math.ceil(share * len(run))] for run in runs]
         return [run / self.divisor for run in runs]
 
     @cached_property
     def suggestion(self) -> Rank:
-        gram = self._affordable
+        gram = None if self.sampled else self._whole_gram
         runs = [] if gram is not None and len(gram) != self.shape[1] else self._runs()
         return estimate_rank(gram, self.shape, runs, self.precision, self.divisor)
 
     @cached_property
     def independent(self) -> int:
-        if self.gram is None:
+        gram = self.gram if self.sampled else self._whole_gram
+        if gram is None:
             rows = np.concatenate(self._runs())
             return min(rank_of_sample(rows, self.divisor, self.precision), self.shape[0] - 1)
-        if self._affordable is None:
-            return rank_by_pivots(self.gram, self.precision)
-        return data_rank(self.gram, self.precision)
+        by_pivots = self.partial and len(gram) > SAMPLE_ROWS
+        return (rank_by_pivots if by_pivots else data_rank)(gram, self.precision)

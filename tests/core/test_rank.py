@@ -184,11 +184,43 @@ def test_tiny_data_gets_a_rank_that_it_can_hold(rng, samples, channels):
 
 
 @pytest.mark.parametrize("keep_gram", [True, False])
-def test_a_few_components_of_large_data_are_judged_from_a_sample(keep_gram):
+def test_a_few_components_of_large_data_are_judged_from_a_sample(keep_gram, monkeypatch):
+    monkeypatch.setattr("sigpca.decomposition.evidence.SMALL_GRAM", 400)
     x = drifting(0, "1/f", 4, (1200, 500))
     evidence = sigpca.decompose(referenced(np.column_stack([x, x[:, 0]])), 2).ranks
     evidence = replace(evidence, partial=True, gram=evidence.gram if keep_gram else None)
-    assert (evidence.suggestion.count, evidence.independent) == (4, 499)
+    assert (evidence.sampled, evidence.suggestion.count, evidence.independent) == (True, 4, 499)
+
+
+@pytest.mark.parametrize("small", [400, 1024])
+def test_a_few_components_of_large_data_hide_no_weak_one_and_no_derived_channel(rng, small, monkeypatch):
+    monkeypatch.setattr("sigpca.decomposition.evidence.SMALL_GRAM", small)
+    loads = np.linalg.qr(rng.normal(size=(600, 3)))[0]
+    x = rng.normal(size=(6000, 600)) + rng.normal(size=(6000, 3)) * [40, 30, 1.3] @ loads.T
+    x[:, 0] = x[:, 1] + x[:, 2]
+    evidence = sigpca.decompose(x, 2).ranks
+    assert evidence.gram is None
+    assert evidence.sampled == (small < 600)
+    assert (evidence.exact.suggestion.count, evidence.exact.independent) == (3, 599)
+
+
+def test_large_data_that_was_changed_after_the_fit_still_has_a_rank(rng):
+    x = rng.normal(size=(3000, 600)) + 5 * rng.normal(size=(3000, 2)) @ rng.normal(size=(2, 600))
+    pca = sigpca.decompose(x, 2)
+    x[:] = 0
+    assert (pca.suggested_rank, pca.rank) == (2, 600)
+
+
+def test_components_in_most_directions_are_not_taken_for_noise(rng):
+    for _ in range(5):
+        x = rng.normal(size=(3000, 22)) @ rng.normal(size=(22, 32)) + rng.normal(size=(3000, 32)) / 2
+        assert 14 <= suggested(x) <= 22
+
+
+@pytest.mark.parametrize("shape", [(2000, 20), (3000, 8)])
+def test_white_noise_that_wanders_has_no_component(rng, shape):
+    noises = (rng.normal(size=shape) + rng.normal(size=shape).cumsum(axis=0) / 20 for _ in range(10))
+    assert [suggested(noise) for noise in noises] == [0] * 10
 
 
 def test_the_quick_ranks_see_noise_free_data():
