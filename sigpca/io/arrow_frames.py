@@ -38,12 +38,12 @@ def _polars_column(column: Any) -> Any:
     return values
 
 
-def from_polars(x: Any) -> Recording:
+def from_polars(x: Any, **options: Any) -> Recording:
     import polars as pl
 
     table = x.collect() if isinstance(x, pl.LazyFrame) else pl.DataFrame(x).clone()
     frame = pd.DataFrame({column.name: _polars_column(column) for column in table}, copy=False)
-    return from_frame(frame).replace(convert=partial(_to_polars, type(x), table, frame))
+    return from_frame(frame, **options).replace(convert=partial(_to_polars, type(x), table, frame))
 
 
 def _to_polars(kind: type, table: Any, before: pd.DataFrame, after: pd.DataFrame) -> Any:
@@ -62,14 +62,14 @@ def _to_polars(kind: type, table: Any, before: pd.DataFrame, after: pd.DataFrame
     return result.lazy() if kind is pl.LazyFrame else result.to_series() if kind is pl.Series else result
 
 
-def from_arrow(x: Any) -> Recording:
+def from_arrow(x: Any, **options: Any) -> Recording:
     import pyarrow as pa
 
     decimals = [
         field.with_type(pa.float64()) if pa.types.is_decimal(field.type) else field for field in x.schema
     ]
     frame = x.cast(pa.schema(decimals, x.schema.metadata)).to_pandas(split_blocks=True, date_as_object=False)
-    return from_frame(frame).replace(convert=partial(_to_arrow, x, frame))
+    return from_frame(frame, **options).replace(convert=partial(_to_arrow, x, frame))
 
 
 def _to_arrow(table: Any, before: pd.DataFrame, after: pd.DataFrame) -> Any:

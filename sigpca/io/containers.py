@@ -9,6 +9,7 @@ import numpy as np
 from ..recording import Recording, Source
 from .objects import check_time_axis as check_time_axis
 from .objects import container_of, from_object
+from .objects import is_empty as is_empty
 from .objects import is_path as is_path
 
 

@@ -1,75 +1,119 @@
-"""Dask DataFrames to and from a Recording. The samples stay lazy; only the time is held in memory."""
+"""Dask DataFrames to and from a Recording. The channels stay lazy; the other columns are held in memory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
-import dask.dataframe as dd
+import dask.array as da
 import numpy as np
 import pandas as pd
 
 from ..recording import Recording
 from ..recording.subsample import SMALL, subsample_rows
 from .dask_arrays import from_dask, to_dask
-from .frames import from_frame
+from .frames import FrameOrigin, from_frame
 
 
-def _with_values(part: pd.DataFrame, values: np.ndarray, places: list[int]) -> pd.DataFrame:
-    part = part.copy(deep=False)
-    for place, column in zip(places, values.T, strict=True):
-        part.isetitem(place, column)
-    return part
+class LazyChannels(NamedTuple):
+    """A result as a time × channel Dask array, and the table's column for each channel."""
+
+    values: Any
+    places: tuple[int, ...]
+
+
+class _LazyOrigin(FrameOrigin):
+    def restore(self, recording: Recording) -> Any:
+        return LazyChannels(to_dask(recording.source), self.places)
+
+
+def from_lazy_table(
+    start: pd.DataFrame,
+    load: Callable[[list[int]], pd.DataFrame],
+    channels: Callable[[list[int], np.dtype], Any],
+    options: dict[str, Any],
+) -> Recording:
+    """Wrap a table whose first rows, ``start``, settle each column's role.
+
+    ``load`` gives the columns at some places as a DataFrame, and ``channels`` as a Dask array.
+    """
+    head, every = from_frame(start, **options), list(range(start.shape[1]))
+    assert isinstance(head.origin, FrameOrigin)
+    if not head.origin.labels.equals(start.columns):
+        # A long table is pivoted, which takes all of it at once.
+        return from_frame(load(every), **options)
+    places = list(head.origin.places)
+    others = sorted(set(every) - set(places))
+    dtype = np.dtype(np.float32 if (start.dtypes.iloc[places] == np.float32).all() else np.float64)
+    # The other columns may tell the time. Beside them, zeros that take no memory stand in for the channels.
+    held = load(others)
+    columns = dict.fromkeys(every, np.broadcast_to(dtype.type(0), len(held)))
+    columns |= {place: held.iloc[:, column].array for column, place in enumerate(others)}
+    table = pd.DataFrame(columns, copy=False)
+    table.index, table.columns = held.index, start.columns
+    whole = from_frame(table, **options)
+    known = {field.name: getattr(whole.origin, field.name) for field in fields(FrameOrigin)}
+    return whole.replace(
+        source=from_dask(channels(places, dtype), 0).source,
+        given_names=head.given_names,
+        given_kinds=head.given_kinds,
+        given_units=head.given_units,
+        origin=_LazyOrigin(**known | {"names": head.origin.names, "places": head.origin.places}),
+    )
+
+
+def _columns(part: pd.DataFrame, places: list[int]) -> pd.DataFrame:
+    return part.iloc[:, places].copy()
 
 
 def _values(part: pd.DataFrame, places: list[int], dtype: np.dtype) -> np.ndarray:
     return part.iloc[:, places].to_numpy(dtype, na_value=np.nan)
 
 
-@dataclass(frozen=True)
-class DaskFrameOrigin:
-    frame: Any
-    places: list[int]
-    lengths: tuple[int, ...]
-    series: bool
-
-    def restore(self, recording: Recording) -> Any:
-        array = to_dask(recording.source).rechunk((self.lengths, -1))
-        pairs = zip(self.frame.to_delayed(), array.to_delayed()[:, 0], strict=True)
-        parts = [dask.delayed(_with_values)(part, values, self.places) for part, values in pairs]
-        meta = _with_values(self.frame._meta, np.empty((0, len(self.places)), array.dtype), self.places)
-        divisions = self.frame.divisions if self.frame.known_divisions else None
-        result = dd.from_delayed(parts, meta, divisions, verify_meta=False)
-        return result[result.columns[0]] if self.series else result
+def _with_values(part: pd.DataFrame, values: np.ndarray, places: tuple[int, ...]) -> pd.DataFrame:
+    part = part.copy(deep=False)
+    for place, column in zip(places, values.T, strict=True):
+        part.isetitem(place, column)
+    return part
 
 
-def from_dask_frame(x: Any) -> Recording:
-    """Wrap a Dask DataFrame or Series. Its first rows settle each column's role."""
+def from_dask_frame(x: Any, **options: Any) -> Recording:
     frame = x.to_frame() if x.ndim == 1 else x
     parts = frame.to_delayed()
     lengths = dask.compute(*(dask.delayed(len)(part) for part in parts))
     wanted = subsample_rows(len(frame.columns), SMALL)
     first = parts[: np.searchsorted(np.cumsum(lengths), wanted) + 1]
-    start = pd.concat(dask.compute(*(part.head(wanted) for part in first)))
-    head = from_frame(start)
-    if not set(head.origin.labels) <= set(start.columns):  # type: ignore[union-attr]
-        # A long table is pivoted, which takes all of it at once.
-        return from_frame(frame.compute()).replace(convert=partial(dd.from_pandas, npartitions=len(parts)))
-    places = list(head.origin.places)  # type: ignore[union-attr]
-    # The columns that may tell the time are read whole, with one channel to make a recording of them.
-    others = [place for place in range(len(frame.columns)) if place not in places]
-    whole = from_frame(frame.iloc[:, sorted([*others, places[0]])].compute())
-    dtype = np.dtype(np.float32 if (frame.dtypes.iloc[places] == np.float32).all() else np.float64)
-    to_values = dask.delayed(partial(_values, places=places, dtype=dtype))
-    chunks = [
-        dask.array.from_delayed(to_values(part), (rows, len(places)), dtype)
-        for part, rows in zip(parts, lengths, strict=True)
-    ]
-    return whole.replace(
-        source=from_dask(dask.array.concatenate(chunks), 0).source,
-        given_names=head.given_names,
-        given_kinds=head.given_kinds,
-        given_units=head.given_units,
-        read_as=head.read_as,
-        origin=DaskFrameOrigin(frame, places, lengths, x.ndim == 1),
-    )
+    start = pd.concat(dask.compute(*(part.head(wanted) for part in first))).head(wanted)
+
+    def load(places: list[int]) -> pd.DataFrame:
+        return pd.concat(dask.compute(*map(dask.delayed(partial(_columns, places=places)), parts)))
+
+    def channels(places: list[int], dtype: np.dtype) -> Any:
+        to_values = dask.delayed(partial(_values, places=places, dtype=dtype))
+        pairs = zip(parts, lengths, strict=True)
+        return da.concatenate([da.from_delayed(to_values(p), (n, len(places)), dtype) for p, n in pairs])
+
+    recording = from_lazy_table(start, load, channels, options)
+    return recording.replace(convert=partial(_to_dask_frame, x, start[:0].copy(), parts, lengths))
+
+
+def _to_dask_frame(
+    x: Any,
+    empty: pd.DataFrame,
+    parts: list[Any],
+    lengths: tuple[int, ...],
+    after: LazyChannels | pd.DataFrame,
+) -> Any:
+    import dask.dataframe as dd
+
+    if isinstance(after, LazyChannels):
+        chunks = after.values.rechunk((lengths, -1)).to_delayed()[:, 0]
+        place = dask.delayed(partial(_with_values, places=after.places))
+        meta = _with_values(empty, np.empty((0, len(after.places)), after.values.dtype), after.places)
+        divisions = x.divisions if x.known_divisions else None
+        result = dd.from_delayed(list(map(place, parts, chunks)), meta, divisions)
+    else:
+        # The result has other rows: inserted ones, or a long table's.
+        result = dd.from_pandas(after, len(parts), sort=False)
+    return result[result.columns[0]] if x.ndim == 1 else result

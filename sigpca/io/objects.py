@@ -20,12 +20,14 @@ class Container(NamedTuple):
     function: str
     #: Whether time may run either way, so that the function takes ``time_axis`` too.
     has_axis: bool = False
+    #: Whether its columns get roles as a table's do, so that the function takes the options of ``from_frame``.
+    is_table: bool = True
 
 
 CONTAINERS = (
     Container("pandas", ("DataFrame", "Series"), "frames", "from_frame"),
-    Container("mne", ("BaseRaw", "BaseEpochs", "Evoked"), "mne_objects", "from_mne"),
-    Container("dask", ("Array",), "dask_arrays", "from_dask", has_axis=True),
+    Container("mne", ("BaseRaw", "BaseEpochs", "Evoked"), "mne_objects", "from_mne", is_table=False),
+    Container("dask", ("Array",), "dask_arrays", "from_dask", has_axis=True, is_table=False),
     Container("dask", ("DataFrame", "Series"), "dask_frames", "from_dask_frame"),
     Container("polars", ("DataFrame", "LazyFrame", "Series"), "arrow_frames", "from_polars"),
     Container("pyarrow", ("Table", "RecordBatch"), "arrow_frames", "from_arrow"),
@@ -54,11 +56,23 @@ def container_of(x: Any) -> Container | None:
     return None
 
 
-def from_object(x: Any, time_axis: int | None = None, fallback_axis: int | None = None) -> Recording:
+def is_table(x: Any) -> bool:
+    return (row := container_of(x)) is not None and row.is_table
+
+
+def is_empty(x: Any) -> bool:
+    """Tell whether a block has no values. A lazy table, whose length takes work to find, counts as full."""
+    sizes = x.sizes.values() if container_of(x) and hasattr(type(x), "sizes") else getattr(x, "shape", ())
+    return any(type(size) is int and size == 0 for size in sizes)
+
+
+def from_object(
+    x: Any, time_axis: int | None = None, fallback_axis: int | None = None, **options: Any
+) -> Recording:
     """Wrap anything but a path, without copying its samples.
 
     ``time_axis`` is the user's choice for a bare array. ``fallback_axis`` is a model's: it applies
-    to an array that the user gave no axis for, and other input ignores it.
+    to an array that the user gave no axis for, and other input ignores it. ``options`` are for a table.
     """
     check_time_axis(time_axis)
     axis = fallback_axis if time_axis is None else time_axis
@@ -69,8 +83,8 @@ def from_object(x: Any, time_axis: int | None = None, fallback_axis: int | None 
     elif row := container_of(x):
         wrap = getattr(import_module(f"{__package__}.{row.module}"), row.function)
         if row.has_axis:
-            return wrap(x, axis)
-        recording = wrap(x)
+            return wrap(x, axis, **options)
+        recording = wrap(x, **options)
         recording = recording if recording.wrapped else recording.replace(wrapped=True)
     elif any(hasattr(x, name) for name in _NAMING):
         raise InputError(

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sigpca
+from sigpca.io.objects import from_object
 
 NAMES = ["a", "b", "c", "d"]
 
@@ -136,3 +137,73 @@ def test_a_long_table_is_pivoted_as_in_pandas(frame, way):
     result = sigpca.decompose(make(long), 2).reconstruct()
     assert type(result) is type(make(long))
     assert_allclose(back(result)[NAMES], sigpca.decompose(frame, 2).reconstruct()[NAMES], atol=1e-9)
+
+
+@every_container
+def test_a_result_can_be_the_next_input(frame, make, back):
+    def twice(x):
+        return sigpca.decompose(sigpca.decompose(x, 3).reconstruct(), 2).residual()
+
+    assert_allclose(back(twice(make(frame)))[NAMES], twice(frame)[NAMES], atol=1e-9)
+
+
+@every_container
+def test_inserted_rows_come_back_in_the_container(frame, make, back):
+    short = frame.drop(range(200, 204)).reset_index(drop=True)
+    result = sigpca.fill_gaps(make(short), insert_rows=True)
+    assert type(result) is type(make(short))
+    assert_array_equal(back(result).time, frame.time)
+    assert_allclose(back(result)[NAMES], sigpca.fill_gaps(short, insert_rows=True)[NAMES], atol=1e-6)
+
+
+@every_container
+def test_a_written_table_keeps_the_dates(frame, make, back, tmp_path):
+    sigpca.write(make(frame), tmp_path / "x.parquet")
+    written = pd.read_parquet(tmp_path / "x.parquet").reset_index()
+    assert_array_equal(written.time, frame.time)
+    assert_array_equal(written[NAMES], frame[NAMES])
+
+
+@every_container
+def test_the_time_may_be_named_and_given_a_unit(frame, make, back):
+    x = make(frame.assign(time=np.arange(600) * 4))
+    assert from_object(x, time="time", units={"time": "ms"}).sfreq == pytest.approx(250)
+    assert from_object(make(frame), time="none").sfreq is None
+
+
+@every_container
+def test_an_accumulator_takes_blocks_by_name(frame, make, back):
+    live = sigpca.Accumulator()
+    live.add(make(frame[100:300]))
+    live.add(make(frame[300:][["time", *NAMES[::-1], "site"]]))
+    assert_allclose(live.decompose(2).loads, sigpca.decompose(frame[100:], 2).loads)
+
+
+@pytest.mark.parametrize("way", ["polars", "table", "data array", "dataset"])
+def test_an_accumulator_passes_over_an_empty_block(frame, way):
+    live = sigpca.Accumulator()
+    live.add(WAYS[way][0](frame[:0]))
+    assert live.n_samples == 0
+
+
+def test_one_sample_of_a_data_array_is_matched_by_name(frame):
+    live, x = sigpca.Accumulator(), data_array(frame[100:110])
+    live.add(x[:9])
+    live.add(x[9, ::-1])
+    assert_allclose(live.decompose(2).loads, sigpca.decompose(x, 2).loads)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_datasets_variables_get_the_roles_of_columns(frame, lazy):
+    x = frame.assign(counter=np.arange(600)).to_xarray()
+    x = x.chunk(index=250) if lazy else x
+    recording, result = sigpca.read(x), sigpca.decompose(x, 2).residual()
+    assert (recording.channels, recording.sfreq) == (NAMES, 2)
+    assert result.drop_vars(NAMES).identical(x.drop_vars(NAMES))
+
+
+def test_channels_are_named_by_any_coordinate_of_text(rng):
+    x = xr.DataArray(rng.random((3, 50)), {"name": ("station", [b"a", b"b", b"c"])}, ("station", "time"))
+    assert sigpca.read(x).channels == ["a", "b", "c"]
+    bare = x.drop_vars("name")
+    assert_allclose(sigpca.decompose(x, 2).reconstruct(bare), sigpca.decompose(bare, 2).reconstruct())
