@@ -1,10 +1,15 @@
 """What every method promises, over every container."""
 
+from functools import partial
+
 import dask.array as da
+import dask.dataframe as dd
 import mne
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sigpca
@@ -19,19 +24,19 @@ GAPPY[300:340, 3] = GAPPY[900:905, 7] = np.nan
 
 # Each method's data and fit. Its model's signal is ``apply``, and a monitor's its contributions.
 METHODS = {
-    "decompose": (DATA, lambda x: sigpca.decompose(x, 3)),
-    "gaps": (GAPPY, lambda x: sigpca.decompose(x, 3, scale="std")),
-    "robust": (DATA, lambda x: sigpca.decompose(x, 3, robust=True)),
-    "sparse": (DATA, lambda x: sigpca.decompose(x, 3, sparsity=0.5)),
-    "promax": (DATA, lambda x: sigpca.decompose(x, 3).rotate("promax")),
-    "ica": (DATA, lambda x: sigpca.decompose(x, 3).rotate("ica")),
-    "contrast": (DATA, lambda x: sigpca.contrast(x, np.diff(DATA, axis=0), 3)),
-    "ssa": (DATA, lambda x: sigpca.decompose_ssa(x, window=128)),
-    "ssa with gaps": (GAPPY, lambda x: sigpca.decompose_ssa(x, 6, window=64)),
+    "decompose": (DATA, partial(sigpca.decompose, n_components=3)),
+    "gaps": (GAPPY, partial(sigpca.decompose, n_components=3, scale="std")),
+    "robust": (DATA, partial(sigpca.decompose, n_components=3, robust=True)),
+    "sparse": (DATA, partial(sigpca.decompose, n_components=3, sparsity=0.5)),
+    "promax": (DATA, lambda x, **options: sigpca.decompose(x, 3, **options).rotate("promax")),
+    "ica": (DATA, lambda x, **options: sigpca.decompose(x, 3, **options).rotate("ica")),
+    "contrast": (DATA, partial(sigpca.contrast, n_components=3, band=(8, 12), sfreq=RATE)),
+    "ssa": (DATA, partial(sigpca.decompose_ssa, window=128)),
+    "ssa with gaps": (GAPPY, partial(sigpca.decompose_ssa, n_components=6, window=64)),
     "denoise": (GAPPY, sigpca.fit_denoiser),
-    "broadband": (DATA, lambda x: sigpca.fit_denoiser(x, method="broadband")),
+    "broadband": (DATA, partial(sigpca.fit_denoiser, method="broadband")),
     "fill": (GAPPY, sigpca.fit_gap_filler),
-    "clean": (DATA, lambda x: sigpca.fit_eeg_cleaner(x, sfreq=RATE)),
+    "clean": (DATA, partial(sigpca.fit_eeg_cleaner, sfreq=RATE)),
     "monitor": (GAPPY, sigpca.fit_monitor),
 }
 
@@ -52,11 +57,15 @@ def saved(data, names, folder):
 
 BARE = {
     "array": lambda data, names, folder: data.copy(),
+    "long double": lambda data, names, folder: data.astype(np.longdouble),
     "masked": lambda data, names, folder: np.ma.masked_invalid(data),
     "dask": lambda data, names, folder: da.from_array(data, (500, 5)),
 }
 NAMED = {
     "frame": lambda data, names, folder: pd.DataFrame(data, np.arange(len(data)) + 5, names, copy=True),
+    "polars": lambda data, names, folder: pl.DataFrame(data.copy(), list(names), orient="row"),
+    "dask frame": lambda data, names, folder: dd.from_pandas(pd.DataFrame(data, columns=names), 2),
+    "xarray": lambda data, names, folder: xr.DataArray(data.copy(), {"channel": names}, ("time", "channel")),
     "raw": lambda data, names, folder: raw(data, names),
     "epochs": lambda data, names, folder: mne.EpochsArray(data.T[None].copy(), info(names), verbose=False),
     "evoked": lambda data, names, folder: mne.EvokedArray(data.T.copy(), info(names), verbose=False),
@@ -115,6 +124,33 @@ def test_the_container_is_kept_and_untouched_and_changes_no_result(method, wrap)
         assert isinstance(result, Recording if hasattr(x, "suffix") else kind)
         for labels in ("ch_names", "columns", "index"):
             assert list(getattr(result, labels, [])) == list(getattr(x, labels, []))
+
+
+def test_a_bare_array_is_given_its_rate_and_time_axis(method):
+    data, fit, _, wanted = method
+    model = fit(data.T, sfreq=RATE, time_axis=1)
+    result = signal(model, data.T)
+    assert_close(result if model.kind == "monitor" else result.T, wanted)
+
+
+@pytest.mark.parametrize("call", [sigpca.denoise, sigpca.fill_gaps, sigpca.clean_eeg])
+def test_a_single_call_is_given_the_rate_and_time_axis(call):
+    assert_close(call(GAPPY.T, sfreq=RATE, time_axis=1).T, call(GAPPY, sfreq=RATE))
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ({"sfreq": 0}, "positive number"),
+        ({"sfreq": 100}, "rate is 128 Hz"),
+        ({"time_axis": 2}, "time_axis must be 0"),
+        ({"time_axis": 1}, "for bare arrays"),
+    ],
+)
+def test_a_wrong_rate_or_time_axis_is_refused_alike(method, option, message):
+    data, fit, _, _ = method
+    with pytest.raises(sigpca.InputError, match=message):
+        fit(raw(data, NAMES), **option)
 
 
 @pytest.mark.parametrize("factor", [1e-150, 1e6, 1e150])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import InputError
-from ..io.containers import as_recording, check_time_axis, is_empty
+from ..io.containers import as_recording, check_time_axis, is_empty, one_row
 from ..io.files import at_rate
 from ..io.matching import Channels
 from ..recording.census import refuse_infinite
@@ -77,9 +77,7 @@ class Accumulator:
         Channels are matched to the first block's.
         """
         if getattr(x, "ndim", 2) == 1 or (isinstance(x, list | tuple) and all(map(np.isscalar, x))):
-            # A DataArray keeps its names by way of a Series.
-            x = x.to_series() if getattr(x, "indexes", None) else x
-            x = x.to_frame().T if hasattr(x, "to_frame") else np.expand_dims(x, self.time_axis)
+            x = one_row(x, self.time_axis)
         if is_empty(x):
             return
         if self._layout is None:

@@ -9,6 +9,7 @@ from ..base.errors import InputError
 from ..recording import ArraySource, Recording, Source
 from ..recording import source as sources
 from ..recording.source import floating
+from .mapped import LazyArray, MappedOrigin, MappedSource
 
 
 class UnclearAxisError(InputError):
@@ -43,20 +44,6 @@ class MaskedSource(Source):
         return ArraySource(self.array).strided()
 
 
-class MappedSource(Source):
-    """An ``np.memmap`` too large for memory. As with a file, its results are computed block by block."""
-
-    def __init__(self, array: np.ndarray) -> None:
-        self.mapped = ArraySource(array)
-        self.shape, self.dtype, self.order = self.mapped.shape, array.dtype, self.mapped.order
-
-    def read(self, start: int, stop: int) -> np.ndarray:
-        return self.mapped.read(start, stop)
-
-    def strided(self) -> bytes:
-        return self.mapped.strided()
-
-
 def check_array(shape: tuple[int, ...], dtype: np.dtype, time_axis: int | None) -> int:
     """Check that an array of this shape and type is a recording, and return its time axis."""
     if dtype.kind == "c":
@@ -83,6 +70,8 @@ def check_array(shape: tuple[int, ...], dtype: np.dtype, time_axis: int | None) 
 
 
 def from_array(x: Any, time_axis: int | None) -> Recording:
+    if type(x) is LazyArray and (streamed := x.streamed(time_axis)) is not None:
+        return streamed
     masked = type(x) is not np.ndarray and isinstance(x, np.ma.MaskedArray)
     try:
         array = x if masked else np.asarray(x)
@@ -99,7 +88,8 @@ def from_array(x: Any, time_axis: int | None) -> Recording:
     axis = check_array(array.shape, array.dtype, time_axis)
     # A copy of a memmap has its class, but no place in a file.
     if isinstance(x, np.memmap) and x.offset is not None and array.size > sources.IN_MEMORY_VALUES:
-        return Recording(MappedSource(array.T if axis else array), time_axis=axis)
+        mapped = MappedSource(array.T if axis else array)
+        return Recording(mapped, time_axis=axis, origin=MappedOrigin(mapped, flat), wrapped=True)
     wrap: Any = MaskedSource if masked else ArraySource
     source = wrap(array.T if axis else array)
     return Recording(source, time_axis=axis, origin=ArrayOrigin(masked, flat), wrapped=True)

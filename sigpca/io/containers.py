@@ -60,6 +60,14 @@ def is_many(x: Any) -> bool:
     return is_path(first) or is_table
 
 
+def one_row(sample: Any, time_axis: int = 0) -> Any:
+    """Return one sample of every channel as a block. A Series or a DataArray keeps its names."""
+    sample = sample.to_series() if getattr(sample, "indexes", None) else sample
+    if hasattr(sample, "infer_objects"):
+        return sample.to_frame().T.infer_objects()
+    return np.expand_dims(np.asanyarray(sample), time_axis)
+
+
 def as_array(source: Source) -> Any:
     """Return new columns, such as scores, as an array. It is a lazy Dask array if the input was one."""
     if source.distributed:

@@ -54,12 +54,14 @@ def from_lazy_table(
     table.index, table.columns = held.index, start.columns
     whole = from_frame(table, **options)
     known = {field.name: getattr(whole.origin, field.name) for field in fields(FrameOrigin)}
+    origin = _LazyOrigin(**known)
+    origin.names, origin.places = head.origin.names, head.origin.places
     return whole.replace(
         source=from_dask(channels(places, dtype), 0).source,
         given_names=head.given_names,
         given_kinds=head.given_kinds,
         given_units=head.given_units,
-        origin=_LazyOrigin(**known | {"names": head.origin.names, "places": head.origin.places}),
+        origin=origin,
     )
 
 

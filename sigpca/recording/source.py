@@ -165,7 +165,8 @@ class ArraySource(Source):
     in_memory = True
 
     def __init__(self, array: np.ndarray) -> None:
-        self.array = array
+        # LAPACK and SciPy take no type longer than float64, which is what results are in anyway.
+        self.array = array = array.astype(np.float64) if array.itemsize > 8 else array
         self.shape, self.dtype = (array.shape[0], array.shape[1]), array.dtype
         self.order = "F" if abs(array.strides[0]) < abs(array.strides[1]) else "C"
         self.is_small = array.nbytes * (min(self.shape) + 24) <= QUICK_WORK

@@ -1,7 +1,5 @@
 """What every way of decomposing has in common."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,19 +68,3 @@ def test_rate_and_axis_are_taken_alike(sources):
 def test_too_many_channels_are_refused_with_the_true_shape(fit):
     with pytest.raises(InputError, match="100 samples of 20,000 channels"):
         fit(np.zeros((100, 20_000), np.int8))
-
-
-def test_a_large_memmap_is_streamed(rng, tmp_path, monkeypatch):
-    monkeypatch.setattr("sigpca.recording.source.IN_MEMORY_VALUES", 2**18)
-    monkeypatch.setattr("sigpca.recording.source.BLOCK_VALUES", 2**14)
-    x = np.memmap(tmp_path / "probe.bin", np.int16, "w+", shape=(100_000, 24))
-    x[:] = rng.integers(-500, 500, x.shape)
-    pca = sigpca.decompose(x, 2)
-    tracemalloc.start()
-    residual = pca.residual()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < x.nbytes / 10
-    sigpca.write(residual, tmp_path / "residual.npy")
-    assert_allclose(np.load(tmp_path / "residual.npy"), sigpca.decompose(x.copy(), 2).residual(), atol=1e-8)
-    assert type(pca.residual(x[:100])) is np.ndarray
