@@ -64,10 +64,14 @@ class Card {
       : choice.isTurned(index)
         ? ["", "turned by hand"]
         : subject.verdicts[index];
+    const share = percent(this.isRest ? subject.restShare : choice.shares[index]);
+    // Writing the same text again would lay out every card again.
+    if (this.describedAs === `${isDropped} ${share} ${reason}`) return;
+    this.describedAs = `${isDropped} ${share} ${reason}`;
     this.button.classList.toggle("dropped", isDropped);
     this.button.ariaPressed = isDropped;
     this.state.textContent = isDropped ? "✕ Dropped" : "✓ Kept";
-    this.share.textContent = percent(this.isRest ? subject.restShare : choice.shares[index]);
+    this.share.textContent = share;
     this.label.textContent = label;
     this.reason.textContent = reason.charAt(0).toUpperCase() + reason.slice(1);
   }

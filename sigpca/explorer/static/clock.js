@@ -26,7 +26,7 @@ const clock = {
     }
     const [unit, size] = step >= 86400 ? ["days", 86400] : step >= 3600 ? ["h", 3600] : ["s", 1];
     const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-    return `${(seconds / size).toLocaleString("en", digits)} ${unit}`;
+    return `${numberFormat(digits).format(seconds / size)} ${unit}`;
   },
 
   /** Return the row and the text of round times between two rows, about `count` of them at most. */

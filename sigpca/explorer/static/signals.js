@@ -11,14 +11,8 @@ class Signals {
   constructor(from, to, channelCount, least, effort = 1) {
     const scores = !choice ? 0 : choice.restDropped ? choice.kept.length : choice.dropped.size;
     const work = (channelCount + scores) * VALUE_WORK + channelCount * scores;
-    this.points = new Points(from, to, effort * Math.max(WORK / work, least));
+    this.points = pointsFor(from, to, effort * Math.max(WORK / work, least));
     this.rows = this.points.rows;
-    this.columns = new Map();
-  }
-
-  stored(index) {
-    if (!this.columns.has(index)) this.columns.set(index, this.points.column(index));
-    return this.columns.get(index);
   }
 
   /** Return a component's score, after the turns. */
@@ -27,13 +21,13 @@ class Signals {
   }
 
   mixOfScores(weights) {
-    return weightedSum(weights, (i) => this.stored(CHANNELS + i), this.rows.length);
+    return weightedSum(weights, (i) => this.points.column(CHANNELS + i), this.rows.length);
   }
 
   /** Return a channel's data, its result, and their difference. */
   channel(index) {
-    const data = this.stored(index);
-    const result = hasComponents ? this.chosen(index, data) : this.stored(CHANNELS + index);
+    const data = this.points.column(index);
+    const result = hasComponents ? this.chosen(index, data) : this.points.column(CHANNELS + index);
     const removed = new Float64Array(data.length);
     for (let i = 0; i < data.length; i++) removed[i] = data[i] - result[i];
     return { data, result, removed };

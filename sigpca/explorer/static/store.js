@@ -27,6 +27,7 @@ class Points {
     from = Math.max(Math.floor(from), 0);
     to = Math.min(Math.ceil(to) + 1, ROWS);
     this.runs = [];
+    this.columns = new Map();
     /** One in this many of the stored points is taken. */
     this.stride = 1;
     this.isThinned = to - from > most;
@@ -70,6 +71,11 @@ class Points {
 
   /** Return one stored column at these points, with NaN in its gaps. */
   column(index) {
+    if (!this.columns.has(index)) this.columns.set(index, this.unpacked(index));
+    return this.columns.get(index);
+  }
+
+  unpacked(index) {
     const values = new Float64Array(this.rows.length);
     let next = 0;
     for (const {
@@ -85,6 +91,17 @@ class Points {
     }
     return values;
   }
+}
+
+let lastPoints;
+
+/** Return the points for these rows. While the view is still, they are the same, and are unpacked once. */
+function pointsFor(from, to, most) {
+  const points = new Points(from, to, most);
+  const key = ({ rows, stride, isThinned }) =>
+    `${rows[0]} ${rows.at(-1)} ${rows.length} ${stride} ${isThinned}`;
+  if (!lastPoints || key(lastPoints) !== key(points)) lastPoints = points;
+  return lastPoints;
 }
 
 /** Return how many of these sorted values are under `value`. */

@@ -106,11 +106,20 @@ function roundAmount(limit) {
   return decade * ([5, 2].find((step) => step * decade <= limit) ?? 1);
 }
 
+const numberFormats = new Map();
+
+/** Return a number format. They are slow to make, so each is kept. */
+function numberFormat(options) {
+  const key = JSON.stringify(options);
+  if (!numberFormats.has(key)) numberFormats.set(key, new Intl.NumberFormat("en", options));
+  return numberFormats.get(key);
+}
+
 function formatNumber(value, digits = 4) {
   if (Number.isNaN(value)) return "gap";
   const size = Math.abs(value);
   const notation = size && (size < 1e-4 || size >= 1e9) ? "scientific" : "standard";
-  return value.toLocaleString("en", { maximumSignificantDigits: digits, notation }).toLowerCase();
+  return numberFormat({ maximumSignificantDigits: digits, notation }).format(value).toLowerCase();
 }
 
 const withUnit = (value, unit, digits) => `${formatNumber(value, digits)} ${unit}`.trim();
