@@ -32,11 +32,11 @@ class Channels:
     @classmethod
     def of(cls, recording: Recording, columns: np.ndarray) -> Channels:
         places = columns.tolist()
-        labels = [
+        names, kinds, units = [
             None if values is None else tuple(map(values.__getitem__, places))
             for values in (recording.given_names, recording.given_kinds, recording.given_units)
         ]
-        return cls(columns, recording.shape[1], recording.time_axis, *labels, read_as=recording.read_as)
+        return cls(columns, recording.shape[1], recording.time_axis, names, kinds, units, recording.read_as)
 
     def __len__(self) -> int:
         return len(self.columns)
