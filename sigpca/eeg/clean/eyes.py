@@ -22,6 +22,8 @@ MOST_MAPS = 4
 NEW_MAP = 0.2
 # A source is worth judging if it gives some channel this share of the usual channel's slow power.
 LEAST_POWER = 0.1
+# Blinks have 15 or more times the usual channel's size under an average reference. Focal slow waves reach 7.
+LEAST_BLINK = 10
 # On a sparse cap only events are removed: from this share of a typical one.
 SPARSE_FLOOR = 0.12
 
@@ -67,6 +69,8 @@ def _judged(
 ) -> Iterator[_Eye]:
     """Yield the sources that both behave like eyes and lie where they do, the largest first."""
     usual, seconds = float(np.median(background.sizes)), background.seconds
+    about_mean = background.through(np.eye(len(loads)) - 1 / len(loads)).sum(axis=0)
+    centred = np.sqrt(2 / seconds * np.median(about_mean))
     powers = weights @ power(scores) / weights.sum()
     sizes, rate = np.sqrt(2 / seconds * powers.sum(axis=0)), 4 * len(scores) / seconds
     hz = background.hz[: len(scores)]
@@ -81,8 +85,9 @@ def _judged(
             continue
         by_map = cap.eye_label(load)
         has_field = lone_share(load) < LONE_SHARE
-        # With no map to go by, blinks recur, are positive, unlike sharp waves, and are far from even.
-        by_shape = not placed and blinks >= 3 and pulses[0] > 0 and np.median(np.abs(load)) < 0.5
+        # With no map to go by, blinks recur, are large, positive and far from even over the head.
+        by_shape = not placed and blinks >= 3 and np.quantile(pulses, 0.75) > LEAST_BLINK * centred
+        by_shape &= np.median(np.abs(load)) < 0.5
         by_eog = (not placed or cap.peaks_in_front(load)) and _seen_by_eog(
             load, scores[1:8, :, source], eog[1:8]
         )

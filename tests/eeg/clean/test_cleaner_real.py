@@ -34,7 +34,7 @@ def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
     peaks = signal.find_peaks(before, 6 * spread, distance=second // 2)[0]
     assert len(peaks) > 5
     # The brain is still there, and averages out.
-    assert abs(after[peaks].mean()) < 0.05 * before[peaks].mean()
+    assert abs(after[peaks].mean()) < 0.1 * before[peaks].mean()
     quiet = ~ndimage.binary_dilation(np.abs(before) > 4 * spread, iterations=second)
     back = [i for i, name in enumerate(cleaning.channels) if name.startswith("O")]
     alpha = band(np.array([x, y])[:, back], 8, 13, cleaning)[..., quiet]
@@ -139,3 +139,11 @@ def test_a_loud_channel_whose_noise_another_shares_is_found(real_data):
     cleaning, _, y = before_and_after(real_data / "eeg/two_bad_channels.edf")
     assert "C10" in cleaning.bad_channels
     assert y.std(axis=1).max() < 3 * np.median(y.std(axis=1))
+
+
+def test_focal_slow_waves_in_a_bipolar_montage_are_no_blinks(real_data):
+    stored = pytest.importorskip("pymatreader").read_mat(real_data / "eeg/spikenet_sample_eeg.mat")
+    x = pd.DataFrame(stored["data"].T, columns=stored["channels"])
+    chains = ("Fp1 F7 T3 T5 O1", "Fp2 F8 T4 T6 O2", "Fp1 F3 C3 P3 O1", "Fp2 F4 C4 P4 O2", "Fz Cz Pz")
+    bipolar = np.hstack([-np.diff(x[chain.split()]) for chain in chains])
+    assert not sigpca.fit_eeg_cleaner(bipolar, sfreq=128).eye_loads
