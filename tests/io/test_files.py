@@ -307,3 +307,16 @@ def test_a_table_in_a_file_or_in_memory_takes_its_time_and_named_channels(rng, t
     for x in (frame, path):
         recording = sigpca.read(x, ["index", "a"], time="tick", units={"tick": "ms", "a": "uV"})
         assert (recording.sfreq, recording.channels, recording.units) == (250, ["index", "a"], ["", "µV"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "what"),
+    [
+        ("x.json", '{\n"a": [\n' + "1.5,\n2.5,\n" * 9 + "3\n]}", "JSON"),
+        ("x.xml", '<?xml version="1.0"?>\n' + "<r> 1.5 </r>\n<r> 2.5 </r>\n" * 9, "XML or HTML"),
+    ],
+)
+def test_markup_is_named_and_not_read_as_a_table(tmp_path, name, text, what):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=f"is {what}"):
+        sigpca.read(tmp_path / name)

@@ -70,6 +70,8 @@ _FOREIGN = {
     rb"\x0e\x03\x13\x01": "an HDF4 file",
     rb"ARROW1\0": "an Arrow or Feather file",
 }
+# Text that is no table. Under a table's own extension, such a line may be a title above one.
+_MARKUP = {rb'\s*(\{\s*"|\[\s*[\[{]|\[\s*\n)': "JSON", rb"(?i)\W*<(\?xml|!doctype|html|table)": "XML or HTML"}
 
 # fmt: off
 FORMATS = (
@@ -144,7 +146,8 @@ def identify(path: Path, head: bytes, flat: bool) -> Format:
             f"{path.name} has the wrong extension: its contents are {matching[0].name}. "
             f"Rename it to {path.with_suffix(matching[0].suffixes[0]).name}."
         )
-    for signature, what in _FOREIGN.items() if named.reader == "table" else ():
+    foreign = _FOREIGN if named.writer else _FOREIGN | _MARKUP
+    for signature, what in foreign.items() if named.reader == "table" else ():
         if re.match(signature, head, re.DOTALL):
             raise InputError(
                 f"{path.name} is {what}: a format that sigpca does not read. Export its samples as CSV, NPY, "

@@ -39,14 +39,15 @@ class Text:
 
     def __init__(self, stream: IO[bytes], encoding: str | None = None) -> None:
         sample = stream.read(SNIFF_BYTES)
+        returns = sample.count(b"\r") if b"\r" in sample else 0
         try:
             self.encoding = codecs.lookup(encoding or _detect(sample)).name
-            self.newline = "\r\n" if "\r\n" in sample.decode(self.encoding, "replace") else "\n"
+            self.newline = "\r\n" if returns and "\r\n" in sample.decode(self.encoding, "replace") else "\n"
         except LookupError:
             raise InputError(f"encoding= (--encoding) is a name like cp1250, not {encoding!r}.") from None
         stream.seek(3 * (self.encoding.startswith("utf-8") and sample.startswith(codecs.BOM_UTF8)))
         # pandas takes UTF-8 as it is, a tenth faster, unless lines end in a bare carriage return.
-        as_is = self.encoding.startswith("utf-8") and sample.count(b"\r") <= sample.count(b"\r\n") + 1
+        as_is = self.encoding.startswith("utf-8") and (returns < 2 or returns <= sample.count(b"\r\n") + 1)
         self._stream: IO[Any] = stream
         if not as_is or b"\n" not in sample:
             self._stream = io.TextIOWrapper(stream, self.encoding, error_handler(self.encoding))

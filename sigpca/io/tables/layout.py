@@ -211,8 +211,10 @@ def _plain_csv(lines: Sequence[str]) -> Layout | None:
         return None
     names, *sample = split_rows(lines[:PROBE_ROWS], ",")
     width = len(names.cells)
-    header, start = find_header([names], width, width, ",")
-    return header and Layout(",", width, width, width, (names,), header, tuple(sample), start, decimal=".")
+    if any(map(is_value, names.cells)) or not (header := find_header([names], width, width, ",")[0]):
+        return None
+    decimal = "." if "." in probe[0] else ""
+    return Layout(",", width, width, width, (names,), header, tuple(sample), 1, decimal=decimal)
 
 
 def _filled_width(cells: Sequence[str]) -> int:

@@ -34,11 +34,6 @@ def _distinct(*columns: np.ndarray) -> int:
     return len(pd.MultiIndex.from_arrays(columns).unique())
 
 
-def _is_database_tag(table: Table, column: int) -> bool:
-    """Whether it is InfluxDB's or Home Assistant's, whose exports are long even if they have one series."""
-    return table.headings[column].name in ("_field", "entity_id")
-
-
 def _is_tag(table: Table, column: int, track: Track, named: bool, lone: bool) -> bool:
     """Whether a column says which series each row belongs to, rather than labelling the rows of one."""
     # A single column of values may list one tag's readings after another's.
@@ -49,10 +44,9 @@ def _is_tag(table: Table, column: int, track: Track, named: bool, lone: bool) ->
     if not (named or repeats):
         return False
     tags = table.cells(column, 0, rows)
-    if (
-        not 1 - _is_database_tag(table, column) < len(pd.unique(tags)) <= rows / 2
-        or np.mean(tags == "") > 0.1
-    ):
+    # InfluxDB's and Home Assistant's exports are long even if they have one series.
+    fewest = 1 if table.headings[column].name in ("_field", "entity_id") else 2
+    if not fewest <= len(pd.unique(tags)) <= rows / 2 or np.mean(tags == "") > 0.1:
         return False
     mixed = stacked or np.mean(tags[1:] != tags[:-1]) > 0.4
     return bool(mixed and (named or _distinct(times, tags) >= 0.9 * rows))

@@ -66,6 +66,8 @@ def read_text(stream: IO[bytes], size: int, suffix: str, options: Request, separ
         step = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * layout.width), LARGEST_PIECE)
         # With a little to spare, the rows go straight into their final array.
         body = Body(layout, options, int(1.05 * (head.count(b"\n") + 1) * size / max(len(head), 1)))
+        if size < step // 4:  # One call of pandas is quicker than two.
+            head += text.read(size)
         sizes = _piece_sizes(size - len(head), step)
         texts = map(text.read, chain(sizes, repeat(step)))
         body.read(chain([head] if head else [], takewhile(bool, texts)), 1 + len(sizes))

@@ -96,6 +96,8 @@ def _counts_rows(table: Table, column: int) -> bool:
         or unix_scale(table.first_row[table.index[column]])
     ):
         return False
+    if table.first_row[table.index[column]] % 1 > 0:
+        return False
     steps = table.sample(column)[1]
     return len(steps) >= 2 * FEWEST_ROWS - 1 and np.mean(steps == 1) >= 0.96 and stands_out(table, column)
 

@@ -276,3 +276,9 @@ def test_a_file_cut_inside_its_last_number_says_so(read):
 
 def test_statistics_under_an_empty_line_are_no_rows(read):
     assert read(["time,a,b", *ROWS, "", "Lowest,0.5,3.25", "Std Dev,1,2"]).data.tolist() == VALUES
+
+
+@pytest.mark.parametrize("first", ["", "nan"])
+def test_a_first_row_that_starts_with_a_gap_is_no_header(read, first):
+    recording = read([f"{first},1.5,2.5", *(f"{i * 7 % 11}.5,{i * 5 % 13}.5,{i % 3}.5" for i in range(40))])
+    assert (recording.shape, recording.given_names) == ((41, 3), None)
