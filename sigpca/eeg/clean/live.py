@@ -20,6 +20,7 @@ from ...base.errors import InputError, listing
 from ...base.threads import single_blas
 from ...core import mains
 from ...core.stft import sine_window
+from ...io.containers import is_empty
 from ...io.matching import Channels
 from ...recording.source import floating
 from .background import spectra_of
@@ -36,8 +37,8 @@ class LiveCleaner:
     """A cleaner at work on a stream. Get one from :meth:`EEGCleaner.live`.
 
     Blocks are time × channel at the fitted rate and in the fitted unit. An array has all the columns of the
-    fitted data, or just the cleaner's ``channels``. A DataFrame's columns are matched by name. Arrays come
-    out, with the same columns. Joined, they line up with the input row for row, whatever the blocks' sizes.
+    fitted data, or just the cleaner's ``channels``. A table's columns are matched by name. Arrays come
+    out, with the same channels. Joined, they line up with the input row for row, whatever the blocks' sizes.
     """
 
     def __init__(self, layout: Channels, step: float, with_ecg: Pipeline, without_ecg: Pipeline) -> None:
@@ -46,7 +47,12 @@ class LiveCleaner:
 
     def push(self, block: Any) -> np.ndarray:
         """Take the next rows, and return those that are finished. There may be none."""
-        names = [str(name) for name in block.columns] if hasattr(block, "columns") else None
+        names = None
+        if not isinstance(block, np.ndarray | list | tuple):
+            if is_empty(block):
+                return self._stream.waiting[:0].copy() if self._stream else np.zeros((0, self._layout.width))
+            recording = self._layout.open(block)
+            block, names = recording.data, list(recording.given_names or ()) or None
         values = (
             np.ma.filled(block.astype(float), np.nan) if np.ma.isMaskedArray(block) else np.asarray(block)
         )

@@ -48,6 +48,10 @@ def test_a_frame_is_matched_by_name_and_its_other_columns_pass(simulated, cleane
     result = streamed(cleaner, frame, 50)[0]
     np.testing.assert_array_equal(result[:, :0:-1], streamed(cleaner, x, 50)[0])
     assert (result[:, 0] == 4096).all()
+    timed = frame.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(300) / RATE, "s"))
+    for rows in (1, 50):
+        np.testing.assert_array_equal(streamed(cleaner, timed, rows)[0], result)
+    assert cleaner.live().push(timed[:0]).shape == (0, 19)
 
 
 def test_a_bad_block_is_refused_and_loses_nothing(simulated, cleaner):
