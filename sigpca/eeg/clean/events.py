@@ -22,6 +22,8 @@ SWITCHES = {
     "movement": "electrodes",
     "dropout": "electrodes",
 }
+# The least peak that is reported, in notable sizes. A burst under half the usual EEG changes next to nothing.
+LEAST_SIZES = {"blink": 1, "eye movement": 1, "muscle": 1 / 8, "electrode": 1 / 8, "movement": 1 / 8}
 # An event lasts while it has this share of its peak.
 TAIL = 0.15
 # The lids close for under this many seconds in a blink.
@@ -124,7 +126,7 @@ def merged(marks: Iterable[Mark], notable: float, sfreq: float) -> list[Mark]:
             larger = max(last, mark, key=lambda each: each.size)
             mark = larger._replace(start=last.start, stop=max(last.stop, mark.stop))
         events.append(mark)
-    events = [e for e in events if SWITCHES.get(e.label) != "eyes" or e.size > notable]
+    events = [e for e in events if e.size >= LEAST_SIZES.get(e.label, 0) * notable]
     events = [
         e._replace(label="eye movement")
         if e.label == "blink" and e.stop - e.start > LONGEST_BLINK * sfreq
