@@ -14,7 +14,7 @@ from ..recording import Recording
 from .atomic import atomic, check_apart, check_target, identity
 from .formats import archives, catalogue, options
 from .formats.disk import is_small, read_head
-from .objects import check_time_axis, container_of, from_object, is_path
+from .objects import check_time_axis, from_object, is_path, is_table
 
 
 def read(
@@ -87,7 +87,7 @@ def read(
     request = request._replace(named=tuple(map(str, [*(channels or ()), *(kinds or ())])))
     if not is_path(path):
         recording = _in_memory(path, request).replace(wrapped=False)
-        return options.apply(options.with_units(recording, units), channels, sfreq, missing, kinds)
+        return options.apply(recording, channels, sfreq, missing, kinds)
     file = Path(path).expanduser()
     recording, row = _open(file, request)
     if row.reader == "table":
@@ -99,13 +99,16 @@ def read(
 
 
 def _in_memory(x: Any, request: options.Request) -> Recording:
-    is_frame = (container := container_of(x)) is not None and container.library == "pandas"
-    request.refuse_others(("time",) if is_frame else (), f"A {type(x).__name__}")
-    if not is_frame or request.time_axis == 1:
-        return from_object(x, request.time_axis)
-    from .frames import from_frame
-
-    return from_frame(x, time=request.time, units=request.units, keep=request.named)
+    """Wrap data in memory, with the units that the user states."""
+    request.refuse_others(("time",) if is_table(x) else (), f"A {type(x).__name__}")
+    units = request.units
+    given = {"time": request.time, "units": units, "keep": request.named} if is_table(x) else {}
+    recording = from_object(x, request.time_axis, **given)
+    if given and isinstance(units, Mapping):
+        # The unit of an index or a coordinate is the time's, and has been used.
+        axes = {*getattr(getattr(x, "index", None), "names", ()), *getattr(x, "coords", ())}
+        units = {name: unit for name, unit in units.items() if name not in axes}
+    return options.with_units(recording, units)
 
 
 def _open(file: Path, request: options.Request) -> tuple[Recording, catalogue.Format]:

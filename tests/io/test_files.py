@@ -320,3 +320,15 @@ def test_markup_is_named_and_not_read_as_a_table(tmp_path, name, text, what):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=f"is {what}"):
         sigpca.read(tmp_path / name)
+
+
+@pytest.mark.parametrize("form", ["column", "index", "polars", "xarray"])
+def test_the_times_unit_is_taken_for_a_table_in_memory(rng, form):
+    table = pd.DataFrame({"time": np.arange(30.0), "a": rng.normal(size=30), "b": rng.normal(size=30)})
+    if form == "polars":
+        table = pytest.importorskip("polars").DataFrame(table.to_dict("list"))
+    elif form != "column":
+        table = table.set_index("time")
+        table = pytest.importorskip("xarray").Dataset.from_dataframe(table) if form == "xarray" else table
+    recording = sigpca.read(table, units={"time": "ms", "a": "V"})
+    assert (recording.sfreq, recording.units) == (1000, ["V", ""])

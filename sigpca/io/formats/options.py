@@ -16,7 +16,7 @@ from .channels import symbol
 _KINDS = BRAIN_KINDS | {SENSOR, "eog", "ecg", "emg", "stim", "misc", "resp", "bio"}
 # Rates stored in float32, or as a step of a few digits, differ from the round number by less than this.
 _SAME_RATE = 1e-4
-_USES = {"encoding": "text tables", "time": "table files, pandas DataFrames and files of named arrays"}
+_USES = {"encoding": "text tables", "time": "tables and files of named arrays"}
 _USES |= dict.fromkeys(("dtype", "n_channels"), "binary files without a header")
 
 
