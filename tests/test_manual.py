@@ -56,11 +56,9 @@ def test_code_blocks_run(path, scratch):
                 run_command(line)
 
 
-def test_the_main_command_of_the_readme_ends_with_a_report(scratch):
+def test_the_main_command_of_the_readme_ends_with_the_explorer(scratch):
     run_command(re.search(r"^python3 -m venv .*bin/sigpca (.*)", text(ROOT / "README.md"), re.MULTILINE)[1])
-    assert {"loads.csv", "scores.csv", "model.png", "report.html"} <= {
-        path.name for path in Path("out").iterdir()
-    }
+    assert "IC8" in text(Path("out.html"))
 
 
 def test_docstring_examples_run(scratch):
