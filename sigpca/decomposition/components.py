@@ -153,17 +153,18 @@ class ComponentModel(Model):
 
     @property
     def ranks(self) -> Ranks | Evidence:
+        """The ranks to print, draw and save. For a few components of large data they are estimates."""
         ranks = self._evidence or self.saved_ranks
         assert ranks is not None
         return ranks
 
     @property
     def suggested_rank(self) -> int:
-        return self.ranks.suggestion.count
+        return self.ranks.exact.suggestion.count
 
     @property
     def rank(self) -> int:
-        return self.ranks.independent
+        return self.ranks.exact.independent
 
     def storage_ratio(self, n_components: int | None = None) -> float:
         """Return the size of the data over the size of a model's loads, scores and mean."""

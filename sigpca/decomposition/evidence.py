@@ -14,8 +14,8 @@ from ..core.whiten import data_rank, rank_by_pivots, rank_of_sample
 from .measure import GapsFound, measure
 from .sample import RUNS, Fitted
 
-# The eigenvalues of a Gram matrix up to this size take a few tenths of a second ...
-SMALL_GRAM = 1024
+# The eigenvalues of a Gram matrix up to this size take about a tenth of a second ...
+SMALL_GRAM = 512
 # ... and those of a larger one less than the matrix took, if the data's other side is this many times longer.
 LONG_SIDE = 50
 #: Beyond that, the rank is estimated from this many rows, in a few hundredths of a second.

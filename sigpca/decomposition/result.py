@@ -36,8 +36,6 @@ REPORTED = [
     "explained_variance",
     "explained_ratio",
     "explained_per_channel",
-    "suggested_rank",
-    "rank",
     "centred",
     "scaling",
     "flat_channels",
@@ -179,6 +177,7 @@ class Decomposition(ComponentModel):
             f"{self.method} of {counted(self.n_samples, 'sample')} × {counted(len(self.layout), 'channel')}"
         )
         values = {name: getattr(self, name) for name in REPORTED} | {"storage_ratio": self.storage_ratio()}
+        values |= {"suggested_rank": self.ranks.suggestion.count, "rank": self.ranks.independent}
         if self.power_ratio is not None:
             values["power_ratio"] = self.power_ratio
         if self.bounds is not None:
@@ -194,7 +193,7 @@ class Decomposition(ComponentModel):
         return vars(self._detached())
 
     def _detached(self) -> Decomposition:
-        ranks = Ranks(self.rank, self.ranks.suggestion)
+        ranks = Ranks(self.ranks.independent, self.ranks.suggestion)
         return replace(self, saved_ranks=ranks, _evidence=None, _fitted=None, _measured=None, _turns=())
 
     def _kept(self, keep: Components | None) -> np.ndarray | slice:
@@ -214,7 +213,7 @@ class Decomposition(ComponentModel):
         return self._each(x, lambda one: signals.signal(self, one, components, recipe))
 
     def _verdict(self) -> str:
-        count, rank = self.n_components, self.suggested_rank
+        count, rank = self.n_components, self.ranks.suggestion.count
         what = "variance" if self.centred else "sum of squares (not centred)"
         if not count:
             return "No component stands above the noise (the suggested rank is 0), so none is kept."
@@ -246,8 +245,10 @@ class Decomposition(ComponentModel):
         lines = [self._verdict(), f"Scaling: {self.scaling}{plain}."]
         lines += self._plain_ties() if self.bounds is None else self.bounds.findings()
         lines += describe.imbalance_findings(self.channel_norms, self.layout)
-        if self.rank < min(varying, self.n_samples - 1):
-            lines.append(f"The {varying:,} channels that vary span only {counted(self.rank, 'dimension')}.")
+        if self.ranks.sampled:
+            lines.append("The ranks are estimated from a few rows. suggested_rank and rank use all the data.")
+        if (rank := self.ranks.independent) < min(varying, self.n_samples - 1):
+            lines.append(f"The {varying:,} channels that vary span only {counted(rank, 'dimension')}.")
         if flat := self.flat_channels:
             lines.append(f"Flat, and carried through: {listing(flat)}.")
         if self.n_components and not self.complete and (ratio := self.storage_ratio()) > 1:

@@ -108,7 +108,7 @@ def _checked(matrix: Any, most: int) -> np.ndarray:
 
 def _by_method(model: M, method: Criterion, seed: int) -> M:
     count = min(model.suggested_rank, model.n_components) if model.complete else model.n_components
-    sample, rank = None, model.rank
+    sample, rank = None, model.ranks.independent
     if method == "ica":
         if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
             raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
@@ -153,7 +153,7 @@ def _with_weak_directions(model: ComponentModel, sample: np.ndarray) -> int:
 
     Sources with nearly the same load leave a direction so weak that its variance is that of rounding error.
     """
-    rank, present = model.rank, _usable(model.singular_values, sample.shape[1])
+    rank, present = model.ranks.independent, _usable(model.singular_values, sample.shape[1])
     if present <= rank:
         return rank
     real = ica.dependent(sample[:, rank:present], sample[:, :rank])

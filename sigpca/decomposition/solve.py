@@ -82,7 +82,9 @@ def solve(data: Measured, channels: Channels, request: Request, unused: dict[str
     gram = data.prepare(live, divisor)
     runs = [run[:, live] for run in data.runs]
     shape, columns = (data.count, width), channels.columns[live]
-    evidence = Evidence(gram, shape, data.precision, data.fitted, columns, divisor[live], runs, request.fixed)
+    evidence = Evidence(
+        gram, shape, data.precision, data.fitted, columns, divisor[live], runs, request.fixed, request.center
+    )
     most = min(data.count - data.means, width)
     count = request.count(most, evidence)
     values, axes = data.components(live, divisor, count)

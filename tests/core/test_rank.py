@@ -192,16 +192,13 @@ def test_a_few_components_of_large_data_are_judged_from_a_sample(keep_gram, monk
     assert (evidence.sampled, evidence.suggestion.count, evidence.independent) == (True, 4, 499)
 
 
-@pytest.mark.parametrize("small", [400, 1024])
-def test_a_few_components_of_large_data_hide_no_weak_one_and_no_derived_channel(rng, small, monkeypatch):
-    monkeypatch.setattr("sigpca.decomposition.evidence.SMALL_GRAM", small)
+def test_a_few_components_of_large_data_hide_no_weak_one_and_no_derived_channel(rng):
     loads = np.linalg.qr(rng.normal(size=(600, 3)))[0]
     x = rng.normal(size=(6000, 600)) + rng.normal(size=(6000, 3)) * [40, 30, 1.3] @ loads.T
     x[:, 0] = x[:, 1] + x[:, 2]
-    evidence = sigpca.decompose(x, 2).ranks
-    assert evidence.gram is None
-    assert evidence.sampled == (small < 600)
-    assert (evidence.exact.suggestion.count, evidence.exact.independent) == (3, 599)
+    pca = sigpca.decompose(x, 2)
+    assert "estimated from a few rows" in str(pca)
+    assert (pca.suggested_rank, pca.rank) == (3, 599)
 
 
 def test_large_data_that_was_changed_after_the_fit_still_has_a_rank(rng):
