@@ -56,7 +56,24 @@ class SpikeFinder:
         return float(min(0.3 + 2 * echo, 1))
 
     def _sizes(self, block: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-        return np.abs(self.model.surprise(block, hidden)) / self.level
+        """Return how many standard deviations each cell lies from what the rest of its row predicts.
+
+        Hidden cells make that too small, by any factor, so the farthest cell beside them is judged exactly.
+        """
+        model, rows = self.model, np.flatnonzero(hidden.any(axis=1))
+        sizes = np.abs(model.surprise(block, hidden))
+        away = np.where(hidden[rows], 0, np.abs(block[rows] - model.mean))
+        away /= np.where(model.size > 0, model.size, np.inf)
+        far = away.max(axis=1) > THRESHOLD
+        if far.any():
+            rows, columns = rows[far], away[far].argmax(axis=1)
+            cells, without = (np.arange(len(rows)), columns), hidden[rows]
+            without[cells] = True
+            given = model.whiten(block[rows], hidden[rows])
+            # A cell's pull is its error over that error's variance.
+            errors = (given - model.whiten(block[rows], without))[cells]
+            sizes[rows, columns] = np.sqrt(np.abs(errors * model.white.pull(given)[cells]))
+        return sizes / self.level
 
     def find(self, block: np.ndarray) -> np.ndarray:
         """Return which cells of a block are gross errors. Each row is judged alone, and may have gaps."""
@@ -135,7 +152,7 @@ def _tamed(sample: np.ndarray, spared: np.ndarray) -> np.ndarray:
     around = sample - centre
     typical = np.where(spared, np.inf, _typical(np.abs(around)))
     outside = np.abs(around) > START_THRESHOLD * typical
-    events = outside.sum(axis=1) > MOST_PER_ROW * sample.shape[1]
+    events = outside.sum(axis=1) > np.maximum(MOST_PER_ROW * (~np.isnan(sample)).sum(axis=1), 1)
     excess = np.fmax.reduce(np.abs(around[events]) / np.where(typical > 0, typical, np.inf), axis=1)
     tamed = sample.copy()
     tamed[events] = centre + around[events] * (THRESHOLD / np.maximum(excess, THRESHOLD))[:, None]
@@ -163,11 +180,11 @@ def _bounded(kept: np.ndarray, finder: SpikeFinder) -> np.ndarray:
     return kept
 
 
-def _habitual(flagged: np.ndarray) -> np.ndarray:
+def _habitual(flagged: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """Return the channels whose flags are too many, or too many in long stretches, to be sparse errors."""
     counts = np.count_nonzero(flagged, axis=0)
     lasting = np.count_nonzero(flagged[1:] & flagged[:-1], axis=0) > LASTING * counts + 1
-    return counts > np.where(lasting, MOST_LASTING, MOST_PER_ROW) * len(flagged)
+    return counts > np.where(lasting, MOST_LASTING, MOST_PER_ROW) * (~np.isnan(sample)).sum(axis=0)
 
 
 def _alternate(sample: np.ndarray, spared: np.ndarray) -> tuple[SpikeFinder, np.ndarray]:
@@ -186,7 +203,7 @@ def _alternate(sample: np.ndarray, spared: np.ndarray) -> tuple[SpikeFinder, np.
         changes = np.count_nonzero(np.isnan(kept) != hidden)
         shrank, noise = (model.unexplained < STILL_SWOLLEN * noise).any(), model.unexplained
         settled = not shrank and changes <= SETTLED * np.count_nonzero(flagged) + SETTLED**2 * flagged.size
-        if settled or (_habitual(flagged & before) & ~spared).any():
+        if settled or (_habitual(flagged & before, sample) & ~spared).any():
             break
     return SpikeFinder(model, np.maximum(level, 1)), flagged
 
@@ -201,7 +218,7 @@ def fit_spikes(sample: np.ndarray) -> SpikeFinder:
     spared = np.zeros(sample.shape[1], bool)
     for _ in range(MOST_STARTS):
         finder, flagged = _alternate(sample, spared)
-        if not (more := _habitual(flagged) & ~spared).any():
+        if not (more := _habitual(flagged, sample) & ~spared).any():
             break
         spared |= more
     return finder

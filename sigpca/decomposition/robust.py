@@ -12,7 +12,6 @@ from ..core.robust import SpikeFinder, fit_spikes
 from ..recording import Recording, Window
 from ..recording.census import fit_columns, take_census
 from ..recording.source import as_slice
-from .flags import mark_cells as mark_cells
 from .gaps import gap_notes, gap_sample, solve_filled, with_all_means
 from .measure import check_size
 from .result import Decomposition

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from sigpca.core.gaps.completion import fit_gaussian
 from sigpca.core.gaps.gaussian import Gaussian, group_gaps
+from sigpca.core.robust import SpikeFinder
 
 
 def model_and_rows(rng, rows, width, count, share):
@@ -81,3 +82,18 @@ def test_a_channel_logged_while_another_rests_is_not_extrapolated_wildly(rng):
     x[:200, 0] *= 1e-4
     x[200:, 3] = np.nan
     assert fit_gaussian(x).size[3] < 2
+
+
+def test_a_row_that_breaks_an_exact_relation_gets_no_wild_fill():
+    # The third channel is a thousand times the difference of the first two.
+    model = Gaussian(np.zeros(3), np.array([[1, 0], [1, 1e-3], [0, 1]]), np.zeros(3))
+    usual, broken = model.fill(np.array([[1, 1.002, np.nan], [1, -1, np.nan]]))[:, 2]
+    assert usual == pytest.approx(2, rel=1e-3)
+    assert abs(broken) < 6
+
+
+def test_a_gross_error_is_found_when_its_twin_is_a_gap():
+    finder = SpikeFinder(Gaussian(np.zeros(3), np.array([[1, 0], [1, 0], [0.5, 1]]), np.zeros(3)), np.ones(3))
+    rows = np.array([[300, np.nan, 1], [3, np.nan, 1]])
+    assert finder.find(rows).tolist() == [[True, False, False], [False, False, False]]
+    assert np.abs(finder.mend(rows)).max() < 4

@@ -17,6 +17,9 @@ SHARED_ENTRIES = 2**9
 BATCH_VALUES = 2**19
 # Up to this many channels, the inverse covariance is worth holding whole.
 DENSE_CHANNELS = 256
+# A row that breaks a near-exact relation between channels would get a fill of any size. Fills stay within this
+# many standard deviations, times those of the row's largest reading: a Gaussian passes that once in 1.7 million.
+FARTHEST = 5.0
 
 
 class Group(NamedTuple):
@@ -195,6 +198,11 @@ class Gaussian:
         if len(rows):
             own = slice(None) if len(rows) == len(out) else rows
             part, gaps = out[own], gaps[own]
-            np.copyto(part, self.whiten(part, gaps) * self.unit + self.mean, where=gaps)
+            size, around = self.size, self.whiten(part, gaps) * self.unit
+            far = np.flatnonzero((np.abs(around) > FARTHEST * size).any(axis=1))
+            readings = np.where(gaps[far], 0, np.abs(around[far]) / np.where(size > 0, size, np.inf))
+            limit = FARTHEST * readings.max(axis=1, initial=1, keepdims=True) * size
+            around[far] = np.clip(around[far], -limit, limit)
+            np.copyto(part, around + self.mean, where=gaps)
             out[own] = part
         return out
