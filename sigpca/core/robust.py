@@ -43,6 +43,9 @@ class SpikeFinder:
 
     model: Gaussian
     level: np.ndarray
+    threshold: float = THRESHOLD
+    most_per_row: float = MOST_PER_ROW
+    glitch_share: float = GLITCH_SHARE
 
     @cached_property
     def _together(self) -> float:
@@ -64,7 +67,7 @@ class SpikeFinder:
         sizes = np.abs(model.surprise(block, hidden))
         away = np.where(hidden[rows], 0, np.abs(block[rows] - model.mean))
         away /= np.where(model.size > 0, model.size, np.inf)
-        far = away.max(axis=1) > THRESHOLD
+        far = away.max(axis=1) > self.threshold
         if far.any():
             rows, columns = rows[far], away[far].argmax(axis=1)
             cells, without = (np.arange(len(rows)), columns), hidden[rows]
@@ -81,7 +84,7 @@ class SpikeFinder:
         flat = self.model.size == 0
         flagged = np.zeros(block.shape, bool)
         sizes = self._sizes(block, gaps)
-        rows = np.flatnonzero(sizes.max(axis=1) > THRESHOLD)
+        rows = np.flatnonzero(sizes.max(axis=1) > self.threshold)
         if len(rows):
             flagged[rows] = self._judge(block[rows], gaps[rows] | flat, sizes[rows])
         flat &= np.isfinite(self.level)
@@ -91,31 +94,31 @@ class SpikeFinder:
     def _judge(self, rows: np.ndarray, gaps: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Hide each row's worst cells until the rest agree, then give back those that fit after all."""
         counts = np.count_nonzero(~gaps, axis=1)
-        most = np.ceil(MOST_PER_ROW * counts)
+        most = np.ceil(self.most_per_row * counts)
         # Several errors in a row can frame an innocent cell, so those that are plain on their own go first.
-        flagged = (np.abs(rows - self.model.mean) > THRESHOLD * self.model.size) & ~gaps
+        flagged = (np.abs(rows - self.model.mean) > self.threshold * self.model.size) & ~gaps
         flagged[np.count_nonzero(flagged, axis=1) > most] = False
         if (plain := flagged.any(axis=1)).any():
             sizes[plain] = self._sizes(rows[plain], gaps[plain] | flagged[plain])
         dense = np.zeros(len(rows), bool)
-        active = np.flatnonzero(sizes.max(axis=1) > THRESHOLD)
+        active = np.flatnonzero(sizes.max(axis=1) > self.threshold)
         while len(active):
             worst = sizes[active].max(axis=1, keepdims=True)
-            flagged[active] |= (sizes[active] >= self._together * worst) & (sizes[active] > THRESHOLD)
+            flagged[active] |= (sizes[active] >= self._together * worst) & (sizes[active] > self.threshold)
             dense[active] = np.count_nonzero(flagged[active], axis=1) > most[active]
             active = active[~dense[active]]
             sizes[active] = self._sizes(rows[active], gaps[active] | flagged[active])
-            active = active[sizes[active].max(axis=1) > THRESHOLD]
+            active = active[sizes[active].max(axis=1) > self.threshold]
         flagged[dense] = False
         # In a row that is restless all over, a cell must stand out from the others too.
         rest = np.maximum(counts - np.count_nonzero(flagged, axis=1), 1)
         restless = np.sqrt((sizes**2).sum(axis=1) / rest).clip(min=1)[:, None]
         given = self.model.whiten(rows, gaps)
         errors = np.abs(given - self.model.whiten(rows, gaps | flagged))
-        flagged &= errors * np.sqrt(self.model.white.diagonal) > THRESHOLD * self.level * restless
+        flagged &= errors * np.sqrt(self.model.white.diagonal) > self.threshold * self.level * restless
         given = given[dense]
         as_noise = (given**2 * ~gaps[dense]) @ self.model.white.diagonal
-        glitch = (given * self.model.white.pull(given)).sum(axis=1) > GLITCH_SHARE * as_noise
+        glitch = (given * self.model.white.pull(given)).sum(axis=1) > self.glitch_share * as_noise
         flagged[dense] = glitch[:, None] & ~gaps[dense]
         return flagged
 

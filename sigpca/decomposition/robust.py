@@ -31,7 +31,7 @@ def decompose_robustly(recording: Recording, request: Request) -> Decomposition:
     finder = fit_spikes(np.concatenate(gap_sample(recording, columns)))
     # Nothing is known of a channel that the sample never saw, so nothing in it is flagged.
     level = np.where(np.isnan(finder.model.mean), np.inf, finder.level)
-    finder = SpikeFinder(with_all_means(finder.model, recording, columns), level)
+    finder = replace(finder, model=with_all_means(finder.model, recording, columns), level=level)
     hidden, picked = recording.transform(partial(_hide, finder), columns), as_slice(columns)
     counts = hidden.reduce(lambda block: np.isnan(block[:, picked]).sum(axis=0), np.add) - gaps
     result = solve_filled(hidden, request, finder.model)[0]

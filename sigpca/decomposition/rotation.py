@@ -18,6 +18,7 @@ from ..core import ica
 from ..core.basis import signs
 from ..core.labels import label
 from ..core.rotation import WEAKEST, promax, shared_out, varimax
+from ..recording.subsample import MEDIUM, subsample_rows
 from . import signals
 from .components import ComponentModel, Criterion, Turn
 
@@ -28,8 +29,8 @@ NAMES = {"varimax": "varimax", "promax": "promax", "ica": "ICA", "hand": "turned
 # Correlations under this are rounding error.
 UNCORRELATED = 1e-9
 # ICA is fitted on evenly spread pieces of the good rows: 20 k² rows, the usual advice, up to k = 59.
-ICA_ROWS = 2**17
-ICA_VALUES = 2**22
+# Few components count as this many, as more rows would only slow their fit.
+ICA_LEAST_WIDTH = 32
 ICA_PIECE = 256
 # A weak source, such as a foetus's beat, can hide under the suggested rank, so ICA looks this far for one.
 ICA_REACH = 16
@@ -203,7 +204,7 @@ def sample_scores(model: ComponentModel, count: int) -> np.ndarray:
         )
     data = model.fitted_data()
     parts = data if isinstance(data, list) else [data]
-    rows = max(min(ICA_ROWS, ICA_VALUES // max(count, 1)) // len(parts), 2)
+    rows = max(subsample_rows(max(count, ICA_LEAST_WIDTH), MEDIUM) // len(parts), 2)
     size = model.singular_values.max(initial=0) / model.n_samples**0.5
     pieces = []
     for part in parts:

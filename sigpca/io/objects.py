@@ -20,7 +20,7 @@ class Container(NamedTuple):
     function: str
     #: Whether time may run either way, so that the function takes ``time_axis`` too.
     has_axis: bool = False
-    #: Whether its columns get roles as a table's do, so that the function takes the options of ``from_frame``.
+    #: Whether its columns get roles as a table's do, so that the function takes ``from_frame``'s options.
     is_table: bool = True
 
 

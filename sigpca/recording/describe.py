@@ -13,7 +13,7 @@ from .recording import Recording
 
 def duration(seconds: float) -> str:
     """Return a length of time in the unit that reads best."""
-    for size, unit in ((86_400, "days"), (3600, "h"), (60, "min")):
+    for size, unit in ((365.25 * 86_400, "years"), (86_400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds:.3g} s"

@@ -166,7 +166,7 @@ class ArraySource(Source):
 
     def __init__(self, array: np.ndarray) -> None:
         # LAPACK and SciPy take no type longer than float64, which is what results are in anyway.
-        self.array = array = array.astype(np.float64) if array.itemsize > 8 else array
+        self.array = array = array.astype(np.float64) if array.dtype.char == "g" else array
         self.shape, self.dtype = (array.shape[0], array.shape[1]), array.dtype
         self.order = "F" if abs(array.strides[0]) < abs(array.strides[1]) else "C"
         self.is_small = array.nbytes * (min(self.shape) + 24) <= QUICK_WORK

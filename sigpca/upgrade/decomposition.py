@@ -14,6 +14,8 @@ CRITERIA = {
     "Contrast": "contrast",
 }
 LOAD_NOTES = ("Rotation:", "Not rotated", "Sparsity:")
+# What a robust model of format 1 was applied with.
+SPIKE_RULES = {"threshold": 5.0, "most_per_row": 0.4, "glitch_share": 0.3}
 
 
 def from_format_1(state: State, array: Arrays) -> State:
@@ -23,4 +25,5 @@ def from_format_1(state: State, array: Arrays) -> State:
     load_notes = [
         re.sub(r"PC1 to PC(\d+) rotated by ICA", r"IC1 to IC\1 found by ICA", note) for note in load_notes
     ]
-    return state | {"criterion": criterion, "notes": notes, "load_notes": load_notes}
+    spikes = state.get("spikes") and state["spikes"] | SPIKE_RULES
+    return state | {"criterion": criterion, "notes": notes, "load_notes": load_notes, "spikes": spikes}

@@ -161,3 +161,12 @@ def test_a_saved_or_rotated_model_still_withstands_errors(rng, tmp_path):
 @pytest.mark.parametrize("name", ["foetal_ecg.dat", "sensor_data.csv"])
 def test_heartbeats_and_movements_are_not_gross_errors(real_data, name):
     assert sigpca.decompose(real_data / "sensors" / name, robust=True).flagged.mean() < 0.002
+
+
+@pytest.mark.parametrize("robust", [False, True])
+def test_a_channel_logged_every_tenth_row_does_not_diverge(rng, robust):
+    truth = rng.normal(size=(100, 2)) @ rng.normal(size=(2, 5)) + 0.3 * rng.normal(size=(100, 5))
+    x = truth.copy()
+    x[np.arange(100) % 10 > 0, 2] = np.nan
+    total = sigpca.decompose(x, robust=robust).explained_variance.sum()
+    assert total == pytest.approx(truth.var(axis=0).sum(), rel=0.2)
