@@ -10,7 +10,7 @@ import numpy as np
 from ...base.threads import parallel
 from ...core.stft import analyse, band_covariances, band_samples, mirrored
 from .band_filter import BandFilter
-from .noise_levels import LEAST_SENSORS, measure_noise, wide_bands
+from .noise_levels import measure_noise, wide_bands
 from .shrinkage import alignment, noise_reach, optimal_gains, shrinkage_risk
 from .transients import Guard
 
@@ -26,9 +26,8 @@ PENALTY = 0.5
 LEAF_VALUES = 2**18
 # A component is bursty if its power varies this many times more than a steady Gaussian signal's would.
 BURSTY = 2.0
-# Flattening every sensor to its mean is drastic, so finding no signal must rest on this many rows.
-LEAST_ROWS = 256
-# With less, the energy kept of simulated pure noise stays under this many times the logarithm of the rows.
+# The energy kept of simulated pure noise stays under this many times the logarithm of the rows, in up to ten
+# channels, and in proportion in more.
 CHANCE_ENERGY = 25
 
 
@@ -132,8 +131,8 @@ def frame_lengths(pieces: list[np.ndarray]) -> tuple[int, int]:
 
 
 def within_chance(power: float, rows: int, width: int) -> bool:
-    """Say whether a signal of this power may be chance, in too little data to conclude that all is noise."""
-    return (width < LEAST_SENSORS or rows < LEAST_ROWS) and rows * power < CHANCE_ENERGY * np.log(rows)
+    """Say whether a signal of this power may be chance. Nothing then shows that the rest is noise."""
+    return rows * power < CHANCE_ENERGY * np.log(rows) * max(width / 10, 1)
 
 
 def _fit(
@@ -170,7 +169,7 @@ def fit_bands(
 ) -> tuple[np.ndarray, BandFilter] | None:
     """Return each channel's noise and the filter, for unbroken, centred pieces of a recording.
 
-    Return None if they are too short to have a spectrum, or show no signal but are too few to rule one out.
+    Return None if they are too short to have a spectrum, or show no signal to tell the noise by.
     ``observed`` is the share of each channel's cells that were not filled in, and so hold noise.
     ``most`` bounds the number of components.
     """

@@ -93,6 +93,7 @@ def _sensors(values: Values, layout: Channels, active: np.ndarray, engine: Engin
     """Name the sensors that need a word of their own."""
     names, unfilled = np.array(layout.names), np.zeros(len(layout), bool)
     idle: tuple[str, ...] = ()
+    unfiltered = [] if engine is None else list(names[active[engine.unfiltered]])
     if engine is not None:
         unfilled[active] = ~engine.repair.fillable
         idle = engine.names if not engine.in_time and engine.rows is None else ()
@@ -104,6 +105,7 @@ def _sensors(values: Values, layout: Channels, active: np.ndarray, engine: Engin
             f"{name} ({_share(share)})" for name, share in stuck if 0 < share < 1
         ],
         "Noisier than most sensors of their unit": _noisy(layout, values["noise"]),
+        "Not filtered, as neither other sensors nor time tell their signal from noise": unfiltered,
         "Almost nothing but noise": list(names[empty]),
         "Gaps stay in sensors that the others cannot predict": list(
             names[unfilled & (values["gap_share"] > 0)]

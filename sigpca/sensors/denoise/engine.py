@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +65,8 @@ class Engine:
     mains: Mains | None = None
     #: Blocks within this many units of the mean are filtered in single precision, which is twice as fast.
     single: float = 0.0
+    #: The channels that are repaired but not filtered, since nothing tells their signal from noise.
+    unfiltered: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @property
     def in_time(self) -> bool:
@@ -117,6 +119,7 @@ class Engine:
         white, cells = self._repaired(regular, wanted, place)
         removed = self.removed(white, core, place, length)
         self._hold(removed, white, core, cells)
+        removed[:, self.unfiltered] = 0
         result = out if isinstance(picked, slice) else np.empty(removed.shape, out.dtype)
         for rows, (unit,) in cached_pieces(removed, (self.unit,)):
             np.subtract(regular[core][rows], removed[rows] * unit, out=result[rows], casting="same_kind")
@@ -201,7 +204,9 @@ class Engine:
     def _screened(self, block: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Filter the plain rows into ``out``, and return the others."""
         if self.rows is not None:
-            return self.rows.screened(block, out)
+            odd = self.rows.screened(block, out)
+            out[:, self.unfiltered] = block[:, self.unfiltered]
+            return odd
         out[...] = block
         return np.flatnonzero(~np.isfinite(block).all(axis=1))
 
@@ -212,9 +217,10 @@ class Engine:
             white, (missing, spikes, held) = self._repaired(part, slice(0, len(odd)))
             if (replaced := union(missing, spikes, held)) is not None:
                 part = np.where(replaced, white * self.unit + self.mean, part)
-            part = part if self.rows is None else self.rows(part)
-            self._restore(part, block[odd], missing, held)
-            out[odd] = part
+            clean = part if self.rows is None else self.rows(part)
+            clean[:, self.unfiltered] = part[:, self.unfiltered]
+            self._restore(clean, block[odd], missing, held)
+            out[odd] = clean
         if np.isfinite([self.bounds.low, self.bounds.high]).any():
             resting = (block == self.bounds.low) | (block == self.bounds.high)
             out[...] = np.where(resting, block, self.bounds.clip(out, block))

@@ -195,4 +195,6 @@ def kalman_filter(sample: Sample, engine: Engine) -> KalmanFilter:
         removed = np.concatenate(
             [engine.removed(piece, slice(0, len(piece)), 0, len(piece)) for piece in pieces]
         )
-    return fit_kalman(pieces, engine.repair, engine.noise / engine.unit, steady.colour, removed)
+    kalman = fit_kalman(pieces, engine.repair, engine.noise / engine.unit, steady.colour, removed)
+    kalman.most[engine.unfiltered] = 0
+    return kalman

@@ -27,6 +27,7 @@ from .mains import Mains
 from .model import Denoiser
 from .row_filter import RowFilter
 from .survey import Survey, survey
+from .unexplained import unexplained_sensors
 
 METHODS = ("bands", "broadband", "truncate")
 # Beyond this, the rows that a fit may read are too few to fill a few patches.
@@ -240,6 +241,9 @@ def _fit_engine(recording: Recording, seen: Survey, options: Options) -> tuple[S
         engine = filter_fit.by_rows(sample, names, bounds, options.most)
     if engine is None:
         return sample, None
+    if not plain and (engine.bands or engine.rows):
+        unfiltered = unexplained_sensors(sample.rows, sample.pieces, sample.size, engine.noise)
+        engine = replace(engine, unfiltered=unfiltered)
     # With few components, double precision is quick enough.
     costly = engine.in_time and (engine.wavelets is not None or 4 * engine.n_components > len(names))
     single = SINGLE if costly and len(seen.sample) < recording.n_good else 0.0

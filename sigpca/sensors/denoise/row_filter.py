@@ -74,8 +74,7 @@ def shrinking(
     """Return the filters and loads with the least error, or None if no signal shows to tell the noise by."""
     powers, axes = np.linalg.eigh(covariance / np.outer(noise, noise))
     gains = optimal_gains(powers, len(noise) / max(rows - 1, 1))
-    # Chance gives the same however much data there is, and rows alone cannot show that all is noise.
-    if within_chance(gains**2 @ powers / max(len(noise) / 10, 1), rows, 1):
+    if within_chance(gains**2 @ powers, rows, len(noise)):
         return None
     kept = np.flatnonzero(gains)[::-1][:most]
     return axes[:, kept] * gains[kept] / noise[:, None], axes[:, kept] * noise[:, None]

@@ -62,8 +62,8 @@ def test_by_rows_a_faint_lone_rhythm_survives(array, rng, snr):
     assert snr(out, own) > snr(noisy, own) + 1
 
 
-@pytest.mark.parametrize("shape", [(60, 3), (100, 10), (3000, 1), (3000, 3)])
-def test_a_small_table_in_which_no_signal_shows_comes_back_unchanged(shape, rng):
+@pytest.mark.parametrize("shape", [(60, 3), (100, 10), (3000, 1), (3000, 3), (3000, 8), (1000, 64)])
+def test_a_table_in_which_no_signal_shows_comes_back_unchanged(shape, rng):
     for _ in range(5):
         x = rng.normal(20, 5, shape)
         model = sigpca.fit_denoiser(x)
@@ -72,8 +72,26 @@ def test_a_small_table_in_which_no_signal_shows_comes_back_unchanged(shape, rng)
         np.testing.assert_allclose(model.noise, 5, rtol=0.4)
 
 
-def test_a_quiet_array_loses_its_noise(rng):
-    assert sigpca.denoise(rng.normal(size=(3000, 8))).std() < 0.2
+@pytest.mark.parametrize("method", ["bands", "broadband"])
+def test_a_white_signal_that_one_sensor_alone_sees_is_kept(method, array, rng, tmp_path):
+    x = np.column_stack([array[0], 20 * rng.normal(size=len(ROWS))])
+    x[100, 3] = np.nan
+    sigpca.fit_denoiser(x, method).save(tmp_path / "kept.model")
+    model = sigpca.load(tmp_path / "kept.model")
+    for out in (model.apply(x), model.live().push(x)):
+        np.testing.assert_allclose(out[:, -1], x[:, -1], atol=1e-9)
+        assert np.nanstd(out - x, axis=0)[:-1].min() > 0.5
+    assert any(line.startswith("Not filtered") and line.endswith(": 17.") for line in model.summary().findings)
+
+
+def test_a_sensor_that_holds_only_the_arrays_usual_noise_loses_it(array, rng):
+    assert sigpca.denoise(np.column_stack([array[0], rng.normal(size=len(ROWS))]))[:, -1].std() < 0.2
+
+
+def test_a_very_noisy_sensor_is_filtered_if_others_explain_it_or_it_has_a_rhythm(array, rng):
+    faint = np.column_stack([array[0][:, 0] / array[0][:, 0].std(), np.sin(0.3 * ROWS)])
+    out = sigpca.denoise(np.column_stack([array[0], 10 * (faint + 3 * rng.normal(size=faint.shape))]))
+    assert (out[:, -2:] / 10 - faint).std(axis=0).max() < 1
 
 
 def test_a_lone_slow_signal_survives_among_sensors_with_pink_noise(snr):
