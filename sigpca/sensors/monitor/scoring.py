@@ -32,6 +32,8 @@ LEAST_PIECE_ROWS = 256
 class _Piece(NamedTuple):
     t2: np.ndarray
     q: np.ndarray
+    #: The rows, standardised and complete.
+    z: np.ndarray
     #: The steady signals, standardised and complete, and what the charts make of them.
     steady: np.ndarray
     reading: Reading
@@ -91,11 +93,24 @@ class Scorer:
             parts[piece.gaps[rows][:, live]] = 0
         own = np.zeros((len(parts), len(live)))
         own[:, live] = self.monitor.charts.contributions(piece.reading, rows, parts)
+        plain = np.zeros_like(own) if piece.plain is None else piece.plain[rows]
+        self._blame(own, plain, piece.z[rows])
         if piece.gaps is not None:
             own[piece.gaps[rows].all(axis=1)] = np.nan
-        if piece.plain is None:
-            return own
-        return np.where(piece.plain[rows].any(axis=1, keepdims=True), np.fmax(own, piece.plain[rows]), own)
+        return np.where(plain.any(axis=1, keepdims=True), np.fmax(own, plain), own)
+
+    def _blame(self, own: np.ndarray, plain: np.ndarray, z: np.ndarray) -> None:
+        """Where several sensors are in alarm, give the highest score to the one that best explains the row.
+
+        A fault in one sensor also shows in those tied to it, and their limits may be tighter. But its
+        reconstruction-based contribution is always the largest (Alcala and Qin).
+        """
+        live, precision = np.flatnonzero(self.monitor.spread), self.monitor.directions.precision
+        alarmed = (np.maximum(own, plain) > 1)[:, live]
+        rows = np.flatnonzero(alarmed.sum(axis=1) > 1)
+        explained = np.abs(z[rows] @ precision) / np.sqrt(precision.diagonal())
+        cause, highest = live[(explained * alarmed[rows]).argmax(axis=1)], own[rows].argmax(axis=1)
+        own[rows, cause], own[rows, highest] = own[rows, highest], own[rows, cause]
 
     def _pieces(
         self, block: np.ndarray, window: Window, out: np.ndarray
@@ -145,7 +160,7 @@ class Scorer:
             plain[:, flat] = np.maximum(plain[:, flat], RULE_SCORE * moved)
             if excess is not None:
                 plain[:, live] = np.maximum(plain[:, live], excess)
-        return _Piece(t2, q, steady, reading, gaps, plain)
+        return _Piece(t2, q, whole, steady, reading, gaps, plain)
 
     def _errors(self, steady: np.ndarray, unknown: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
         """Return each prediction error over its typical size."""
