@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from ..sensors.monitor.drift import Drift
+from ..sensors.monitor.jumps import Jumps
 from ..sensors.monitor.modes import Modes
 from . import Arrays, State
 
@@ -31,6 +32,7 @@ def from_format_1(state: State, array: Arrays) -> State:
     }
     return state | {
         "rests": rests,
+        "jumps": asdict(Jumps.of(np.zeros((1, 0)), np.zeros(0, int))),
         "modes": asdict(Modes.single(width)),
         "drift": asdict(Drift.none(width)),
         "steady": None,

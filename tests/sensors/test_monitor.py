@@ -437,3 +437,43 @@ class TestTennesseeEastman:
     def test_the_cooling_water_step_is_traced_to_its_valve(self, folder):
         check = fit_monitor(np.loadtxt(folder / "d00.dat"), time_axis=1).check(folder / "d04_te.dat")
         assert check.contributions[160:].mean(axis=0).argmax() == 50
+
+
+class TestGrossFaults:
+    @pytest.fixture
+    def warming(self, rng):
+        x = process(rows=6000)
+        x[:, 0] = np.cumsum(0.01 * rng.normal(size=len(x))) + np.minimum(np.arange(len(x)), 400) / 400
+        return x[:400], x[400:]
+
+    def test_a_drifting_sensor_that_jumps_stays_in_alarm_until_it_is_back(self, warming):
+        baseline, new = warming
+        new[100:400, 0] += 2 * np.ptp(baseline[:, 0])
+        monitor = fit_monitor(baseline)
+        assert monitor.drifting_channels == ["1"]
+        check = monitor.check(new[:800])
+        assert (check.sensors[100:400] == "1").all()
+        assert check.alarms[430:].mean() < 0.05
+
+    def test_the_same_change_by_slow_drift_is_no_alarm(self, warming):
+        baseline, new = warming
+        new[:800, 0] += np.linspace(0, 2, 800) * np.ptp(baseline[:, 0])
+        assert fit_monitor(baseline).check(new[:800]).alarms.mean() < 0.05
+
+    def test_a_jump_is_remembered_alike_in_blocks_and_in_the_whole(self, warming):
+        baseline, new = warming
+        new[100:, 0] += 2 * np.ptp(baseline[:, 0])
+        new[50, 0] = 1e37
+        monitor, latest, scores = fit_monitor(baseline), None, []
+        for block in np.array_split(new, 23):
+            latest = monitor.check(block, after=latest)
+            scores.extend(latest.score)
+        np.testing.assert_allclose(scores, monitor.check(new).score)
+
+    def test_an_offset_is_credited_to_its_sensor_and_not_to_a_tied_one(self, real_data):
+        x = pd.read_csv(real_data / "sensors/ETTh1.csv", index_col=0)[:9300]
+        monitor = fit_monitor(x[:8700])
+        for name in x:
+            faulty = x[8700:].copy()
+            faulty.loc[faulty.index[100:], name] += 3 * np.ptp(x[name])
+            assert (monitor.check(faulty).sensors[100:] == name).mean() > 0.95

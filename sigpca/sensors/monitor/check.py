@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,7 @@ from ...base.errors import InputError
 from ...base.summary import Summarised, Summary
 from ...decomposition.sample import Fitted
 from ...decomposition.signals import widened
-from ...io.containers import as_array, as_recording
+from ...io.containers import as_array, as_recording, one_row
 from ...io.files import at_rate
 from ...io.matching import ABSENT
 from ...recording import ArraySource, Kernel, Recording, Source
@@ -139,13 +138,14 @@ def _derive(recording: Recording, columns: np.ndarray, kernel: Kernel, width: in
 
 def _open(monitor: Normal, x: Any, after: Check | None, time_axis: int | None) -> Recording:
     """Open a block, which may be a single row or have fewer rows than channels."""
-    layout, pandas = monitor.layout, sys.modules.get("pandas")
+    layout = monitor.layout
     x = np.asarray(x) if isinstance(x, list | tuple) and x and np.isscalar(x[0]) else x
     shape = getattr(x, "shape", ())
     if layout.width > 1 and len(shape) == 1:
-        is_series = pandas is not None and isinstance(x, pandas.Series)
-        return as_recording(x.to_frame().T.infer_objects() if is_series else x[None], 0)
-    if time_axis is None and after is not None and shape == (layout.width, layout.width):
+        return as_recording(one_row(x), 0)
+    # The length of a Dask frame is lazy, and cannot be compared.
+    square = [isinstance(size, int) and size == layout.width for size in shape] == [True, True]
+    if time_axis is None and after is not None and square:
         return as_recording(x, fallback_axis=after._recording.time_axis)
     return layout.open(x) if time_axis is None else as_recording(x, time_axis)
 

@@ -17,6 +17,7 @@ from ...recording.subsample import MEDIUM, SMALL, subsample_rows
 from .baseline import PIECE_ROWS, completed
 from .calibrate import FOLDS, HeldOut, hold_out
 from .drift import Drift
+from .jumps import Jumps
 from .model import Monitor
 from .modes import Modes
 from .normal import Steady
@@ -139,6 +140,7 @@ def _fit(
         mean=data.mean,
         spread=spread,
         rests=rests,
+        jumps=Jumps.of(np.concatenate([piece[:, drift.walking] for _, piece in sample]), live[drift.walking]),
         directions=classic.directions,
         modes=modes,
         drift=drift,

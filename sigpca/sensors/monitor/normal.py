@@ -9,6 +9,7 @@ from ...io.matching import Channels
 from ...io.model import Model
 from .charts import Charts, Directions
 from .drift import Drift
+from .jumps import Jumps
 from .modes import Modes
 from .rests import Rests
 
@@ -30,6 +31,7 @@ class Normal(Model):
     mean: np.ndarray
     spread: np.ndarray
     rests: Rests
+    jumps: Jumps
     #: These and the next four are in terms of the standardised sensors that vary.
     directions: Directions
     modes: Modes

@@ -20,7 +20,7 @@ from .rounding import decimal_steps
 COLUMNS = ("t2", "q", "score", "alarm", "sensor")
 # A flat sensor has moved once it differs by more than rounding to float32 explains.
 FLAT_TOLERANCE = 1e-6
-# That, and a frozen or silent sensor, have no size to measure. They get this score, well over the limit.
+# That, and a frozen, silent or displaced sensor, get this score, well over the limit.
 RULE_SCORE = 10.0
 # Standardised values are cut off here, so that their squares stay finite.
 LARGEST = 1e100
@@ -54,7 +54,7 @@ class Scorer:
     @cached_property
     def reach(self) -> int:
         """How many earlier rows a verdict needs."""
-        return max(self._chart_reach, self.monitor.rests.reach)
+        return max(self._chart_reach, self.monitor.rests.reach, self.monitor.jumps.reach)
 
     @property
     def _chart_reach(self) -> int:
@@ -117,16 +117,22 @@ class Scorer:
     ) -> Iterator[tuple[_Piece, int, np.ndarray]]:
         """Yield each piece, how many of its rows are only there as history, and its rows of ``out``."""
         step = max(PIECE_VALUES // len(self.present), LEAST_PIECE_ROWS)
+        block = widened(block[: window.core.stop], self.present)
+        if window.start == 0 and window.core.start < self.reach and len(self.history):
+            block = np.concatenate([self.history, block])
+        displaced, reach = (
+            self.monitor.jumps.displaced(block),
+            max(self._chart_reach, self.monitor.rests.reach),
+        )
         for first in range(0, len(out), step):
-            target, start = out[first : first + step], window.core.start + first
-            rows = widened(block[max(start - self.reach, 0) : start + len(target)], self.present)
-            if window.start == 0 and start < self.reach and len(self.history):
-                rows = np.concatenate([self.history, rows])
-            count = min(len(target) + self._chart_reach, len(rows))
-            yield self._score(rows, count), count - len(target), target
+            target, start = out[first : first + step], len(block) - len(out) + first
+            rows = slice(max(start - reach, 0), start + len(target))
+            count = min(len(target) + self._chart_reach, rows.stop)
+            piece = self._score(block[rows], count, None if displaced is None else displaced[rows])
+            yield piece, count - len(target), target
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _score(self, earlier: np.ndarray, count: int) -> _Piece:
+    def _score(self, earlier: np.ndarray, count: int, displaced: np.ndarray | None) -> _Piece:
         """Score the last ``count`` rows. The others only tell how long a sensor has rested."""
         monitor, rows = self.monitor, earlier[-count:]
         live = slice(None) if monitor.spread.all() else monitor.spread > 0
@@ -154,12 +160,15 @@ class Scorer:
 
         rested, excess = monitor.rests.too_long(earlier, gaps is not None), monitor.drift.excess(levels)
         plain = None
-        if rested is not None or excess is not None or len(flat):
+        if rested is not None or excess is not None or displaced is not None or len(flat):
             plain = np.zeros(rows.shape) if rested is None else RULE_SCORE * (rested[-count:] & self.present)
             moved = np.abs(still) > FLAT_TOLERANCE * np.abs(monitor.mean[flat])
             plain[:, flat] = np.maximum(plain[:, flat], RULE_SCORE * moved)
             if excess is not None:
                 plain[:, live] = np.maximum(plain[:, live], excess)
+            if displaced is not None:
+                jumped = monitor.jumps.sensors
+                plain[:, jumped] = np.maximum(plain[:, jumped], RULE_SCORE * displaced[-count:])
         return _Piece(t2, q, whole, steady, reading, gaps, plain)
 
     def _errors(self, steady: np.ndarray, unknown: np.ndarray | None, rows: np.ndarray) -> np.ndarray:

@@ -81,7 +81,9 @@ def test_a_white_signal_that_one_sensor_alone_sees_is_kept(method, array, rng, t
     for out in (model.apply(x), model.live().push(x)):
         np.testing.assert_allclose(out[:, -1], x[:, -1], atol=1e-9)
         assert np.nanstd(out - x, axis=0)[:-1].min() > 0.5
-    assert any(line.startswith("Not filtered") and line.endswith(": 17.") for line in model.summary().findings)
+    assert any(
+        line.startswith("Not filtered") and line.endswith(": 17.") for line in model.summary().findings
+    )
 
 
 def test_a_sensor_that_holds_only_the_arrays_usual_noise_loses_it(array, rng):
