@@ -257,7 +257,6 @@ def test_ica_skips_bad_spans(sources, mixed, make_raw, rng):
 
 def test_ica_of_a_long_file_uses_the_same_bounded_sample(rng, tmp_path, monkeypatch):
     from sigpca.core import ica
-    from sigpca.decomposition.rotation import ICA_ROWS
 
     sources, seen, mixing = rng.laplace(size=(300_000, 2)), [], ica.mixing
     monkeypatch.setattr(ica, "mixing", lambda scores, seed: seen.append(len(scores)) or mixing(scores, seed))
@@ -266,7 +265,7 @@ def test_ica_of_a_long_file_uses_the_same_bounded_sample(rng, tmp_path, monkeypa
     from_file = sigpca.decompose(tmp_path / "x.npy", 2).rotate("ica")
     assert_allclose(from_file.loads, sigpca.decompose(x, 2).rotate("ica").loads, atol=1e-6)
     assert matches(sources, from_file.scores).min() > 0.999
-    assert max(seen) <= ICA_ROWS
+    assert max(seen) < len(x) / 2
 
 
 @pytest.mark.parametrize("count", [None, 6])

@@ -17,8 +17,9 @@ SHARED_ENTRIES = 2**9
 BATCH_VALUES = 2**19
 # Up to this many channels, the inverse covariance is worth holding whole.
 DENSE_CHANNELS = 256
-# A row that breaks a near-exact relation between channels would get a fill of any size. Fills stay within this
-# many standard deviations, times those of the row's largest reading: a Gaussian passes that once in 1.7 million.
+# A row that breaks a near-exact relation between channels would get a fill of any size. Fills stay within
+# this many standard deviations, times those of the largest reading in the row. Gaussian values pass that
+# once in 1.7 million.
 FARTHEST = 5.0
 
 
