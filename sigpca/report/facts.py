@@ -33,6 +33,8 @@ def facts_of(result: Any, recording: Recording | None, use: str = "") -> dict[st
     if kind == "denoiser":
         hum = result.engine and result.engine.mains
         facts["mains"] = [line.nominal for line in hum.lines] if hum else []
+        facts["is_dense"] = bool(result.engine and result.engine.patches)
+        facts["has_wavelets"] = bool(result.engine and result.engine.wavelets)
     if recording is not None:
         seconds = recording.shape[0] / recording.sfreq if recording.sfreq else None
         width = len(recording.replace(bads=()).picks)
