@@ -2,6 +2,7 @@ site_name: sigpca
 site_description: Decompose, clean and denoise multichannel signals
 strict: true
 use_directory_urls: false
+exclude_docs: "*.py"
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -11,6 +12,10 @@ theme:
   highlightjs: false
 nav:
   - index.md
+  - Walk-throughs:
+      - start/eeg.md
+      - start/sensors.md
+      - start/pca.md
   - Decomposing:
       - decompose.md
       - rotations.md
@@ -41,6 +46,7 @@ nav:
       - methods/denoising.md
       - methods/gaps.md
       - methods/monitoring.md
+      - bibliography.md
   - Reference:
       - api.md
       - commands.md
