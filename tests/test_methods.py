@@ -84,3 +84,24 @@ def test_other_methods(rng, fit, words):
     paragraph = methods([facts(fit(x), x)])
     assert words in paragraph.text
     check_citations(paragraph)
+
+
+def test_a_denoising_names_the_filters_that_were_chosen(rng):
+    rows, places = np.ogrid[:400, :64]
+    phase = 0.2 * (rows - np.hypot(150, 2 * places))
+    wave = (1 - 2 * phase**2) * np.exp(-(phase**2)) + 0.1 * rng.normal(size=(400, 64))
+    steps = np.repeat(rng.normal(size=(10, 4)), 200, axis=0) + 0.1 * rng.normal(size=(2000, 4))
+    dense, stepped = (facts(sigpca.fit_denoiser(x), x) for x in (wave, steps))
+
+    assert "patches" in methods([dense]).text
+    assert not re.search("principal|Haar", methods([dense]).text)
+    assert "Haar" in methods([stepped]).text
+    assert methods([dense, stepped]).text.count("in 1 of 2 recordings") >= 3
+
+
+def test_a_filling_names_a_season_only_if_it_has_one(rng):
+    noise = rng.normal(size=(2400, 2))
+    daily = np.tile(rng.normal(size=(24, 2)), (100, 1)) + 0.1 * noise
+    noise[500:530] = daily[500:530] = np.nan
+    assert "period of 24 samples" in methods([facts(sigpca.fit_gap_filler(daily), daily)]).text
+    assert "season" not in methods([facts(sigpca.fit_gap_filler(noise), noise)]).text

@@ -7,23 +7,26 @@ from .. import __version__
 from ..base.errors import counted
 from .cleaning_methods import cleaning_sentences
 from .references import REFERENCES
-from .wording import Facts, amount, between, joined, number
+from .wording import Facts, among, amount, between, joined, number
 
 _ROTATIONS = {
     "varimax": "The components were rotated by varimax (Kaiser, 1958).",
     "promax": "The components were rotated by promax (Hendrickson & White, 1964).",
     "balanced promax": "The components were rotated by promax (Hendrickson & White, 1964), from a start with "
     "more even variances.",
-    "ica": "The components were rotated towards independence by Picard (Ablin et al., 2018).",
+    "ica": "The components were rotated towards independence by Picard-O (Ablin et al., 2018).",
     "hand": "The components were rotated by hand.",
     "sparse": "The loads were constrained to be sparse.",
 }
 _DENOISING = {
-    "bands": "Principal components were shrunk towards zero according to how far they stood above the noise "
-    "(Gavish & Donoho, 2017), with the signal's spectrum taken into account.",
+    "bands": "In each frequency band, principal components were shrunk towards zero according to how far "
+    "they stood above the sensors' noise (Gavish & Donoho, 2017).",
+    "dense": "Overlapping patches of neighbouring channels were Wiener-filtered in the frequency-wavenumber "
+    "domain.",
     "broadband": "The principal components of the rows were shrunk towards zero according to how far they "
     "stood above the noise (Gavish & Donoho, 2017).",
     "truncate": "The data were projected onto their leading principal components (Jolliffe, 2002).",
+    "none": "The channels shared too little to tell signal from noise, so no noise was removed.",
 }
 
 
@@ -67,18 +70,27 @@ def _decomposition(every: Sequence[Facts], program: str) -> Iterator[str]:
     yield facts["use"]
 
 
+def _filter_of(facts: Facts) -> str:
+    """Name the filter that a denoiser chose, which can differ between the recordings of a study."""
+    if not any(facts["removed_share"]) or (facts["mains"] and not facts["n_components"]):
+        return "none"
+    return "dense" if facts["is_dense"] else facts["method"]
+
+
 def _denoiser(every: Sequence[Facts], program: str) -> Iterator[str]:
     yield f"{_data(every)} denoised with {program}."
     yield every[0]["use"]
-    if any(share for facts in every for share in facts["removed_share"]):
-        yield _DENOISING[every[0]["method"]]
-    else:
-        yield "The channels shared too little to tell signal from noise, so no noise was removed."
+    filters = [_filter_of(facts) for facts in every]
+    for name, sentence in _DENOISING.items():
+        if name in filters:
+            yield f"{sentence[:-1]}{among([used == name for used in filters])}."
+    if any(wavelets := [facts["has_wavelets"] for facts in every]):
+        yield f"Steps and transients were followed by Wiener filtering of Haar wavelets{among(wavelets)}."
     if lines := sorted({hz for facts in every for hz in facts["mains"]}):
         hum = f"Mains hum at {joined(map(number, lines))} Hz"
         yield f"{hum} was removed in the manner of ZapLine (de Cheveigné, 2020)."
     for key, words in (
-        ("spike_share", "Spikes in single channels were replaced"),
+        ("spike_share", "Spikes in single channels (Chang et al., 1988) were replaced"),
         ("gap_share", "Gaps were filled, where possible,"),
     ):
         if every[0]["is_own"] and any(share for facts in every for share in facts[key]):
@@ -95,8 +107,13 @@ def _gap_filler(every: Sequence[Facts], program: str) -> Iterator[str]:
     count = f" ({amount(filled)})" if every[0]["is_own"] else ""
     yield (
         f"Missing values{count} were replaced by their expectation, given the observed values, under a "
-        "Gaussian model of the channels and their past (Lütkepohl, 2005). No observed value was changed."
+        "vector autoregressive model (Lütkepohl, 2005), blended with linear interpolation where that "
+        "predicted held-out values better."
     )
+    if any(periods := [facts["period"] for facts in every]):
+        rows = between(period for period in periods if period)
+        yield f"A seasonal model with a period of {rows} samples was also used{among(periods)}."
+    yield "No observed value was changed."
 
 
 def _monitor(every: Sequence[Facts], program: str) -> Iterator[str]:

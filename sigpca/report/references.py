@@ -2,13 +2,16 @@
 
 REFERENCES = {
     "Ablin et al., 2018": (
-        "Ablin, P., Cardoso, J.-F., & Gramfort, A. (2018). Faster independent component analysis by "
-        "preconditioning with Hessian approximations. IEEE Transactions on Signal Processing, 66(15), "
-        "4040–4049."
+        "Ablin, P., Cardoso, J.-F., & Gramfort, A. (2018). Faster ICA under orthogonal constraint. "
+        "IEEE International Conference on Acoustics, Speech and Signal Processing, 4464–4468."
     ),
     "Bigdely-Shamlo et al., 2015": (
         "Bigdely-Shamlo, N., Mullen, T., Kothe, C., Su, K.-M., & Robbins, K. A. (2015). The PREP pipeline: "
         "standardized preprocessing for large-scale EEG analysis. Frontiers in Neuroinformatics, 9, 16."
+    ),
+    "Chang et al., 1988": (
+        "Chang, I., Tiao, G. C., & Chen, C. (1988). Estimation of time series parameters in the presence of "
+        "outliers. Technometrics, 30(2), 193–204."
     ),
     "de Cheveigné, 2020": (
         "de Cheveigné, A. (2020). ZapLine: a simple and effective method to remove power line artifacts. "
