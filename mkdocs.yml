@@ -10,8 +10,10 @@ validation:
 theme:
   name: readthedocs
   highlightjs: false
+extra_css:
+  - style.css
 nav:
-  - index.md
+  - Home: index.md
   - Walk-throughs:
       - start/eeg.md
       - start/sensors.md
