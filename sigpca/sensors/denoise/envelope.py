@@ -9,7 +9,7 @@ import numpy as np
 from ...core.spread import robust_spread
 from ...core.time import Bounds
 from .noise_levels import MEDIAN_ROWS
-from .rows import cached_pieces, nearby
+from .rows import cached_pieces, running
 
 # The true value at a peak may lie this many standard deviations of noise past the highest reading, ...
 PEAK_NOISE = 2
@@ -40,15 +40,16 @@ class Envelope:
         slack = np.minimum(PEAK_NOISE * noise, PEAK_SHARE) + SLOW_NOISE * slow * noise
         return cls(slack / unit, Bounds(rows.min(axis=0) / unit, rows.max(axis=0) / unit), smooth)
 
-    def hold(self, removed: np.ndarray, values: np.ndarray, seen: np.ndarray) -> None:
+    def hold(self, removed: np.ndarray, values: np.ndarray, seen: np.ndarray, ahead: bool = True) -> None:
         """Clip what is ``removed`` from ``values``, in place, so that the rest lies among the readings.
 
-        Those are ``seen``, which has ``2 * reach`` more rows, and NaN where there is none.
+        Those are ``seen``, which has ``reach`` more rows before and ``ahead``, and NaN where there is none.
         """
+        extra = self.reach * (1 + ahead)
         constants = (self.slack, self.extremes.low, self.extremes.high)
         for rows, (slack, lowest, highest) in cached_pieces(removed, constants, removed.dtype):
-            near = seen[rows.start : rows.stop + 2 * self.reach]
-            low, high = (nearby(near, self.reach, extreme, pad=False) for extreme in (np.fmin, np.fmax))
+            near = seen[rows.start : rows.stop + extra]
+            low, high = (running(near, extra + 1, extreme) for extreme in (np.fmin, np.fmax))
             # Readings that do not change hold no noise to allow for.
             room = slack * (high > low)
             np.maximum(low - room, np.minimum(low, lowest), out=low)

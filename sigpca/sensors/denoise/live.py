@@ -136,7 +136,7 @@ class LiveEngine:
         self.engine = engine
         self.notches = None if engine.mains is None else _Notches(engine.mains)
         reach = 0 if engine.envelope is None else engine.envelope.reach
-        self.recent = np.full((2 * reach, len(engine.names)), np.nan)
+        self.recent = np.full((reach, len(engine.names)), np.nan)
         self.groups: list[tuple[slice, _Group]] = []
         if kalman is not None and engine.envelope is not None:
             for index, (columns, test) in enumerate(engine.repair):
@@ -164,7 +164,7 @@ class LiveEngine:
         assert engine.envelope is not None
         readings = np.concatenate([self.recent, block])
         self.recent, removed = readings[-count:], white - clean
-        engine.envelope.hold(removed, white, engine.whitened(readings))
+        engine.envelope.hold(removed, white, engine.whitened(readings), ahead=False)
         out = np.where(np.isnan(block), clean * engine.unit + engine.mean, block - removed * engine.unit)
         rest(engine.bounds, out, readings, slice(count, None), ahead=False)
         return out

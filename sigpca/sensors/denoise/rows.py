@@ -23,14 +23,16 @@ def cached_pieces(
         yield slice(start, stop), [values[: stop - start] for values in tiled]
 
 
-def nearby(values: np.ndarray, reach: int, extreme: np.ufunc = np.maximum, pad: bool = True) -> np.ndarray:
-    """Return the greatest value, or another ``extreme``, within ``reach`` rows of each.
-
-    Without ``pad``, that many rows at each end get no result.
-    """
-    out = np.concatenate([values[:1]] * reach + [values] + [values[-1:]] * reach) if pad else values
+def running(values: np.ndarray, length: int, extreme: np.ufunc) -> np.ndarray:
+    """Return the ``extreme`` of every run of ``length`` rows."""
     size = 1
-    while size <= 2 * reach:
-        step = min(size, 2 * reach + 1 - size)
-        out, size = extreme(out[:-step], out[step:]), size + step
-    return out
+    while size < length:
+        step = min(size, length - size)
+        values, size = extreme(values[:-step], values[step:]), size + step
+    return values
+
+
+def nearby(values: np.ndarray, reach: int) -> np.ndarray:
+    """Return the greatest value within ``reach`` rows of each."""
+    padded = np.concatenate([values[:1]] * reach + [values] + [values[-1:]] * reach)
+    return running(padded, 2 * reach + 1, np.maximum)
