@@ -144,7 +144,7 @@ class Engine:
                 ]
         elif len(odd := self._screened(block := self._plain(block, window), np.empty(block.shape))):
             spikes = self._repaired(block[odd], slice(0, len(odd)))[1].spikes
-            found[odd] = False if spikes is None else spikes
+            found[odd] = False if spikes is None else spikes & ~self._on_bounds(block[odd])
         return found
 
     def _plain(self, block: np.ndarray, window: Window) -> np.ndarray:
@@ -222,5 +222,7 @@ class Engine:
             self._restore(clean, block[odd], missing, held)
             out[odd] = clean
         if np.isfinite([self.bounds.low, self.bounds.high]).any():
-            resting = (block == self.bounds.low) | (block == self.bounds.high)
-            out[...] = np.where(resting, block, self.bounds.clip(out, block))
+            out[...] = np.where(self._on_bounds(block), block, self.bounds.clip(out, block))
+
+    def _on_bounds(self, block: np.ndarray) -> np.ndarray:
+        return (block == self.bounds.low) | (block == self.bounds.high)

@@ -141,6 +141,9 @@ class OutlierTest:
                 plain = (sizes > self.limits) & (_jumps(self.model, work) > self.limits)
                 sizes *= plain | ~nearby(plain.any(axis=1, keepdims=True), self.model.lags)
             worst = nearby(sizes.max(axis=1, keepdims=True), self.model.lags)
+            if not self.longest:
+                # If a row's oddest cell is no spike, the others only echo it.
+                sizes *= ((sizes == worst) & (sizes > self.limits)).any(axis=1, keepdims=True)
             new = np.zeros_like(holes)
             new[rows] = (sizes > self.limits) & (sizes > 2 * self.comparable * worst)
             if not new.any():
@@ -164,10 +167,13 @@ class OutlierTest:
         columns, rows = np.nonzero(spikes.T)
         least = np.maximum(self.comparable * sizes[rows, columns], self.notable)
         kept = (seen[rows] > least[:, None]).sum(axis=1) >= self.several
-        if self.longest and len(rows):
+        left = residuals(self.model, np.where(spikes | holes, work, values)) * zone
+        if not self.longest:
+            # A row that is still odd once mended is one of a kind that the model has not seen.
+            kept |= left[rows].max(axis=1) > least
+        elif len(rows):
             # Bridging a step or a ramp leaves its ends standing out.
-            left = nearby(residuals(self.model, np.where(spikes | holes, work, values)) * zone, self.longest)
-            kept |= left[rows, columns] > least
+            kept |= nearby(left, self.longest)[rows, columns] > least
             run = _runs(rows, columns, np.sign(values[rows, columns] - work[rows, columns]))
             kept = ((np.bincount(run, kept) > 0) | (np.bincount(run) > self.longest))[run]
         spikes[rows[kept], columns[kept]] = False

@@ -125,19 +125,26 @@ def _fit_group(sample: np.ndarray, cuts: np.ndarray, ordered: bool, spikes: bool
         if np.count_nonzero(before != blank) <= 0.1 * np.count_nonzero(blank):
             break
         model = fit_time_model(np.split(np.where(holes, np.nan, filled), cuts), lags)
+    limits = _limits(sizes, outliers)
     if not ordered:
-        # Such a test will see no other rows, but these rows may have an order, in which a signal lasts.
-        beside = np.pad(np.fmax(sizes, outliers), ((2, 2), (0, 0)))
-        lasting = blank & (
-            np.fmax(beside[:-4], beside[4:]) > np.fmax(test.comparable * outliers, test.notable)
-        )
-        sizes[lasting], outliers[lasting] = outliers[lasting], np.nan
-    # By its row alone, a sensor that the others do not explain has nothing to be repaired from.
-    limits = np.where(ordered | _explained(test.model), _limits(sizes, outliers), np.inf)
+        # By its row alone, a sensor that the others do not explain has nothing to be repaired from.
+        limits = np.where(_explained(test.model), limits * _memories(test.model, filled), np.inf)
     if ordered and (recurring := _recurring(blank, cuts)).any():
         # Only what is far larger than the pulses is a spike there.
         limits[recurring] += 4 * np.nanquantile(outliers[:, recurring], 0.75, axis=0)
     return OutlierTest(test.model, limits, min(_several(blank & (outliers > limits)), test.several), longest)
+
+
+def _memories(model: TimeModel, rows: np.ndarray) -> np.ndarray:
+    """Return for how many rows each sensor's departure from the others lasts: 1 if it is white noise.
+
+    A departure that lasts is a signal of the sensor's own, which may later swing far wider than it did here.
+    One row cannot tell that from a spike.
+    """
+    errors = model.leave_one_out(rows)[0]
+    steps = np.square(np.diff(errors, axis=0)).sum(axis=0)
+    # This is (1 + r) / (1 - r), for a correlation r between neighbouring rows.
+    return np.maximum(4 * np.square(errors).sum(axis=0) / np.where(steps > 0, steps, np.inf) - 1, 1)
 
 
 def _explained(model: TimeModel) -> np.ndarray:

@@ -208,3 +208,17 @@ def test_one_spike_in_noise_free_data_is_still_repaired(method):
     x = truth.copy()
     x[1234, 5] += 100
     assert np.abs(sigpca.denoise(x, method) - truth).max() < 0.01
+
+
+def test_by_rows_a_sensor_that_drifts_beyond_the_fitted_range_has_no_spikes(array, rng):
+    x = array[0] + in_one_sensor(5 * np.sin(ROWS / 300))
+    model = sigpca.fit_denoiser(x, "broadband")
+    assert not model.repaired(x + in_one_sensor(np.linspace(0, 60, len(ROWS)))).any()
+
+
+def test_live_results_stay_among_the_last_few_readings(real_data):
+    x = np.loadtxt(real_data / "sensors/d00_te.dat")
+    out = sigpca.fit_denoiser(x[:320]).live().push(x)[5:]
+    recent = np.lib.stride_tricks.sliding_window_view(x, 6, axis=0)
+    beyond = np.maximum(out - recent.max(axis=2), recent.min(axis=2) - out)
+    assert (beyond < 0.25 * x.std(axis=0)).all()
