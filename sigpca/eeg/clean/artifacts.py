@@ -11,11 +11,11 @@ import numpy as np
 
 from ...core.mains import Line
 from .background import Background
-from .bursts import Limits, Search
+from .bursts import Search
 from .cap import Cap
 from .drift import Drift
-from .gaps import LONGEST_BRIDGE, LONGEST_FILL, SHORTEST_DROPOUT
 from .heart import Heart
+from .settings import Limits, Marking, Timing
 from .sources import Sources
 from .waves import Gains, Part
 
@@ -38,10 +38,8 @@ class Artifacts:
     limits: Limits = field(default_factory=Limits)
     gains: Gains = field(default_factory=Gains)
     drift: Drift = field(default_factory=Drift)
-    #: In seconds: see ``gaps``.
-    longest_bridge: float = LONGEST_BRIDGE
-    shortest_dropout: float = SHORTEST_DROPOUT
-    longest_fill: float = LONGEST_FILL
+    marking: Marking = field(default_factory=Marking)
+    timing: Timing = field(default_factory=Timing)
 
     def keep(self, channels: np.ndarray) -> Artifacts:
         """Return the same for the channels of this mask."""
@@ -49,7 +47,7 @@ class Artifacts:
             return self
         return replace(
             self,
-            cap=Cap(self.cap.positions[channels]),
+            cap=replace(self.cap, positions=self.cap.positions[channels]),
             lines=tuple(line.keep(channels) for line in self.lines),
             heart=self.heart and self.heart.keep(channels),
             eyes=self.eyes and self.eyes.keep(channels),
@@ -84,7 +82,7 @@ class Artifacts:
     @property
     def notable(self) -> float:
         """The size from which an event is worth a mark."""
-        return self.limits.notable * self.usual
+        return self.marking.notable * self.usual
 
     @cached_property
     def _search(self) -> Search:

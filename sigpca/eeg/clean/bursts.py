@@ -10,45 +10,12 @@ import numpy as np
 
 from . import evidence
 from .background import Background, Band, by_frame, grams, power
-from .cap import LONE_SHARE, Cap, leave_one_out, lone_share
+from .cap import Cap, leave_one_out, lone_share
+from .settings import Limits
 from .waves import Gains, Part, running_mean
 
 #: A component that there is no evidence against. It stays in the data.
 UNEXPLAINED = "large event"
-
-
-@dataclass(frozen=True)
-class Limits:
-    """The thresholds of the search. A cleaner saves them, since its results depend on them."""
-
-    #: A component stands out at this many times the variance of a usual frame's largest.
-    stands_out: float = 4.0
-    #: See the constants of ``evidence`` and ``cap``.
-    level: float = evidence.LEVEL
-    step_share: float = evidence.STEP_SHARE
-    rhythm_share: float = evidence.RHYTHM_SHARE
-    lone: float = LONE_SHARE
-    #: For 99% of dipoles in the outer brain, the splines' error is under this many times the square of the
-    #: electrodes' spacing, and under the next figure from 32 channels up. One electrode alone has over 1.
-    rough_per_square: float = 3.0
-    least_rough: float = 0.7
-    #: Regression on the neighbours in the data, where there are no positions, needs more room.
-    least_rough_unplaced: float = 0.9
-    #: A rhythm is evidence for the brain, so its map must be this many times as rough.
-    rhythm_room: float = 1.7
-    #: A map is the eyes' if their maps leave under this share of it. Blinks differ by about 0.1.
-    unlike_eyes: float = 0.3
-    #: The independent values that an eye's slow waves have in one frame.
-    eye_values: int = 4
-    #: In usual sizes of a channel: an event of the eyes, or of no source, gets a mark from the first figure.
-    #: The second is 1 to 2 mV, which no brain makes.
-    notable: float = 4.0
-    impossible: float = 150.0
-
-    def rough(self, cap: Cap) -> float:
-        """Return the roughness that a source inside the skull does not reach on this cap."""
-        least = self.least_rough if cap.placed.any() else self.least_rough_unplaced
-        return max(self.rough_per_square * cap.spacing**2, least)
 
 
 def _by_chance(eyes: np.ndarray, scores: np.ndarray, energies: np.ndarray, values: int) -> np.ndarray:
@@ -82,15 +49,15 @@ class Search:
     @cached_property
     def _errors(self) -> np.ndarray:
         covariance = self.background.bands[0].covariance
-        # Loading keeps the regression to near neighbours, also where ICA has lowered the rank.
-        loading = 0.03 * np.median(covariance.diagonal() - covariance.mean(axis=0) * 2 + covariance.mean())
+        centred = covariance.diagonal() - covariance.mean(axis=0) * 2 + covariance.mean()
+        loading = self.limits.loading * np.median(centred)
         return leave_one_out(covariance + max(loading, 1e-9) * np.eye(len(covariance)))
 
     @cached_property
     def _alone(self) -> np.ndarray:
         """Channel × electrode: the map that each electrode makes alone."""
         covariance = self.background.bands[0].covariance
-        averaged = covariance.sum() < 0.02 * covariance.trace()
+        averaged = covariance.sum() < self.limits.averaged * covariance.trace()
         return np.eye(len(covariance)) - averaged / len(covariance)
 
     def _roughness(self, loads: np.ndarray) -> np.ndarray:
@@ -112,7 +79,7 @@ class Search:
         """Fit a map again on the electrodes that clearly have it. The others then tell the brain's part."""
         errors, own = np.sqrt(band.covariance.diagonal() / energy), self._beside_eyes(load)
         sizes = np.abs(own - np.median(own))
-        basis = self._alone[:, (sizes > 3 * errors) | (sizes == sizes.max())]
+        basis = self._alone[:, (sizes > self.limits.clear * errors) | (sizes == sizes.max())]
         weights = np.linalg.lstsq(
             band.filters.T @ np.hstack([basis, self.eyes]), band.filters.T @ load, rcond=1e-6
         )[0]
@@ -192,20 +159,20 @@ class Search:
         hz, limits = self.background.hz, self.limits
         lone, peaks = lone_share(loads) > limits.lone, np.abs(loads).argmax(axis=0)
         if fast and lone.any():
+            waves = np.fft.irfft(scores, axis=0)
             stepped[
-                peaks[lone & evidence.has_step(np.fft.irfft(scores, axis=0), sfreq, limits.step_share)]
+                peaks[lone & evidence.has_step(waves, limits.step_seconds * sfreq, limits.step_share)]
             ] = True
         powers, split = power(scores[: len(hz)]), self.background.bands[-1].start
         own = slice(split, None) if fast else slice(split)
-        rhythm = evidence.rhythmic(hz[own], powers[own], limits.rhythm_share)
+        rhythm = evidence.rhythmic(hz[own], powers[own], limits.rhythm_hz, limits.rhythm_share)
         faulty = self._roughness(loads) > np.where(rhythm, limits.rhythm_room, 1)
         popped = lone & stepped[peaks]
         labels = np.where(faulty | popped, np.where(lone, "electrode", "movement"), UNEXPLAINED)
         if fast:
-            labels[
-                (evidence.muscle_level(hz, running_mean(powers, 5), self.gains.muscle_hz) > limits.level)
-                & ~popped
-            ] = "muscle"
+            band = (limits.alpha_hz, self.gains.muscle_hz)
+            level = evidence.muscle_level(hz, running_mean(powers, 5), band, limits.level)
+            labels[(level > limits.level) & ~popped] = "muscle"
         elif self.eyes.size:
             left = np.linalg.norm(self._beside_eyes(loads), axis=0)
             labels[left < limits.unlike_eyes * np.linalg.norm(loads, axis=0)] = ""

@@ -43,6 +43,7 @@ class Cap:
     """The electrodes: channel × 3 positions in metres in MNE's head frame, NaN where unknown."""
 
     positions: np.ndarray
+    smoothing: float = SMOOTHING
 
     @cached_property
     def placed(self) -> np.ndarray:
@@ -109,7 +110,7 @@ class Cap:
     def _spline_errors(self) -> np.ndarray:
         """The matrix that takes a map to its errors when each electrode is interpolated from the others."""
         return leave_one_out(
-            _kernel(self.directions, self.directions) + SMOOTHING * np.eye(len(self.directions))
+            _kernel(self.directions, self.directions) + self.smoothing * np.eye(len(self.directions))
         )
 
     def roughness(self, loads: np.ndarray) -> np.ndarray:
@@ -142,12 +143,12 @@ def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return legval(np.clip(first @ second.T, -1, 1), [0, *weights])
 
 
-def spline_weights(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def spline_weights(known: np.ndarray, wanted: np.ndarray, smoothing: float = SMOOTHING) -> np.ndarray:
     """Return wanted × known: the weights of spherical splines between these positions, as MNE has them."""
     count = len(known)
     directions = Cap(np.vstack([known, wanted])).directions
     kernel = np.c_[_kernel(directions, directions[:count]), np.ones(len(directions))]
-    system = np.vstack([kernel[:count] + SMOOTHING * np.eye(count, count + 1), [*np.ones(count), 0]])
+    system = np.vstack([kernel[:count] + smoothing * np.eye(count, count + 1), [*np.ones(count), 0]])
     return np.linalg.solve(system, kernel[count:].T)[:count].T
 
 

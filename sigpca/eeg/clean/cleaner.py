@@ -67,6 +67,8 @@ class EEGCleaner(Model):
     misplaced: bool = False
     #: The seconds of EEG that the fit read, or 0 if that is not known.
     seconds: float = 0.0
+    #: Data has an average reference if the channels' mean is under this share of a channel.
+    average_size: float = AVERAGE_SIZE
 
     @property
     def channels(self) -> list[str]:
@@ -140,7 +142,7 @@ class EEGCleaner(Model):
         unmarked = recording.replace(bads=tuple(name for name in recording.bads if name not in asked))
         columns = self.layout.match(unmarked, allow_absent=True)[1]
         present = np.flatnonzero(columns != ABSENT)
-        seen = glance(recording, columns[present], self.scale[present])
+        seen = glance(recording, columns[present], self.scale[present], self.average_size)
         check_size(seen.step, self.step)
         ecg = self._ecg_column(recording)
         names = [recording.channels[column] for column in columns[present]]
@@ -204,7 +206,7 @@ class EEGCleaner(Model):
             weights=weights[rebuilt],
             # A flat or marked channel added nothing to the average, so its repair must not move it.
             averaged=~np.isin(reasons[rebuilt], (FLAT, MARKED)) if seen.average else None,
-            balance=5 * AVERAGE_SIZE * seen.step,
+            balance=5 * self.average_size * seen.step,
         )
         bad = {names[i]: (str(why), how) for i, why, how in zip(places, reasons, methods, strict=True)}
         return pipeline, bad

@@ -109,7 +109,7 @@ class Cleaning(Summarised):
     @cached_property
     def _marks(self) -> list[Mark]:
         marks = chain.from_iterable(tally.marks for tally in self._pass[1])
-        return merged(marks, self._pipeline.artifacts.notable, self._pipeline.sfreq)
+        return merged(marks, self._pipeline.artifacts, self._pipeline.sfreq)
 
     @cached_property
     def events(self) -> list[Event]:

@@ -22,14 +22,6 @@ SWITCHES = {
     "movement": "electrodes",
     "dropout": "electrodes",
 }
-# The least peak that is reported, in notable sizes. A burst under half the usual EEG changes next to nothing.
-LEAST_SIZES = {"blink": 1, "eye movement": 1, "muscle": 1 / 8, "electrode": 1 / 8, "movement": 1 / 8}
-# An event lasts while it has this share of its peak.
-TAIL = 0.15
-# The lids close for under this many seconds in a blink.
-LONGEST_BLINK = 1.0
-# Marks of one kind this many seconds apart are one event. Blinks are counted one by one.
-PAUSE = 0.25
 
 
 class Event(Annotation):
@@ -90,13 +82,13 @@ def burst_marks(part: Part, start: int, window: np.ndarray, found: Artifacts, sf
     wave, middle = waves @ part.loads[channel], slice(hop // 2, hop // 2 + hop)
     envelope = running_mean(wave**2, round(found.gains.moment_seconds * sfreq))
     sizes = np.abs(wave / window)[middle]
-    for low, high in runs(envelope[middle] > TAIL**2 * envelope.max()):
+    for low, high in runs(envelope[middle] > found.marking.tail**2 * envelope.max()):
         size = float(sizes[low:high].max())
         labels = [part.label]
         if part.label == UNEXPLAINED:
             labels = (
                 ["BAD_artifact"]
-                if size > found.limits.impossible * found.usual
+                if size > found.marking.impossible * found.usual
                 else labels * (size > found.notable)
             )
         elif 2 * part.loads.shape[1] > len(part.loads) and size > found.notable:
@@ -107,39 +99,42 @@ def burst_marks(part: Part, start: int, window: np.ndarray, found: Artifacts, sf
         )
 
 
-def eye_marks(series: np.ndarray, labels: Iterable[str], loads: np.ndarray, notable: float) -> Iterator[Mark]:
+def eye_marks(
+    series: np.ndarray, labels: Iterable[str], loads: np.ndarray, found: Artifacts
+) -> Iterator[Mark]:
     """Yield the marks of the eyes, given their time × map series, which are 1 in a typical event."""
     for label, values, load in zip(labels, series.T, loads.T, strict=True):
         channel = int(np.abs(load).argmax())
         sizes = (values if label == "blink" else np.abs(values)) * abs(load[channel])
-        for start, stop in runs(sizes > max(TAIL * abs(load[channel]), notable / 2)):
+        for start, stop in runs(sizes > max(found.marking.tail * abs(load[channel]), found.notable / 2)):
             yield Mark(label, start, stop, float(sizes[start:stop].max()), channel)
 
 
-def merged(marks: Iterable[Mark], notable: float, sfreq: float) -> list[Mark]:
+def merged(marks: Iterable[Mark], found: Artifacts, sfreq: float) -> list[Mark]:
     """Join the marks of each event, and return the events in order of time."""
+    longest_blink, longest_pause = found.marking.longest_blink * sfreq, found.marking.pause * sfreq
+    least = dict.fromkeys(("blink", "eye movement"), found.notable)
+    least |= dict.fromkeys(("muscle", "electrode", "movement"), found.marking.slight * found.usual)
     events: list[Mark] = []
     for mark in sorted(marks):
-        pause = 0 if mark.label == "blink" or mark.label.startswith("BAD_") else PAUSE * sfreq
+        pause = 0 if mark.label == "blink" or mark.label.startswith("BAD_") else longest_pause
         if events and events[-1].label == mark.label and mark.start <= events[-1].stop + pause:
             last = events.pop()
             larger = max(last, mark, key=lambda each: each.size)
             mark = larger._replace(start=last.start, stop=max(last.stop, mark.stop))
         events.append(mark)
-    events = [e for e in events if e.size >= LEAST_SIZES.get(e.label, 0) * notable]
+    events = [e for e in events if e.size >= least.get(e.label, 0)]
     events = [
-        e._replace(label="eye movement")
-        if e.label == "blink" and e.stop - e.start > LONGEST_BLINK * sfreq
-        else e
+        e._replace(label="eye movement") if e.label == "blink" and e.stop - e.start > longest_blink else e
         for e in events
     ]
     # A blink moves the eyeballs too.
     starts, stops = np.array([(e.start, e.stop) for e in events if e.label == "blink"]).reshape(-1, 2).T
 
     def in_blink(event: Mark) -> bool | np.bool_:
-        brief = event.stop - event.start <= LONGEST_BLINK * sfreq
+        brief = event.stop - event.start <= longest_blink
         return brief and np.searchsorted(starts, event.stop) > np.searchsorted(
-            stops, event.start - PAUSE * sfreq
+            stops, event.start - longest_pause
         )
 
     return sorted((e for e in events if e.label != "eye movement" or not in_blink(e)), key=lambda e: e[1:3])

@@ -26,12 +26,8 @@ BLINK_SECONDS, BLINK_HEIGHT = (0.09, 0.45), 4
 ONE_SIDED = (0.2, 0.12)
 # Waves that point either way pass this many standard errors once in 700.
 SIGN_TEST = 3
-# A rhythm has this share of its power within this many Hz of its peak. A tug seldom has.
-RHYTHM_SHARE, RHYTHM_HZ = 0.85, 1.01
-# A pop covers this share of its height in this many seconds. The sharpest spike covers half.
-STEP_SHARE, STEP_SECONDS = 0.65, 0.008
-# The brain's power falls from 8 Hz on, and muscle's stays level above this many Hz.
-MUSCLE_HZ = 20
+# The brain's power falls from the first frequency in Hz on, and muscle's stays level above the second.
+ALPHA_HZ, MUSCLE_HZ = 8, 20
 # Nothing is judged above this frequency in Hz, though what is found is removed up to half the rate.
 HIGHEST_HZ = 100
 # A low-pass filter has set in where the power is under this share of that at MUSCLE_HZ. A brain whose power
@@ -55,7 +51,9 @@ def _mean(hz: np.ndarray, spectra: np.ndarray, low: float, high: float) -> np.nd
 
 def slope(hz: np.ndarray, spectra: np.ndarray) -> np.ndarray:
     """Return the power density from 1 to 3 Hz over that from 8 to 20 Hz."""
-    return _mean(hz, spectra, 0.9, 3.1) / np.maximum(_mean(hz, spectra, 8, MUSCLE_HZ), np.finfo(float).tiny)
+    return _mean(hz, spectra, 0.9, 3.1) / np.maximum(
+        _mean(hz, spectra, ALPHA_HZ, MUSCLE_HZ), np.finfo(float).tiny
+    )
 
 
 def eye_spectrum(hz: np.ndarray, spectra: np.ndarray, usual_slope: float = 0) -> np.ndarray:
@@ -71,15 +69,21 @@ def passband_end(hz: np.ndarray, usual: np.ndarray) -> float:
     return float(hz[:-1][passed[:-1]].max(initial=MUSCLE_HZ + 3))
 
 
-def muscle_level(hz: np.ndarray, spectra: np.ndarray, split: float = MUSCLE_HZ) -> np.ndarray:
-    """Return the usual power density above 20 Hz over that from 8 Hz up to there.
+def muscle_level(
+    hz: np.ndarray,
+    spectra: np.ndarray,
+    band: tuple[float, float] = (ALPHA_HZ, MUSCLE_HZ),
+    even: float = LEVEL,
+) -> np.ndarray:
+    """Return the usual power density above this band over that within it.
 
-    ``hz`` must end where a low-pass filter sets in. The result is near 0 if a rhythm holds the power above.
+    ``hz`` must end where a low-pass filter sets in. The result is 0 if a rhythm holds the power above,
+    so that the median there is under the share ``even`` of the mean.
     """
-    fast = spectra[hz >= split]
+    fast = spectra[hz >= band[1]]
     usual = np.median(fast, axis=0)
-    broad = usual > LEVEL * fast.mean(axis=0)
-    return broad * usual / np.maximum(_mean(hz, spectra, 8, split - 2), np.finfo(float).tiny)
+    broad = usual > even * fast.mean(axis=0)
+    return broad * usual / np.maximum(_mean(hz, spectra, band[0], band[1] - 2), np.finfo(float).tiny)
 
 
 def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarray, bool]:
@@ -112,15 +116,15 @@ def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarra
     return heights, bool(one_sided and lone >= max(len(rows) / 5, 2))
 
 
-def rhythmic(hz: np.ndarray, spectra: np.ndarray, share: float) -> np.ndarray:
+def rhythmic(hz: np.ndarray, spectra: np.ndarray, within: float, share: float) -> np.ndarray:
     """Tell which spectra have nearly all of their power at one frequency, as alpha and seizures do."""
-    near = np.abs(hz[:, None] - hz[spectra.argmax(axis=0)]) <= RHYTHM_HZ
+    near = np.abs(hz[:, None] - hz[spectra.argmax(axis=0)]) <= within
     return ((spectra * near).sum(axis=0) > share * spectra.sum(axis=0)) & ~near[hz == 0].any(axis=0)
 
 
-def has_step(waves: np.ndarray, sfreq: float, share: float) -> np.ndarray:
-    """Tell which of these time × source waves jump at once to near their peak, as no brain wave does."""
-    lag = max(round(STEP_SECONDS * sfreq), 1)
+def has_step(waves: np.ndarray, rows: float, share: float) -> np.ndarray:
+    """Tell which of these time × source waves jump to near their peak in these rows, as only pops do."""
+    lag = max(round(rows), 1)
     jumps = np.abs(waves[lag:] - waves[:-lag])
     elsewhere = np.abs(np.arange(len(jumps))[:, None] - jumps.argmax(axis=0)) > 2 * lag
     # Fast waves jump as far, but all the time.

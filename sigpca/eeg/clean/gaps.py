@@ -13,8 +13,6 @@ from ...base.spans import Span, runs
 LONGEST_BRIDGE = 0.1
 # No living EEG repeats a value for this long, in seconds.
 SHORTEST_DROPOUT = 0.1
-# One channel's dropout up to this long, in seconds, is filled from the others.
-LONGEST_FILL = 2.0
 
 
 def bridge(x: np.ndarray, longest: float) -> list[Span]:

@@ -27,11 +27,6 @@ from .background import spectra_of
 from .pipeline import Pipeline
 from .sample import check_size, usual_step
 
-# The output is less than two hops of this many seconds behind.
-HOP_SECONDS = 0.125
-# The width in Hz of the notch at each mains line: 30 dB deep for a line that has wandered by 0.03 Hz.
-NOTCH_HZ = 2.0
-
 
 class LiveCleaner:
     """A cleaner at work on a stream. Get one from :meth:`EEGCleaner.live`.
@@ -117,13 +112,15 @@ class _Stream:
             step,
         )
         found, sfreq, length = pipeline.artifacts, pipeline.sfreq, pipeline.length
-        self.hop = hop = int(HOP_SECONDS * sfreq)
+        self.hop = hop = int(found.timing.live_hop * sfreq)
         self.window = np.concatenate(
             [sine_window(2 * (length - hop))[: length - hop], sine_window(2 * hop)[hop:]]
         )
         self.fade = (sine_window(2 * hop) ** 2 / self.window[-2 * hop :])[:, None]
-        self.sections = mains.notches(found.lines, sfreq, NOTCH_HZ)
-        self.kept = max(length, round((found.longest_fill + 2 * found.shortest_dropout) * sfreq))
+        self.sections = mains.notches(found.lines, sfreq, found.timing.live_notch_hz)
+        self.kept = max(
+            length, round((found.timing.longest_fill + 2 * found.timing.shortest_dropout) * sfreq)
+        )
         #: The past of the good channels and then of any ECG: as recorded, and without hum.
         self.recorded = self.quiet = np.zeros((0, 0))
         self.state, self.means = np.zeros(0), deque[np.ndarray](maxlen=8 * found.drift.reach)

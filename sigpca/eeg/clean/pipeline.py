@@ -19,8 +19,6 @@ from .events import SWITCHES, Mark, burst_marks, eye_marks
 from .gaps import bridge, dropouts, fills, standstills
 from .heart import Heart
 
-# A stretch shorter than this, in seconds, cannot be filtered and is carried through.
-SHORTEST_CLEANED = 0.25
 _SWITCHES = SWITCHES | {EYES: "eyes", STEADY_MUSCLE: "muscle"}
 
 
@@ -69,8 +67,13 @@ class Pipeline:
 
     @property
     def margin(self) -> int:
-        found, sfreq = self.artifacts, self.sfreq
-        holes = found.longest_fill + 2 * found.shortest_dropout + found.longest_bridge + SHORTEST_CLEANED
+        found, timing, sfreq = self.artifacts, self.artifacts.timing, self.sfreq
+        holes = (
+            timing.longest_fill
+            + 2 * timing.shortest_dropout
+            + timing.longest_bridge
+            + timing.shortest_cleaned
+        )
         filters = max(mains.margin(found.lines, sfreq), found.drift.margin(sfreq))
         return round(holes * sfreq) + filters + (self.heart.margin if self.heart else 0) + self.length
 
@@ -97,14 +100,15 @@ class Pipeline:
 
     def _clean(self, block: np.ndarray, window: Window, out: np.ndarray) -> Tally:
         (x, ecg), core, tally = self.inputs(block), window.core, Tally()
+        timing = self.artifacts.timing
         out[...] = block[core, : len(self.names)]
-        marks = [Mark("BAD_gap", *span) for span in bridge(x, self.artifacts.longest_bridge * self.sfreq)]
-        marks += [Mark("BAD_flat", *s) for s in standstills(x, self.artifacts.shortest_dropout * self.sfreq)]
+        marks = [Mark("BAD_gap", *span) for span in bridge(x, timing.longest_bridge * self.sfreq)]
+        marks += [Mark("BAD_flat", *s) for s in standstills(x, timing.shortest_dropout * self.sfreq)]
         for start, stop in complement([mark[1:3] for mark in marks], len(block)):
             low, high = max(start, core.start), min(stop, core.stop)
             if high <= low:
                 continue
-            if stop - start < SHORTEST_CLEANED * self.sfreq:
+            if stop - start < timing.shortest_cleaned * self.sfreq:
                 marks.append(Mark("BAD_short", start, stop))
                 continue
             own, rebuilt = Tally(), x[low:high] @ self.weights.T
@@ -121,12 +125,12 @@ class Pipeline:
 
     def fill_dropouts(self, x: np.ndarray, recorded: np.ndarray) -> list[Mark]:
         """Fill in ``x`` the short dropouts of single channels of ``recorded``, and return all marks."""
-        least = self.artifacts.shortest_dropout * self.sfreq
+        least = self.artifacts.timing.shortest_dropout * self.sfreq
         found, marks = dropouts(recorded, least), []
         covariance = self.artifacts.background.bands[0].covariance
         filled = list(fills(x, found, covariance, round(least)))
         for (channel, (start, stop)), values in zip(found, filled, strict=True):
-            if values is None or stop - start > self.artifacts.longest_fill * self.sfreq:
+            if values is None or stop - start > self.artifacts.timing.longest_fill * self.sfreq:
                 marks.append(Mark("BAD_dropout", start, stop, 0.0, channel))
             else:
                 marks.append(Mark("dropout", start, stop, 0.0, channel))
@@ -195,7 +199,7 @@ class Pipeline:
                 series = series[low - row : high - row]
                 change[low - wanted.start : high - wanted.start] -= series @ part.loads.T
             if part.label == EYES and removed and found.eyes:
-                own = eye_marks(series, found.eyes.labels, part.loads, found.notable)
+                own = eye_marks(series, found.eyes.labels, part.loads, found)
                 marks += [mark.moved(low) for mark in own]
             elif part.label not in (EYES, STEADY_MUSCLE) and (removed or part.label not in SWITCHES):
                 marks += burst_marks(part, row, window, found, self.sfreq)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .cap import spline_weights
+from .cap import SMOOTHING, spline_weights
 from .channels import FEWEST_TO_COMPARE, FLAT, MISSING
 
 #: The reasons, beside those that the search finds, for which a channel is not used.
@@ -30,6 +30,9 @@ class Repairs:
     #: Channel × channel covariance of the quieter frames, and the number of values behind it.
     covariance: np.ndarray
     samples: int
+    #: The splines' smoothing, and the fewest channels that they are drawn through.
+    smoothing: float = SMOOTHING
+    fewest: int = FEWEST_TO_COMPARE
 
     def with_flat(self, channels: np.ndarray) -> Repairs:
         reasons = (*self.reasons, *[FLAT] * len(channels))
@@ -57,10 +60,10 @@ class Repairs:
         """Return the wanted channels' weights on the sources, and each one's method, or "" for none."""
         channels, placed = self.channels[wanted], np.isfinite(self.positions).all(axis=1)
         weights, methods = np.zeros((len(channels), len(sources))), [""] * len(channels)
-        by_splines = placed[channels] & (placed[sources].sum() >= FEWEST_TO_COMPARE)
+        by_splines = placed[channels] & (placed[sources].sum() >= self.fewest)
         if by_splines.any():
             known, unknown = self.positions[sources[placed[sources]]], self.positions[channels[by_splines]]
-            weights[np.ix_(by_splines, placed[sources])] = spline_weights(known, unknown)
+            weights[np.ix_(by_splines, placed[sources])] = spline_weights(known, unknown, self.smoothing)
         for index, (channel, reason) in enumerate(zip(channels, np.array(self.reasons)[wanted], strict=True)):
             if by_splines[index]:
                 methods[index] = "splines"

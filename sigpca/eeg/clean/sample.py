@@ -91,7 +91,9 @@ def check_size(step: float, fitted: float) -> None:
         )
 
 
-def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> Glance:
+def glance(
+    recording: Recording, columns: np.ndarray, gains: np.ndarray, average_size: float = AVERAGE_SIZE
+) -> Glance:
     second = round(recording.sfreq or 1)
     blocks = [block for _, block in recording.excerpts(columns, second // 2, 4 * second * len(columns))]
     with np.errstate(invalid="ignore"):
@@ -108,7 +110,7 @@ def glance(recording: Recording, columns: np.ndarray, gains: np.ndarray) -> Glan
     )
     sizes = np.abs(steps).mean(axis=0)
     size = float(np.median(sizes[sizes > 0]))
-    average = len(columns) > 2 and bool(np.abs(steps.mean(axis=1)).mean() < AVERAGE_SIZE * size)
+    average = len(columns) > 2 and bool(np.abs(steps.mean(axis=1)).mean() < average_size * size)
     return Glance(size, np.logical_and(flat, len(steps) >= second // 2), average)
 
 

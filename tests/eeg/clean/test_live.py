@@ -1,5 +1,7 @@
 """The live cleaner against the truth, and against itself at other block sizes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,3 +67,12 @@ def test_a_bad_block_is_refused_and_loses_nothing(simulated, cleaner):
             stream.push(block)
     joined = np.vstack([first, stream.push(x[100:]), stream.flush()])
     np.testing.assert_array_equal(joined, streamed(cleaner, x, 200)[0])
+
+
+def test_a_saved_cleaner_works_by_its_own_settings(simulated, cleaner, tmp_path):
+    found, x = cleaner.artifacts, simulated.raw.get_data().T
+    timing, marking = replace(found.timing, live_hop=0.25), replace(found.marking, notable=100)
+    replace(cleaner, artifacts=replace(found, timing=timing, marking=marking)).save(tmp_path / "a.model")
+    loaded = sigpca.load(tmp_path / "a.model")
+    assert [len(each.live().push(x[:128])) for each in (cleaner, loaded)] == [112, 96]
+    assert ["blink" in [e.label for e in each.run(x).events] for each in (cleaner, loaded)] == [True, False]
