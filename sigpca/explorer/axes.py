@@ -45,14 +45,16 @@ def channel_axis(recording: Recording, columns: np.ndarray) -> dict[str, Any]:
     traces = Traces(recording, columns, timeline, (0, page), np.concatenate(rows), np.concatenate(pieces))
     scale = automatic_scale(traces, [], [], apart=False)
     units, factors = shown_units(recording, columns)
-    groups = {group: number for number, group in enumerate(scale.members)}
+    # A group that is all flat has no gain to state.
+    varying = [group for group, members in scale.members.items() if scale.sizes[members].any()]
+    groups = {group: number for number, group in enumerate(varying)}
     return {
         "names": traces.names,
         "units": units,
         "heights": (
             SPACING / scale.gains * factors / np.where(np.isin(kinds, list(ELECTRODES)), OVERLAP, 1)
         ).tolist(),
-        "groups": [groups[group] for group in scale.groups],
+        "groups": [groups.get(group) for group in scale.groups],
         "unused": [recording.unused.get(name, "") for name in traces.names],
         "firstOnTop": runs_downward(scale, [], []),
     }

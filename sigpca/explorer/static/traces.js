@@ -192,6 +192,7 @@ const traces = {
   /** Put a bar of a round amount beside each group of channels that share a gain. */
   drawScaleBars(pen, shown, width) {
     const groups = new Map();
+    shown = shown.filter((row) => channels.groups[row.index] !== null);
     for (const row of shown)
       groups.set(channels.groups[row.index], [...(groups.get(channels.groups[row.index]) ?? []), row]);
     // A table's columns of one unit may lie far apart, so there each has a bar.
