@@ -98,8 +98,9 @@ class Outputs:
 
     def figure(self, draw: Callable[[], Any], path: Path) -> None:
         from ..plot import offscreen, save_figure
+        from ..plot.timeline import undated
 
-        with offscreen():
+        with offscreen(), undated(self.anonymize):
             save_figure(draw(), path, self.overwrite)
         self.written.append(path)
 
@@ -111,9 +112,11 @@ class Outputs:
             model.save(self.save_model, self.overwrite)
             self.written.append(self.save_model)
         if self.report is not None:
+            from ..plot.timeline import undated
             from ..report.single import report_page
 
-            self.page(report_page(result, x, cleaned, note, shown_settings(), use))
+            with undated(self.anonymize):
+                self.page(report_page(result, x, cleaned, note, shown_settings(), use))
 
     def page(self, content: bytes) -> None:
         """Write the report."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from numbers import Real
@@ -17,6 +19,18 @@ from ..recording import Recording
 
 # Past three of the unit, seconds stop being easy to read.
 LONG_UNITS = (("days", 86400.0), ("h", 3600.0))
+
+_undated = ContextVar("undated", default=False)
+
+
+@contextmanager
+def undated(wanted: bool) -> Iterator[None]:
+    """Keep the recording's date off the axes that are drawn in this block, as ``--anonymize`` asks."""
+    token = _undated.set(wanted)
+    try:
+        yield
+    finally:
+        _undated.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +99,7 @@ class Timeline:
         if seconds > 1:
             ax.xaxis.set_major_locator(_RoundPlaces(seconds))
             ax.xaxis.set_major_formatter(_InUnits(seconds))
-            unit += f" from {self.start:%Y-%m-%d %H:%M}" if self.start else ""
+            unit += f" from {self.start:%Y-%m-%d %H:%M}" if self.start and not _undated.get() else ""
         elif isinstance(formatter := ax.xaxis.get_major_formatter(), ScalarFormatter):
             formatter.set_useOffset(False)
         ax.set_xlabel(f"Time ({unit}){', epochs end to end' if self.stacked else ''}")

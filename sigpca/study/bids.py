@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import csv
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,8 @@ def root_of(folder: Path) -> Path | None:
 
 
 def is_eeg(path: Path) -> bool:
-    return path.parent.name == "eeg" and path.name.startswith("sub-") and path.stem.endswith("_eeg")
+    """Say whether a file is named as BIDS names EEG. A stray sub-01_task-rest_copy_eeg.edf is not."""
+    return path.parent.name == "eeg" and bool(re.fullmatch(r"sub-[^_]+(_[^_-]+-[^_]+)*_eeg", path.stem))
 
 
 def entities(path: Path) -> dict[str, str]:
@@ -63,8 +65,10 @@ def entities(path: Path) -> dict[str, str]:
 
 
 def derived_name(path: Path, label: str) -> str:
-    """Return the name of a recording's derivative. It is whole, even if the recording is split."""
-    pairs = {key: value for key, value in entities(path).items() if key != "split"}
+    """Return the name of a recording's derivative. It is whole, even if the recording is a split FIF."""
+    pairs = entities(path)
+    if catalogue.suffix(path) == ".fif":
+        pairs.pop("split", None)
     earlier = pairs.pop("desc", "")
     pairs["desc"] = earlier + label.capitalize() if earlier else label
     extension = catalogue.suffix(path) if catalogue.suffix(path) in EXTENSIONS else EXTENSIONS[-1]

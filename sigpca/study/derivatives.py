@@ -6,14 +6,16 @@ import csv
 import io
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from .. import __version__
 from ..base.errors import InputError
+from ..io.formats.anonymous import anonymized
 from ..io.formats.edf import PADDING
+from ..io.tables.cells import is_number
 from ..recording import Annotation, Recording
 from ..report.pages import versions
 from . import bids
@@ -27,6 +29,9 @@ _TYPES = {"eeg": "EEG", "eog": "EOG", "ecg": "ECG", "emg": "EMG", "stim": "TRIG"
 _COUNTS = {"EEG": "EEG", "EOG": "EOG", "ECG": "ECG", "EMG": "EMG", "MISC": "MISC", "Trigger": "TRIG"}
 # The columns that may name the events, in the order in which mne-bids tries them.
 _LABELS = ("trial_type", "stim_type", "value")
+_TIMES = ("onset", "duration", "sample")
+# The fields of _eeg.json that --anonymize leaves out: the device's number, and free text on the subject.
+_PERSONAL = ("DeviceSerialNumber", "SubjectArtefactDescription")
 
 
 def _json(fields: Mapping[str, Any]) -> bytes:
@@ -91,7 +96,12 @@ def top_files(root: Path, ignored: list[str], anonymize: bool) -> dict[str, byte
 
 
 def sidecar_files(
-    entry: Entry, before: Recording, after: Recording, reasons: Mapping[str, str], notes: Mapping[str, Any]
+    entry: Entry,
+    before: Recording,
+    after: Recording,
+    reasons: Mapping[str, str],
+    notes: Mapping[str, Any],
+    anonymize: bool,
 ) -> dict[Path, bytes]:
     """Return a result's sidecars, by their places in the output folder.
 
@@ -102,6 +112,7 @@ def sidecar_files(
     channels = _channels(bids.table(path, root, "channels.tsv") or [], after, reasons)
     fields = {"EEGReference": "n/a", "PowerLineFrequency": "n/a", "SoftwareFilters": "n/a"}
     fields |= {"TaskName": bids.entities(path).get("task", "n/a"), **bids.metadata(path, root, "eeg.json")}
+    fields = {key: value for key, value in fields.items() if not (anonymize and key in _PERSONAL)}
     types = Counter(
         row.get("type", "").upper().replace("VEOG", "EOG").replace("HEOG", "EOG") for row in channels
     )
@@ -116,10 +127,10 @@ def sidecar_files(
         contents["channels.json"] = _json(columns)
     events, added = _events(bids.table(path, root, "events.tsv"), before, after)
     if events:
-        contents["events.tsv"] = _tsv(events)
-        contents["events.json"] = _json(
-            _event_columns(bids.metadata(path, root, "events.json"), events, added)
-        )
+        columns = _event_columns(bids.metadata(path, root, "events.json"), events, added)
+        if anonymize:
+            events, columns = _without_names(events, columns, after)
+        contents |= {"events.tsv": _tsv(events), "events.json": _json(columns)}
     stem = entry.result.name.rpartition("_")[0]
     files = {entry.result.with_name(f"{stem}_{ending}"): content for ending, content in contents.items()}
     # The electrodes have not moved, so their files keep their names and places.
@@ -187,7 +198,35 @@ def _event_columns(columns: dict[str, Any], events: bids.Rows, added: set[str]) 
         )
     if "Levels" in own:
         labels = sorted({row["trial_type"] for row in events} - {"n/a"})
-        own["Levels"] = {label: "Marked by sigpca." if label in added else label for label in labels} | own[
-            "Levels"
-        ]
+        meanings = {label: "Marked by sigpca." if label in added else label for label in labels}
+        own["Levels"] = meanings | own["Levels"]
     return columns | {"trial_type": own}
+
+
+def _without_names(
+    events: bids.Rows, columns: dict[str, Any], signal: Recording
+) -> tuple[bids.Rows, dict[str, Any]]:
+    """Take the subject's name and code out of the events and their levels, as out of the annotations."""
+    # A time or a measurement may hold the digits of the code by chance.
+    labels = {row["trial_type"] for row in events}
+    texts = labels | {cell for row in events for cell in row.values() if not is_number(cell)}
+    levels = {name: own["Levels"] for name, own in columns.items() if "Levels" in own}
+    texts |= {
+        text for own in levels.values() for pair in own.items() for text in pair if isinstance(text, str)
+    }
+    blanked = _blanked(texts, signal)
+
+    def blank(text: Any) -> Any:
+        return blanked.get(text, text) if isinstance(text, str) else text
+
+    rows = [{key: cell if key in _TIMES else blank(cell) for key, cell in row.items()} for row in events]
+    for name, own in levels.items():
+        columns[name] = columns[name] | {"Levels": {blank(key): blank(text) for key, text in own.items()}}
+    return rows, columns
+
+
+def _blanked(texts: Iterable[str], signal: Recording) -> dict[str, str]:
+    """Return what each text would become as an annotation of the anonymized signal."""
+    marks = tuple(Annotation(0, 0, text) for text in texts)
+    after = anonymized(signal.replace(annotations=marks)).annotations
+    return {old.label: new.label for old, new in zip(marks, after, strict=True)}

@@ -19,7 +19,7 @@ from .ledger import LEDGERS
 from .table import is_study_table
 
 # Hidden files, what macOS and Office leave behind, and a data set's own description.
-_NO_DATA = re.compile(r"[.]|~\$|__MACOSX$|(?i:(readme|licen[cs]e|changes|changelog)(\.\w+)?$)")
+_NO_DATA = re.compile(r"[.]|~\$|__MACOSX$|(?i:(readme|licen[cs]e|changes|changelog)(\.(txt|md|rst))?$)")
 # MNE's names for the FIF files that hold no signal.
 _NO_SIGNAL = re.compile(r".*[-_](ica|cov|trans|eve|annot|proj|fwd|inv|src|bem|sol|fiducials)\.fif(\.gz)?")
 # The readers of formats that may as well hold notes, results or stimuli.
@@ -93,9 +93,12 @@ class Search:
         else:
             self._add_bids(files, place, root, derivative)
         for inner in folders:
-            is_results = identity(inner) == identity(self.out_dir) or os.path.lexists(inner / LEDGERS)
             is_beside_subjects = folder == root and not inner.name.startswith("sub-")
-            if not is_results and not is_beside_subjects:
+            if is_beside_subjects or identity(inner) == identity(self.out_dir):
+                continue
+            if os.path.lexists(inner / LEDGERS):
+                self.left_out[str(inner)] = "a folder with the results of an earlier study"
+            else:
                 self._walk(inner, place / inner.name, root, derivative)
 
     def _add_bids(self, files: list[Path], place: Path, root: Path, derivative: Path) -> None:
@@ -137,7 +140,8 @@ class Search:
         """Drop further names of one file. In a BIDS data set, a name is a recording whatever it links to."""
         first: dict[object, Entry] = {}
         for entry in sorted(entries, key=lambda entry: entry.path.is_symlink()):
-            key = entry.result if entry.root else identity(entry.path) if entry.path.exists() else entry.path
+            file = identity(entry.path) if entry.path.exists() else entry.path
+            key = (file, entry.result if entry.root else None)
             if first.setdefault(key, entry).path != entry.path:
                 self.left_out[str(entry.path)] = f"the same file as {first[key].path}"
         kept = set(map(id, first.values()))

@@ -38,6 +38,13 @@ def relative(path: Path, folder: Path) -> str:
         return path.absolute().as_posix()
 
 
+def results_in(out_dir: Path) -> list[Path]:
+    """Return the results that any run has left in an output folder, by their places within it."""
+    folder = out_dir / LEDGERS / "results"
+    results = (file.relative_to(folder).with_suffix("") for file in sorted(folder.rglob("*.json")))
+    return [result for result in results if (out_dir / result).is_file()]
+
+
 class Ledger:
     """The files that were written together in an output folder, and notes on how.
 

@@ -17,8 +17,8 @@ from ..io.containers import FileToRead
 from . import bids, derivatives
 from .entry import Entry, Row
 from .folders import Search
-from .ledger import Ledger
-from .table import Study
+from .ledger import Ledger, results_in
+from .table import Study, is_study_table
 from .work import Plan, write_or_keep, write_plainly
 
 #: The ``desc`` of each command's BIDS derivatives.
@@ -63,9 +63,15 @@ def run_folders(
         Path(os.path.realpath(e.path)) for e in entries
     }
     plan = replace(plan, inputs=plan.inputs | inputs)
-    _check_settings(plan, entries, out_dir)
+    if not plan.overwrite:
+        _check_settings(plan, out_dir)
     for page in pages:
         ledger.check(page, plan.overwrite, plan.inputs)
+    # The table's name was never typed, so --overwrite is no leave to replace a user's list of subjects.
+    if pages and pages[1].exists() and not is_study_table(pages[1]):
+        raise InputError(
+            f"{pages[1]} is not a study's table, and would be replaced. Give --report another name."
+        )
     for root, place in {entry.root: entry.derivative for entry in entries if entry.root}.items():
         _start_derivative(plan, ledger, root, plan.out_dir / place, pages)
 
@@ -73,29 +79,31 @@ def run_folders(
     absolute = [replace(entry, root=entry.root and entry.root.absolute()) for entry in entries]
     with connected(scheduler):
         rows = list(each(partial(write_or_keep, plan), files, absolute, lost=_lost))
-    study = Study.of(out_dir, entries, rows, search.left_out)
+    study = Study.of(out_dir, entries, rows, search.left_out, list(_made_otherwise(plan)))
     if report is not None:
         contents = study.page(plan.shown, report, pages[1].name), study.csv()
         ledger.write(dict(zip(pages, contents, strict=True)), plan.overwrite, plan.inputs)
     return study
 
 
-def _check_settings(plan: Plan, entries: Sequence[Entry], out_dir: Path) -> None:
+def _made_otherwise(plan: Plan) -> dict[Path, Ledger]:
+    """Return the results in the output folder that other settings made, of this run's recordings or not."""
+    ledgers = {result: Ledger(plan.out_dir, result) for result in results_in(plan.out_dir)}
+    return {result: ledger for result, ledger in ledgers.items() if ledger.notes and not plan.made(ledger)}
+
+
+def _check_settings(plan: Plan, out_dir: Path) -> None:
     """Refuse to mix results that were made in different ways, before any work."""
-    for entry in () if plan.overwrite else entries:
-        ledger = Ledger(plan.out_dir, entry.result)
-        if ledger.notes and not plan.made(ledger) and (plan.out_dir / entry.result).exists():
-            then = ledger.notes.get("settings", {}) | {"sigpca": ledger.notes.get("version")}
-            now = plan.settings | {"sigpca": __version__}
-            changes = [
-                f"{name} was {then.get(name)}, and is {now.get(name)}"
-                for name in then | now
-                if then.get(name) != now.get(name)
-            ]
-            raise InputError(
-                f"{out_dir} holds results that were made with other settings: {'; '.join(changes[:4])}. "
-                "Give another --out-dir, or pass --overwrite to make them again."
-            )
+    if (ledger := next(iter(_made_otherwise(plan).values()), None)) is None:
+        return
+    then = ledger.notes.get("settings", {}) | {"sigpca": ledger.notes.get("version")}
+    now = plan.settings | {"sigpca": __version__}
+    changed = [name for name in then | now if then.get(name) != now.get(name)]
+    changes = "; ".join(f"{name} was {then.get(name)}, and is {now.get(name)}" for name in changed[:4])
+    raise InputError(
+        f"{out_dir} holds results that were made with other settings: {changes}. "
+        "Give another --out-dir, or pass --overwrite to make them again."
+    )
 
 
 def _start_derivative(plan: Plan, ledger: Ledger, root: Path, folder: Path, pages: list[Path]) -> None:

@@ -56,10 +56,17 @@ class Study(Summarised):
     rows: Sequence[Row]
     #: Files that were not taken for recordings, each with the reason.
     left_out: Mapping[str, str] = field(default_factory=dict)
+    #: Results in the output folder that other settings made, and that this run did not replace.
+    stale: Sequence[Path] = ()
 
     @classmethod
     def of(
-        cls, out_dir: Path, entries: Sequence[Entry], rows: Sequence[Row], left_out: dict[str, str]
+        cls,
+        out_dir: Path,
+        entries: Sequence[Entry],
+        rows: Sequence[Row],
+        left_out: dict[str, str],
+        stale: Sequence[Path],
     ) -> Study:
         """Set apart the files that proved to be no recordings. If none was one, they all failed."""
         if not any(row.ok for row in rows):
@@ -67,7 +74,7 @@ class Study(Summarised):
         pairs = list(zip(entries, rows, strict=True))
         refused = {str(entry.path): row.message for entry, row in pairs if row.status == "left out"}
         entries, rows = zip(*(pair for pair in pairs if pair[1].status != "left out"), strict=True)
-        return cls(out_dir, entries, rows, left_out | refused)
+        return cls(out_dir, entries, rows, left_out | refused, stale)
 
     @property
     def failures(self) -> int:
@@ -119,6 +126,8 @@ class Study(Summarised):
         findings = [
             f"Failed, with no result written: {named(failed)}." if failed else "Every file was written."
         ]
+        if self.stale:
+            findings.append(f"Made with other settings, and still in {self.out_dir}: {listing(self.stale)}.")
         if outliers := [line for line in self.ranked if line.score >= OUTLYING]:
             findings.append(f"Unlike the others, so look at these first: {named(outliers)}.")
         if warned := [line for line in self.ranked if line.warnings]:
@@ -144,8 +153,10 @@ class Study(Summarised):
             own["outlier_in"] = [measure.key for measure in self._outlying(line)]
             files.append({"file": file, "ok": True, "output": output, **own, **row.values})
         title = f"{counted(len(cells), 'file')}: {len(cells) - self.failures} done, {self.failures} failed"
+        cells += [[name, "left out", "", reason] for name, reason in self.left_out.items()]
         table = Table("Files", ["File", "Status", "Output", "Result"], cells)
         values = {"files": files, "failed": self.failures, "left_out": self.left_out}
+        values["stale"] = [str(self.out_dir / result) for result in self.stale]
         return Summary(title, self._findings(), [table], values)
 
     def page(self, settings: Mapping[str, str], path: Path, table_name: str = "") -> bytes:
@@ -207,10 +218,6 @@ def _link(path: Path, folder: Path) -> str:
 def _shown(value: float) -> str:
     if np.isnan(value):
         return ""
-    return (
-        f"{value:,.0f}"
-        if value >= 100 or value == round(value)
-        else f"{value:.1f}"
-        if value >= 1
-        else f"{value:.2g}"
-    )
+    if value >= 100 or value == round(value):
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if value >= 1 else f"{value:.2g}"

@@ -181,18 +181,21 @@ class _Work:
         notes["GeneratedBy"] = [
             derivatives.generated_by(self.plan.settings) | {"Versions": versions("mne-bids")}
         ]
-        files = derivatives.sidecar_files(self.entry, recording, signal, _reasons(row.values), notes)
+        reasons = _reasons(row.values)
+        files = derivatives.sidecar_files(self.entry, recording, signal, reasons, notes, self.plan.anonymize)
         for place, content in files.items():
             (stage / place).parent.mkdir(parents=True, exist_ok=True)
             (stage / place).write_bytes(content)
 
     def _stage_report(self, stage: Path, recording: Recording, outcome: Outcome, row: Row) -> Row:
+        from ..plot.timeline import undated
         from ..report.single import report_page
 
         try:
-            page = report_page(
-                outcome.result, recording, outcome.signal, outcome.note, self.plan.shown, outcome.use
-            )
+            with undated(self.plan.anonymize):
+                page = report_page(
+                    outcome.result, recording, outcome.signal, outcome.note, self.plan.shown, outcome.use
+                )
         except Exception as error:
             # The result is worth more than its picture.
             return replace(row, message=f"{row.message} Its report failed: {failure(error).message}")

@@ -174,3 +174,31 @@ def test_without_mne_bids_the_message_says_how_to_get_it(command, add, monkeypat
     monkeypatch.setitem(sys.modules, "mne_bids", None)
     assert 'pip install ".[bids]"' in command(RUN, status=2)
     assert not Path("bids/derivatives").exists()
+
+
+@pytest.mark.parametrize("has_table", [True, False])
+def test_anonymize_holds_in_the_sidecars_too(command, add, made, rows_of, has_table):
+    raw = made.raw.copy().set_annotations(mne.Annotations([1, 3], [0, 1], ["Quux coughs", "BAD Quux moves"]))
+    where = add(raw=raw)
+    with where.fpath.open("r+b") as edf:
+        edf.seek(8)
+        edf.write(b"4242 F 06-MAY-1971 Quux".ljust(80))
+    Path(f"{SOURCE}_eeg.json").write_text('{"DeviceSerialNumber": "SN77"}')
+    table = Path(f"{SOURCE}_events.tsv")
+    table.unlink()
+    if has_table:
+        table.write_text("onset\tduration\ttrial_type\trt\tnote\n1\t0\tQuux coughs\t0.4242\tcase 4242\n")
+        table.with_suffix(".json").write_text('{"trial_type": {"Levels": {"Quux coughs": "Quux, loudly"}}}')
+    command(f"{RUN} --anonymize")
+    written = b"".join(file.read_bytes() for file in OUT.rglob("*") if file.is_file())
+    assert not [word for word in (b"Quux", b"SN77", b"case 4242") if word in written]
+    assert {"X coughs", "BAD X moves"} <= set(read_back(where).annotations.description)
+    assert ("0.4242" in [row.get("rt") for row in rows_of(f"{RESULT}_events.tsv", "\t")]) == has_table
+
+
+def test_a_stray_copy_does_not_take_a_recordings_place(command, add):
+    add()
+    shutil.copy(f"{SOURCE}_eeg.edf", f"{SOURCE}_copy_eeg.edf")
+    result = command(RUN)
+    assert [Path(file["file"]) for file in result["files"]] == [Path(f"{SOURCE}_eeg.edf")]
+    assert list(map(Path, result["left_out"])) == [Path(f"{SOURCE}_copy_eeg.edf")]

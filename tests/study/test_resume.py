@@ -136,3 +136,22 @@ def test_a_cluster_does_the_same(command, cluster):
 def test_a_folder_needs_an_output_folder(command):
     assert "--out-dir" in command("fill in", status=2)
     assert "--out-dir" in command("fill in -o x.csv", status=2)
+
+
+def test_results_of_other_recordings_are_not_mixed_with_unnoticed(command):
+    command("fill in/site --out-dir out")
+    Path("in/site/c.csv").rename("in/site/d.csv")
+    assert "anonymize was False" in command("fill in/site --out-dir out --anonymize", status=2)
+    result = command("fill in/site --out-dir out --anonymize --overwrite")
+    assert list(map(Path, result["stale"])) == [Path("out/c.csv")]
+
+
+def test_overwrite_spares_a_table_that_only_shares_the_reports_name(command):
+    Path("study.csv").write_text("subject,age\n")
+    assert "not a study's table" in command("fill in --out-dir out --report study.html --overwrite", status=2)
+    assert Path("study.csv").read_text() == "subject,age\n"
+
+
+def test_a_folder_that_is_passed_over_as_results_is_named(command):
+    command("fill in/site --out-dir in/earlier")
+    assert list(map(Path, command("fill in --out-dir out")["left_out"])) == [Path("in/earlier")]

@@ -1,9 +1,11 @@
 import re
 import sys
+from datetime import UTC, datetime
 from html import unescape
 from pathlib import Path
 from urllib.parse import unquote
 
+import mne
 import numpy as np
 import pytest
 
@@ -47,3 +49,24 @@ def test_the_outlier_comes_first_links_lead_to_reports_and_names_stay_text(comma
     assert [path.resolve() for path in reports] == [Path(row["report"]).resolve() for row in rows]
     assert "<i>" not in page + reports[0].read_text(encoding="utf-8")
     assert "The 4 EEG recordings" in page
+
+
+@pytest.mark.parametrize("place", ["in --out-dir out", "in/night.edf"])
+def test_anonymize_keeps_the_date_out_of_a_long_recordings_figures(command, monkeypatch, rng, place):
+    raw = mne.io.RawArray(
+        1e-5 * rng.standard_normal((3, 12_000)), mne.create_info(3, 1, "eeg"), verbose=False
+    )
+    Path("in").mkdir()
+    sigpca.write(raw.set_meas_date(datetime(2019, 3, 17, tzinfo=UTC)), "in/night.edf")
+    labels = []
+
+    def save(figure, path):
+        labels.extend(ax.get_xlabel() for ax in figure.axes)
+        path.touch()
+        return path
+
+    monkeypatch.setattr("sigpca.report.single.save_figure", save)
+    for option, label in (("", "Time (h from 2019-03-17 00:00)"), ("--anonymize", "Time (h)")):
+        labels.clear()
+        command(f"denoise {place} --method truncate -k 1 --report report.html --overwrite {option}")
+        assert {text for text in labels if text.startswith("Time (h")} == {label}
