@@ -8,7 +8,9 @@ a job runs, never by a suspended generator, and threads share nothing but locks 
 in C. ``concurrent.futures`` waits on conditions written in Python, which an interrupt can leave locked.
 """
 
+import ctypes
 import os
+import sys
 import threading
 import warnings
 from collections import deque
@@ -49,6 +51,11 @@ _warnings_lock = threading.RLock()
 def thread_count() -> int:
     """Return how many threads ``parallel`` would use."""
     return min(blas.thread_count(), MOST_THREADS)
+
+
+def is_alone() -> bool:
+    """Tell whether this thread must do its work itself, as it must inside ``on_one_core`` or ``parallel``."""
+    return _local.busy
 
 
 @contextmanager
@@ -148,12 +155,31 @@ def _serve(jobs: SimpleQueue[_Job]) -> None:
             jobs.get().run_if_free()
 
 
-@cache
-def _pool(workers: int) -> SimpleQueue[_Job]:
-    jobs: SimpleQueue[_Job] = SimpleQueue()
-    for _ in range(workers):
-        threading.Thread(target=_serve, args=(jobs,), name="sigpca", daemon=True).start()
-    return jobs
+class _Pool:
+    def __init__(self, workers: int) -> None:
+        self.jobs: SimpleQueue[_Job] = SimpleQueue()
+        self.threads = [
+            threading.Thread(target=_serve, args=(self.jobs,), name="sigpca", daemon=True) for _ in range(workers)
+        ]
+        for thread in self.threads:
+            thread.start()
+
+    def stand_aside(self) -> None:
+        """Keep the workers off the calling thread's core.
+
+        Linux often wakes a thread on the core of the one that woke it, and takes milliseconds to part them.
+        """
+        if _current_core is not None:
+            allowed = os.sched_getaffinity(0)
+            others = allowed - {_current_core()} or allowed
+            for thread in self.threads:
+                # A sandbox may forbid it, which costs only time.
+                with suppress(OSError):
+                    os.sched_setaffinity(thread.native_id or 0, others)
+
+
+_pool = cache(_Pool)
+_current_core = getattr(ctypes.CDLL(None), "sched_getcpu", None) if sys.platform == "linux" else None
 
 
 def _after_fork() -> None:
@@ -180,12 +206,13 @@ def parallel(work: Callable[[T], R], items: Items[T]) -> Iterator[R]:
 def _threaded(work: Callable[[T], R], items: Items[T], threads: int) -> Iterator[R]:
     # The calling thread is one of the team: it is awake, and its cache is warm.
     pool = _pool(threads - 1)
+    pool.stand_aside()
     pending: deque[_Job[T, R]] = deque()
     try:
         for number, item in enumerate(items):
             pending.append(_Job(work, item))
             if number:
-                pool.put(pending[-1])
+                pool.jobs.put(pending[-1])
             if len(pending) == 2 * threads:
                 yield _first_result(pending)
         while pending:

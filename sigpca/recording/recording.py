@@ -160,7 +160,7 @@ class Recording:
     @property
     def n_good(self) -> int:
         """The number of rows outside the bad spans."""
-        return sum(stop - start for start, stop in self.good_spans)
+        return sum(stop - start for start, stop in self.good_spans) if self.bad_spans else self.shape[0]
 
     def replace(self, **changes: Any) -> Recording:
         """Return a copy with these fields changed."""

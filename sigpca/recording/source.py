@@ -13,7 +13,7 @@ import numpy as np
 
 from ..base.progress import track
 from ..base.spans import Span, chop
-from ..base.threads import on_one_core, parallel, thread_count
+from ..base.threads import is_alone, on_one_core, parallel, thread_count
 from .stage import Columns, Stage
 
 T = TypeVar("T")
@@ -22,6 +22,9 @@ T = TypeVar("T")
 BLOCK_VALUES = 2**20
 # The longest block of an array in memory: short enough for Ctrl-C to act within a second.
 VIEW_VALUES = 2**25
+# A block of this many multiplications takes about 10 ms. With longer ones, a core that is shared with another
+# program holds up the rest.
+SHARED_WORK = 2**29
 # Bytes. numpy asks Linux for pages of this size for arrays of at least two of them.
 HUGE_PAGE = 2**21
 # Under this many values, starting threads costs more than it saves.
@@ -147,7 +150,8 @@ class Source(ABC):
     def load(self) -> np.ndarray:
         """Return all rows as one array."""
         out = _allocate(self.shape, self.dtype, self.order)
-        pieces = chop([(0, self.shape[0])], self.block_rows)
+        alone = is_alone() and out.size <= BLOCK_VALUES
+        pieces = [] if alone else chop([(0, self.shape[0])], self.block_rows)
         if len(pieces) > 1:
             done = parallel(lambda piece: self.read_into(*piece, out[piece[0] : piece[1]]), pieces)
             for _ in track(done, len(pieces), "Computing"):
@@ -181,11 +185,12 @@ class ArraySource(Source):
         spans: Sequence[Span],
         sample: Sequence[Span],
     ) -> tuple[T, list[np.ndarray]]:
-        # Views cost no memory, so a block for each thread will do, and saves most of the merging.
+        # Views cost no memory, so a few long blocks will do, and save most of the merging.
         if self.is_small and len(spans) == 1:
             return work(self.read(*spans[0])), self.read_spans(sample)
         threads = thread_count()
-        rows = math.ceil(self.shape[0] / (threads * math.ceil(self.array.size / VIEW_VALUES / threads)))
+        blocks = max(self.array.size / VIEW_VALUES, self.array.size * self.shape[1] / SHARED_WORK)
+        rows = math.ceil(self.shape[0] / (threads * math.ceil(blocks / threads)))
         return self._reduce(work, merge, chop(spans, max(rows, 4 * self.shape[1]))), self.read_spans(sample)
 
     def quickly(self, work: Callable[..., T], *arguments: object) -> T:
