@@ -148,34 +148,46 @@ class _Job(Generic[T, R]):
         return value
 
 
-def _serve(jobs: SimpleQueue[_Job]) -> None:
-    while True:
-        # The job keeps the error for its caller.
-        with suppress(BaseException):
-            jobs.get().run_if_free()
-
-
 class _Pool:
     def __init__(self, workers: int) -> None:
         self.jobs: SimpleQueue[_Job] = SimpleQueue()
-        self.threads = [
-            threading.Thread(target=_serve, args=(self.jobs,), name="sigpca", daemon=True) for _ in range(workers)
-        ]
-        for thread in self.threads:
-            thread.start()
+        #: The workers that wait for a job, and the cores to give back to those that were steered.
+        self.waiting: set[int] = set()
+        self.steered: dict[int, set[int]] = {}
+        for _ in range(workers):
+            threading.Thread(target=self._serve, name="sigpca", daemon=True).start()
 
-    def stand_aside(self) -> None:
-        """Keep the workers off the calling thread's core.
+    def _serve(self) -> None:
+        own = threading.get_native_id()
+        while True:
+            self.waiting.add(own)
+            job = self.jobs.get()
+            self.waiting.discard(own)
+            # A library that a job loads counts the cores of its thread, and its own threads inherit them.
+            if allowed := self.steered.pop(own, None):
+                _set_cores(own, allowed)
+            # The job keeps the error for its caller.
+            with suppress(BaseException):
+                job.run_if_free()
+            del job
+
+    def steer(self) -> None:
+        """Make the waiting workers wake on other cores than the calling thread's.
 
         Linux often wakes a thread on the core of the one that woke it, and takes milliseconds to part them.
         """
         if _current_core is not None:
             allowed = os.sched_getaffinity(0)
             others = allowed - {_current_core()} or allowed
-            for thread in self.threads:
-                # A sandbox may forbid it, which costs only time.
-                with suppress(OSError):
-                    os.sched_setaffinity(thread.native_id or 0, others)
+            for worker in self.waiting.copy():
+                self.steered[worker] = allowed
+                _set_cores(worker, others)
+
+
+def _set_cores(thread: int, cores: set[int]) -> None:
+    # A sandbox may forbid it, which costs only time.
+    with suppress(OSError):
+        os.sched_setaffinity(thread, cores)
 
 
 _pool = cache(_Pool)
@@ -206,7 +218,7 @@ def parallel(work: Callable[[T], R], items: Items[T]) -> Iterator[R]:
 def _threaded(work: Callable[[T], R], items: Items[T], threads: int) -> Iterator[R]:
     # The calling thread is one of the team: it is awake, and its cache is warm.
     pool = _pool(threads - 1)
-    pool.stand_aside()
+    pool.steer()
     pending: deque[_Job[T, R]] = deque()
     try:
         for number, item in enumerate(items):

@@ -5,6 +5,7 @@ Threads, files and a cluster all use this one reduction. The merge is that of Ch
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,14 @@ import numpy as np
 # Rows are centred in pieces of 1/24 of a block, within these sizes: that stays in the L2 cache and
 # keeps a fit's scratch memory well under a tenth of its input.
 PIECE_BYTES = (2**17, 2**19)
+PIECES = 24
 # With fewer rows than this, adding up the products costs more than making them. Products too large
 # for the cache, from 512 channels on, need more still.
 LEAST_PIECE_ROWS = 512
 # Pieces that need no copy are longer, as threads that call numpy less often wait less for each other.
 UNCOPIED_ROWS = 8192
+# Up to this many channels, starting a row costs numpy as much as a quarter of its arithmetic.
+SHORT_ROW = 128
 # A mean this many standard deviations from the shift costs one digit; past it, the block is redone.
 MOST_OFFSET = 3.0
 # Products in float32 are trusted only between these sums of squares, far from its over- and underflow.
@@ -101,17 +105,31 @@ def within(squares: np.ndarray, bounds: tuple[float, float]) -> bool:
     return sum(values) < bounds[1] and min(values) > bounds[0]
 
 
-def piece_rows(block: np.ndarray, width: int, itemsize: int, copied: bool = True) -> int:
-    """Return how many rows of a block to work on at a time."""
+def piece_rows(
+    block: np.ndarray, width: int, itemsize: int, copied: bool = True, pieces: int = PIECES
+) -> int:
+    """Return how many rows of a block to work on at a time. Copies are of about one in ``pieces`` of it."""
     if not copied:
         return min(len(block), UNCOPIED_ROWS)
-    size = min(max(block.nbytes // 24, PIECE_BYTES[0]), PIECE_BYTES[1])
+    size = min(max(block.nbytes // pieces, PIECE_BYTES[0]), PIECE_BYTES[1])
     return min(len(block), max(size // (width * itemsize), LEAST_PIECE_ROWS, width * width // 512))
 
 
 def scratch_like(block: np.ndarray, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
     """Return an empty array laid out like the block, so that copying into it transposes nothing."""
     return np.empty(shape, dtype, order="F" if abs(block.strides[0]) < abs(block.strides[1]) else "C")
+
+
+def shifter(
+    block: np.ndarray, shift: np.ndarray, rows: int, pieces: int = PIECES
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function that takes ``shift`` off up to this many rows of a block, into the same memory."""
+    scratch = scratch_like(block, (rows, len(shift)), shift.dtype)
+    # numpy starts its loop anew for each short row, unless the shift is repeated to the piece's shape.
+    # That takes as much memory again.
+    repeated = scratch.flags.c_contiguous and len(shift) <= SHORT_ROW and len(block) >= 2 * pieces * rows
+    shifts = shift[None].repeat(rows, axis=0) if repeated else shift[None]
+    return lambda piece: np.subtract(piece, shifts[: len(piece)], out=scratch[: len(piece)])
 
 
 def _about(
@@ -124,15 +142,15 @@ def _about(
     as_is = as_is and block.itemsize in block.strides and isinstance(columns, slice)
     shift = np.zeros(width, dtype) if shift is None else shift.astype(dtype, copy=False)
     rows = piece_rows(block, width, shift.itemsize, copied=not as_is)
-    scratch = block if as_is else scratch_like(block, (rows, width), shift.dtype)
+    shifted = None if as_is else shifter(block, shift, rows)
     product = np.matmul if as_is and not packed else np.dot
     ones = np.empty(rows, shift.dtype)
     ones.fill(1)
     sums, cross = np.zeros(width), np.zeros((width, width))
     for start in range(0, count, rows):
         piece = block[start : start + rows, columns]
-        if not as_is:
-            piece = np.subtract(piece, shift, out=scratch[: len(piece)])
+        if shifted is not None:
+            piece = shifted(piece)
         sums += product(ones[: len(piece)], piece)
         cross += product(piece.T, piece)
     offset = sums / count

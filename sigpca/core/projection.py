@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .basis import Basis
-from .moments import piece_rows, scratch_like
+from .moments import piece_rows, shifter
 
 # A mean within this many standard deviations of zero costs under a digit if it is taken off afterwards.
 SMALL_MEAN = 4
@@ -59,18 +59,19 @@ class Projection:
     def __call__(self, block: np.ndarray, out: np.ndarray) -> None:
         width, count = self.filters.shape
         copied = self.shift is not None or block.dtype != self.filters.dtype or 4 * count > 3 * width
-        rows = piece_rows(block, width, self.filters.itemsize, copied)
+        # The output is large anyway, so pieces are as long as the cache allows.
+        rows = piece_rows(block, width, self.filters.itemsize, copied, pieces=1)
         # BLAS fills a few long columns a third faster than many short rows.
         scores = np.empty((rows, count + 1), self.filters.dtype, order="F")
         scores[:, count] = 1
-        scratch = block if self.shift is None else scratch_like(block, (rows, width), self.filters.dtype)
+        shifted = np.asarray if self.shift is None else shifter(block, self.shift, rows, pieces=1)
         for start in range(0, len(block), rows):
             piece, target = block[start : start + rows], out[start : start + rows]
             own = scores[: len(piece)]
-            self._score(piece, scratch, own[:, :count])
+            self._score(shifted(piece), own[:, :count])
             # A gap or an inf anywhere in a row reaches all of the row's scores, and so their sum.
             if self.mend is not None and not math.isfinite(own[:, 0].dot(own[:, count])):
-                self._score(self.mend(piece), scratch, own[:, :count])
+                self._score(shifted(self.mend(piece)), own[:, :count])
             if self.back is None:
                 np.subtract(own[:, :count], self.bias, out=target, casting="same_kind")
             else:
@@ -78,7 +79,5 @@ class Projection:
                 if self.data_weight:
                     target += piece
 
-    def _score(self, piece: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> None:
-        if self.shift is not None:
-            piece = np.subtract(piece, self.shift, out=scratch[: len(piece)])
+    def _score(self, piece: np.ndarray, out: np.ndarray) -> None:
         np.matmul(piece.astype(out.dtype, copy=False), self.filters, out=out)

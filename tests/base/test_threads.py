@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -106,3 +107,13 @@ def test_an_interrupt_at_any_step_leaves_blas_and_the_pool_as_they_were():
             assert list(parallel(abs, range(-2, 1))) == [2, 1, 0]
             assert {library.num_threads for library in libraries} == {2}
     assert len(interrupts) > 20
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="Only Linux steers threads.")
+def test_every_job_runs_with_all_the_cores_that_its_caller_has():
+    allowed = os.sched_getaffinity(0)
+    with threadpool_limits(2):
+        for _ in range(3):
+            masks = parallel(lambda _: time.sleep(0.002) or os.sched_getaffinity(0), range(4))
+            assert list(masks) == [allowed] * 4
+    assert os.sched_getaffinity(0) == allowed
