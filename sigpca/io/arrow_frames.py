@@ -51,6 +51,12 @@ def _to_polars(kind: type, table: Any, before: pd.DataFrame, after: pd.DataFrame
 
     if (whole := _reshaped(before, after)) is not None:
         result = pl.DataFrame(whole.astype(object).where(whole.notna(), None).to_dict("list"), strict=False)
+        # Whole numbers may have gained fractions, and dates as text have become dates.
+        for name, given in table.schema.items():
+            if name in result.columns and (
+                given.is_float() or not (given.is_numeric() or given == pl.String)
+            ):
+                result = result.cast({name: given})
     else:
         columns = table.get_columns()
         for place, values in _changes(before, after):

@@ -93,6 +93,7 @@ def test_polars_columns_that_are_carried_keep_their_types(frame):
     assert result.schema == x.schema
     assert result.drop(NAMES).equals(x.drop(NAMES))
     assert sigpca.read(x).start == x["time"][0]
+    assert sigpca.fill_gaps(pl.concat([x[:200], x[204:]]), insert_rows=True).schema == x.schema
 
 
 def test_xarray_keeps_its_attributes_and_stays_lazy(frame):
