@@ -24,8 +24,8 @@ FLAT_TOLERANCE = 1e-6
 RULE_SCORE = 10.0
 # Standardised values are cut off here, so that their squares stay finite.
 LARGEST = 1e100
-# Rows are scored in pieces of about this many values: within the cache, yet few calls per thread.
-PIECE_VALUES = 2**17
+# Rows are scored in pieces of about this many values. With fewer, the threads wait on each other's calls.
+PIECE_VALUES = 2**18
 LEAST_PIECE_ROWS = 256
 
 
