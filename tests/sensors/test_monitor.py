@@ -477,3 +477,11 @@ class TestGrossFaults:
             faulty = x[8700:].copy()
             faulty.loc[faulty.index[100:], name] += 3 * np.ptp(x[name])
             assert (monitor.check(faulty).sensors[100:] == name).mean() > 0.95
+
+
+def test_modes_that_overlap_in_every_sensor_are_told_apart(rng):
+    x = process(rows=4800)
+    x += np.repeat(np.tile(1.5 * rng.normal(size=(3, 10)), (4, 1)), 400, axis=0)
+    monitor = fit_monitor(x[:3600])
+    assert monitor.n_modes == 3 and not monitor.drifting_channels
+    assert monitor.check(x[3600:]).alarms.mean() < 0.03

@@ -1,4 +1,4 @@
-"""Operating modes: stretches of a baseline between which some sensor leaves a wide band of values empty."""
+"""Operating modes: stretches of a baseline between which a wide band of values is left empty."""
 
 from __future__ import annotations
 
@@ -35,7 +35,8 @@ class Modes:
         waiting = [z]
         while waiting:
             rows = waiting.pop(0)
-            above = _parted(rows) if len(groups) + len(waiting) + 2 <= MOST_MODES else None
+            room = len(groups) + len(waiting) + 2 <= MOST_MODES and len(rows) >= 2 * LEAST_STAY
+            above = _parted(np.hstack([rows, _slowest(rows)])) if room else None
             if above is None:
                 groups.append(rows)
             else:
@@ -66,10 +67,21 @@ class Modes:
         return (z - self.centres[nearest]) / self.spreads[nearest]
 
 
+def _slowest(rows: np.ndarray) -> np.ndarray:
+    """Return the two mixtures of sensors that change most slowly (Wiskott and Sejnowski, 2002).
+
+    Modes that overlap in every sensor may lie far apart there, as what the sensors share cancels.
+    """
+    from scipy.linalg import eigh
+
+    centred, steps, width = rows - rows.mean(axis=0), np.diff(rows, axis=0), rows.shape[1]
+    quick = steps.T @ steps + 1e-6 * len(rows) * np.eye(width)
+    slow = centred @ eigh(centred.T @ centred, quick, subset_by_index=(max(width - 2, 0), width - 1))[1]
+    return slow * len(rows) ** 0.5
+
+
 def _parted(rows: np.ndarray) -> np.ndarray | None:
     """Return the rows above the widest empty band of any sensor, if there is one that parts two modes."""
-    if len(rows) < 2 * LEAST_STAY:
-        return None
     ordered = np.sort(np.ascontiguousarray(rows.T), axis=1)
     passing = int(PASSING * len(rows)) + 1
     inner = ordered[:, max(LEAST_STAY, passing) - 1 :][:, : len(rows) - 2 * max(LEAST_STAY, passing) + 2]
