@@ -18,8 +18,6 @@ from .transients import Guard
 SHORTEST_FRAME = 8
 LONGEST_FRAME = 2048
 FRAME_VALUES = 2**15
-# A signal that fills fewer bins than this per component is slower or narrower than the frames resolve.
-RESOLVED_BINS = 4
 # What a split, or complex loads, must save per dimension, in noise variances: offsets picking the lucky one.
 PENALTY = 0.5
 # At most this many covariance entries in the narrowest bands together.
@@ -120,14 +118,13 @@ def all_spectra(pieces: list[np.ndarray], length: int) -> np.ndarray:
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
-def frame_lengths(pieces: list[np.ndarray]) -> tuple[int, int]:
-    """Return the usual rows in a frame for these pieces, and those for a signal that is too narrow for it."""
+def frame_length(pieces: list[np.ndarray]) -> int:
+    """Return the rows in a frame for these pieces."""
     sizes = np.sort([len(piece) for piece in pieces])
     rows, typical = sizes.sum(), sizes[np.searchsorted(np.cumsum(sizes), sizes.sum() / 2)]
     longest = min(_power_of_two(min(typical / 2, rows / 6)), longest_frame(pieces[0].shape[1]))
     # Resolution in time and in frequency grow together.
-    length = min(_power_of_two(4.4 * rows**0.5), longest)
-    return length, min(8 * length, longest, _power_of_two(typical / 4))
+    return min(_power_of_two(4.4 * rows**0.5), longest)
 
 
 def within_chance(power: float, rows: int, width: int) -> bool:
@@ -173,13 +170,11 @@ def fit_bands(
     ``observed`` is the share of each channel's cells that were not filled in, and so hold noise.
     ``most`` bounds the number of components.
     """
-    length, longer = frame_lengths(pieces)
+    length = frame_length(pieces)
     if length < SHORTEST_FRAME:
         return None
     noise, model = _fit(pieces, length, observed, most)
     kept = np.diff(model.edges) @ (model.gains**2 * model.powers).sum(axis=1) / len(model.colour)
     if within_chance(kept, sum(map(len, pieces)), len(observed)):
         return None
-    if longer > length and model.gains.size and model.evidence[0] < RESOLVED_BINS:
-        return _fit(pieces, longer, observed, most)
     return noise, model

@@ -20,8 +20,6 @@ from .mains import Mains
 from .outliers import OutlierTest, predicted
 from .repair import ABSURD
 
-# The width of each notch, in Hz: hum settles in a third of a second.
-NOTCH_HZ = 2.0
 # The most rows that are predicted at once. A gap or a spike among them wastes the work on those after it.
 BATCH_ROWS = 1024
 
@@ -114,7 +112,7 @@ class _Notches:
     """Causal notches at the lines of hum. A gap is fed to them as the reading before it."""
 
     def __init__(self, mains: Mains) -> None:
-        self.mains, self.sections = mains, notches(mains.lines, mains.sfreq, NOTCH_HZ)
+        self.mains, self.sections = mains, notches(mains.lines, mains.sfreq, mains.notch_hz)
         self.state = np.zeros((len(self.sections), 2, len(mains.size)))
         self.last = np.zeros((1, len(mains.size)))
 

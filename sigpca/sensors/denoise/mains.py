@@ -25,6 +25,8 @@ class Mains:
     size: np.ndarray
     wild: float = WILD
     stuck_rows: int = STUCK_ROWS
+    #: The width of each notch of a live filter, in Hz: hum settles in a third of a second.
+    notch_hz: float = 2.0
 
     @classmethod
     def of(cls, sample: np.ndarray, cuts: np.ndarray, sfreq: float) -> Mains | None:

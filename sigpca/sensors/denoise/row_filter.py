@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.moments import piece_rows, scratch_like
 from ...core.stft import band_covariances
-from .band_fit import SHORTEST_FRAME, all_spectra, frame_lengths, within_chance
+from .band_fit import SHORTEST_FRAME, all_spectra, frame_length, within_chance
 from .factors import constraints, own_variances
 from .noise_levels import measure_noise, wide_bands
 from .shrinkage import optimal_gains
@@ -60,7 +60,7 @@ def row_noise(pieces: list[np.ndarray], covariance: np.ndarray) -> np.ndarray:
     What a sensor shares with no other may be a signal of its own. If the rows are in order of time, their
     spectrum tells that from the noise; if they are not, it is flat, and gives the same as factor analysis.
     """
-    rows, length = sum(map(len, pieces)), frame_lengths(pieces)[0]
+    rows, length = sum(map(len, pieces)), frame_length(pieces)
     if length < SHORTEST_FRAME:
         return own_variances(covariance[None], np.array([rows - 1]), constraints(covariance, rows - 1))[0][0]
     spectra = all_spectra(pieces, length)

@@ -6,7 +6,7 @@ alone sees has neither. Only its size can then show it to be noise: that of the 
 
 import numpy as np
 
-from .band_fit import SHORTEST_FRAME, all_spectra, frame_lengths
+from .band_fit import SHORTEST_FRAME, all_spectra, frame_length
 
 # Noise levels within this factor of each other are those of one kind of sensor.
 SAME_LEVEL = 1.5
@@ -27,7 +27,7 @@ def _shares(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def _patterned(pieces: list[np.ndarray]) -> np.ndarray:
-    length = frame_lengths(pieces)[0]
+    length = frame_length(pieces)
     if length < SHORTEST_FRAME:
         return np.zeros(pieces[0].shape[1], bool)
     powers = np.square(np.abs(all_spectra(pieces, length))).mean(axis=1)

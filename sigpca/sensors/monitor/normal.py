@@ -49,6 +49,13 @@ class Normal(Model):
     scaling: str
     #: The channels that are not watched, each with the reason.
     unused: dict[str, str]
+    #: A flat sensor has moved once it differs by this share of its value: more than float32's rounding.
+    flat_tolerance: float = 1e-6
+    #: That, and a frozen, silent or displaced sensor, get this score, well over the limit.
+    rule_score: float = 10.0
+    #: Readings may be rounded to the power of ten next above each of these shares of a sensor's spread.
+    #: The least ridge covers finer steps.
+    rounding: tuple[float, ...] = (0.001, 0.01, 0.1)
 
     @property
     def channels(self) -> list[str]:

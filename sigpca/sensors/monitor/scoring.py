@@ -18,10 +18,6 @@ from .rounding import decimal_steps
 
 #: The columns of a check's table. "sensor" numbers the largest contribution to an alarm, from 1.
 COLUMNS = ("t2", "q", "score", "alarm", "sensor")
-# A flat sensor has moved once it differs by more than rounding to float32 explains.
-FLAT_TOLERANCE = 1e-6
-# That, and a frozen, silent or displaced sensor, get this score, well over the limit.
-RULE_SCORE = 10.0
 # Standardised values are cut off here, so that their squares stay finite.
 LARGEST = 1e100
 # Rows are scored in pieces of about this many values. With fewer, the threads wait on each other's calls.
@@ -161,14 +157,18 @@ class Scorer:
         rested, excess = monitor.rests.too_long(earlier, gaps is not None), monitor.drift.excess(levels)
         plain = None
         if rested is not None or excess is not None or displaced is not None or len(flat):
-            plain = np.zeros(rows.shape) if rested is None else RULE_SCORE * (rested[-count:] & self.present)
-            moved = np.abs(still) > FLAT_TOLERANCE * np.abs(monitor.mean[flat])
-            plain[:, flat] = np.maximum(plain[:, flat], RULE_SCORE * moved)
+            plain = (
+                np.zeros(rows.shape)
+                if rested is None
+                else monitor.rule_score * (rested[-count:] & self.present)
+            )
+            moved = np.abs(still) > monitor.flat_tolerance * np.abs(monitor.mean[flat])
+            plain[:, flat] = np.maximum(plain[:, flat], monitor.rule_score * moved)
             if excess is not None:
                 plain[:, live] = np.maximum(plain[:, live], excess)
             if displaced is not None:
                 jumped = monitor.jumps.sensors
-                plain[:, jumped] = np.maximum(plain[:, jumped], RULE_SCORE * displaced[-count:])
+                plain[:, jumped] = np.maximum(plain[:, jumped], monitor.rule_score * displaced[-count:])
         return _Piece(t2, q, whole, steady, reading, gaps, plain)
 
     def _errors(self, steady: np.ndarray, unknown: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
@@ -185,9 +185,8 @@ class Scorer:
     def _rounding(self, rows: np.ndarray) -> np.ndarray:
         """Return the variance that rounding may have added to the errors of the tightly tied sensors."""
         monitor, tight = self.monitor, self.monitor.charts.tight
-        steps = decimal_steps(
-            rows[:, tight], monitor.spread[monitor.spread > 0][tight]
-        ) / monitor.modes.spreads[:, tight].min(axis=0)
+        steps = decimal_steps(rows[:, tight], monitor.spread[monitor.spread > 0][tight], monitor.rounding)
+        steps /= monitor.modes.spreads[:, tight].min(axis=0)
         if monitor.steady is not None:
             # A drifting sensor's signal draws on several readings, whose errors add up.
             steps *= 2 / monitor.steady.spread[tight]
