@@ -21,8 +21,6 @@ LEAST_COLOUR = 1.4
 # ... the sensors' log spectra agree, beyond sampling error, to within the second row where they rise by the
 # first (simulated 1/f noise usually comes to a third of that; real EEG, ECG and logs to well over it), ...
 SAME_SHAPE = ((0, 2.5, 4.5), (0, 0.15, 0.55))
-# ... in all bands within this factor of the loudest, since a filter's stopband holds only leakage, ...
-LOUD = 10
 # ... in the typical band this share of the eigenvalues is flat (those of real signals fall smoothly), ...
 LEAST_FLAT = 0.7
 # ... there are this many sensors to agree, ...
@@ -174,10 +172,9 @@ def _common_colour(
     rise = np.ptp(common)
     varies = rise > np.log(LEAST_COLOUR) + 4 * error / np.sqrt(width)
     agree = np.median(np.abs(shapes - common), axis=1) < error + np.interp(rise, *SAME_SHAPE)
-    loud = common[:, 0] > common.max() - np.log(LOUD)
-    if width < LEAST_SENSORS or not varies or not agree[loud].all():
+    if width < LEAST_SENSORS or not varies or not agree.all():
         return None
-    floor = _floor((logs - common)[agree], errors[agree])
+    floor = _floor(logs - common, errors)
     colour = _colour(spectra, floor, nulls)
     if colour is None:
         return None

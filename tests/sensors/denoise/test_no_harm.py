@@ -222,3 +222,9 @@ def test_live_results_stay_among_the_last_few_readings(real_data):
     recent = np.lib.stride_tricks.sliding_window_view(x, 6, axis=0)
     beyond = np.maximum(out - recent.max(axis=2), recent.min(axis=2) - out)
     assert (beyond < 0.25 * x.std(axis=0)).all()
+
+
+def test_a_smooth_field_with_a_steep_spectrum_is_no_coloured_noise(rng, snr):
+    walks = signal.lfilter([1], [1, -0.998], rng.normal(size=(len(ROWS), 32)), axis=0)
+    field = walks @ np.exp(-np.abs(np.arange(32)[:, None] - np.arange(32)) / 1.5)
+    assert snr(sigpca.denoise(field), field) > 25
