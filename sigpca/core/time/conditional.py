@@ -48,11 +48,11 @@ class Conditional:
     """
 
     def __init__(self, precision: Precision, gaps: np.ndarray) -> None:
-        self._precision, self._length = precision, len(gaps)
+        self.precision, self._length = precision, len(gaps)
         #: Rows that are added, as gaps, to a stretch shorter than the lags.
         self._added = max(precision.lags - len(gaps), 0)
-        self._places = np.flatnonzero(np.vstack([gaps, np.ones((self._added, gaps.shape[1]), bool)]))
-        self._among = among = Among(precision, self._places, len(gaps) + self._added)
+        self.places = np.flatnonzero(np.vstack([gaps, np.ones((self._added, gaps.shape[1]), bool)]))
+        self._among = among = Among(precision, self.places, len(gaps) + self._added)
         new_row = np.diff(among.rows, prepend=-1) > 0
         self._rows = among.rows[new_row]
         self._within = (np.cumsum(new_row) - 1) * gaps.shape[1] + among.channels
@@ -94,12 +94,17 @@ class Conditional:
 
     def complete(self, z: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         """Return a copy of the stretch with the gaps at their mean or, with ``rng``, at one joint draw."""
-        from scipy.linalg.blas import dgemv, dtrsv
-
         out = np.zeros((self._length + self._added, z.shape[1]))
         out[: self._length] = z
-        out.ravel()[self._places] = 0
-        values = -self._precision.times(out, self._rows).take(self._within)
+        out.ravel()[self.places] = 0
+        out.ravel()[self.places] = self.solve(-self.precision.times(out, self._rows).take(self._within), rng)
+        return out[: self._length]
+
+    def solve(self, pulls: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        """Return inv(Q_MM) times a value for each missing cell, with ``rng`` plus noise of that covariance."""
+        from scipy.linalg.blas import dgemv, dtrsv
+
+        values = pulls.copy()
         # BLAS works in place on parts of the values, given by their offsets: slices would double the time.
         for start, stop, end, root, link in self._forward():
             dtrsv(root, values, 1, start, 1, 0, 0, 1)
@@ -111,14 +116,13 @@ class Conditional:
             if end > stop:
                 dgemv(-1.0, link, values, 1.0, values, stop, 1, start, 1, 0, 1)
             dtrsv(root, values, 1, start, 1, 1, 0, 1)
-        out.ravel()[self._places] = values
-        return out[: self._length]
+        return values
 
     def variances(self) -> np.ndarray:
         """Return each cell's variance, time × channel: 0 where it was observed."""
         from scipy.linalg.lapack import dtrtri
 
-        values, covariance = np.empty(len(self._places)), np.empty((0, 0))
+        values, covariance = np.empty(len(self.places)), np.empty((0, 0))
         for start, stop, end, root, link in self._backward():
             inverse = dtrtri(root, 1)[0]
             later, covariance = covariance[: end - stop, : end - stop], np.dot(inverse.T, inverse)
@@ -126,6 +130,6 @@ class Conditional:
                 gain = np.dot(inverse.T, link)
                 covariance += np.dot(np.dot(gain, later), gain.T)
             values[start:stop] = covariance.diagonal()
-        out = np.zeros((self._length + self._added, self._precision.width))
-        out.ravel()[self._places] = values
+        out = np.zeros((self._length + self._added, self.precision.width))
+        out.ravel()[self.places] = values
         return out[: self._length]

@@ -19,6 +19,8 @@ from .start import first_guess
 
 # The cells of the past that a row is regressed on: the cost of a gap grows with the square of this.
 PAST_CELLS = 96
+# With a season to carry the longer course, half as many fill loads and weather as well.
+PAST_CELLS_IN_SEASON = 48
 # Two lags follow a slope, however many the channels. More than 32 gained nothing on lone sensors.
 LAGS = (2, 32)
 # A regression needs about this many rows for each of its terms.
@@ -123,7 +125,7 @@ def fit_with_season(sample: Sample, season: Season) -> tuple[TimeModel, TimeMode
     """Return the model of a sample, and that of what its seasonal part leaves."""
     if not sample.width:
         return sample.flat_model(), sample.flat_model()
-    lags = _most_lags(sample, None)
+    lags = _most_lags(sample, int(np.clip(PAST_CELLS_IN_SEASON // sample.width, *LAGS)))
     stretches = [_Stretch(z, season) for z in sample.stretches if season.fits(len(z))]
     if _mostly_whole([stretch.z for stretch in stretches], lags):
         return fit_sample(sample), _finished(_robustly([s.drawn for s in stretches], lags), sample)

@@ -15,6 +15,18 @@ def inverse_root(covariance: np.ndarray) -> np.ndarray:
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
 
 
+def _filtered(z: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """Return each window of rows, end to end, times the taps."""
+    width = z.shape[1]
+    length = len(taps) // width
+    out = np.empty((len(z) - length + 1, width))
+    # Windows that are a length apart lie end to end, so BLAS takes them with no copy.
+    for first in range(min(length, len(out))):
+        own = out[first::length]
+        np.matmul(z[first : first + len(own) * length].reshape(len(own), -1), taps, out=own)
+    return out
+
+
 class Precision:
     """The matrix Q for which a stretch z, read row by row, has the density exp(-z Q z / 2).
 
@@ -55,6 +67,15 @@ class Precision:
             extra = (correction @ z[first : first + lags].ravel()).reshape(lags, width)
             out[inside] += extra[rows[inside] - first]
         return out
+
+    def whiten(self, z: np.ndarray) -> np.ndarray:
+        """Return the whitened prediction error of each row that has all its lags."""
+        return _filtered(z, self.taps)
+
+    def pull(self, errors: np.ndarray) -> np.ndarray:
+        """Apply the transpose of ``whiten``, which takes errors back to the cells that they depend on."""
+        backwards = self.taps.reshape(-1, self.width, self.width)[::-1].transpose(0, 2, 1)
+        return _filtered(np.pad(errors, ((self.lags, self.lags), (0, 0))), backwards.reshape(-1, self.width))
 
     def diagonal(self, length: int) -> np.ndarray:
         """Return the diagonal of Q for a stretch of this many rows, as time × channel."""

@@ -75,6 +75,11 @@ class Season:
     #: The seasonal part and the gaps are estimated from each other until this share of the error is left.
     settled: float = 0.03
     most_rounds: int = 10
+    #: The noise is measured in up to this many parts of the period, and keeps this share of the steady one.
+    phases: int = 24
+    least_shrinkage: float = 0.3
+    #: The steps of conjugate gradients that take a fill from the steady noise to that.
+    steps: int = 3
 
     def fits(self, rows: int) -> bool:
         return rows >= LEAST_PERIODS * self.period
@@ -137,21 +142,24 @@ class Season:
         filled = self._rough(z, gaps)
         return self.regression(filled)(filled)
 
-    def complete(self, z: np.ndarray, gaps: Gaps, fill: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """Return the stretch with its gaps filled, given what fills one that has no seasonal part."""
+    def split(
+        self, z: np.ndarray, gaps: Gaps, fill: Callable[[np.ndarray], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the seasonal part and the rest, with no gaps, given what fills the rest."""
         part = self.start(z, gaps)
-        filled = fill(z - part) + part
+        rest = fill(z - part)
         # A round leaves about the share of the error that the gaps have of the cells.
         missing, left = len(gaps.rows) / z.size, 1.0
         for number in range(self.most_rounds):
             left *= missing
             if left < self.settled:
                 break
+            filled = rest + part
             if number < 2:
                 seasonal = self.regression(filled)
             part = seasonal(filled)
-            filled = fill(z - part) + part
-        return filled
+            rest = fill(z - part)
+        return part, rest
 
     def _rough(self, z: np.ndarray, gaps: Gaps) -> np.ndarray:
         """Return the stretch with each gap given the usual course of the periods around, on a line."""

@@ -11,6 +11,7 @@ from ...core.time import TimeModel
 from ...core.time.conditional import Conditional
 from ...core.time.line import Gaps
 from ...core.time.outliers import Screen
+from ...core.time.periodic import by_phase
 from ...core.time.season import Season, running_sum
 
 LINE, PLAIN, SEASONAL = range(3)
@@ -75,7 +76,10 @@ class Estimates:
 
     @cached_property
     def plain(self) -> np.ndarray:
-        return self._completed.take(self.gaps.places)
+        season, z = self.models.season, self._completed
+        if season and season.fits(len(z)):
+            z = by_phase(z, self._conditional, season)
+        return z.take(self.gaps.places)
 
     @cached_property
     def variance(self) -> np.ndarray:
@@ -97,7 +101,8 @@ class Estimates:
             raise ValueError("These models have no season.")
         offset = plain.standardise(adjusted.mean)
         conditional = Conditional(adjusted.precision, self.gaps.mask)
-        filled = season.complete(self.z - offset, self.gaps, conditional.complete)
+        part, rest = season.split(self.z - offset, self.gaps, conditional.complete)
+        filled = part + by_phase(rest, conditional, season)
         return filled.take(self.gaps.places) + offset[self.gaps.channels]
 
     @cached_property
