@@ -15,9 +15,8 @@ from ...core.time.periodic import by_phase
 from ...core.time.season import Season, running_sum
 
 LINE, PLAIN, SEASONAL = range(3)
-#: The kinds of gap: ordinary, in a row that is over three quarters missing, near a jump in the channel,
-#: and between equal readings, as those of a sensor at rest are.
-KINDS = ORDINARY, BLANK, JUMP, LEVEL = range(4)
+#: The kinds of gap: ordinary, in a row that is over three quarters missing, and in a sensor at rest.
+KINDS = ORDINARY, BLANK, QUIET = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,10 @@ class Models:
     season: Season | None = None
     #: The model of what the seasonal part leaves, in the same units.
     adjusted: TimeModel | None = None
+    #: A sensor is at rest where the mean step of this many readings on each side of a gap ...
+    quiet_readings: int = 12
+    #: ... is under this share of the model's prediction error. Gaussian steps average 0.8 of it, or more.
+    quiet_share: float = 0.4
 
 
 class Estimates:
@@ -53,18 +56,21 @@ class Estimates:
     def kinds(self) -> np.ndarray:
         """The kind of each cell's gap."""
         gaps, width = self.gaps, self.z.shape[1]
-        level = gaps.enclosed & (self.z.take(gaps.before) == self.z.take(gaps.after))
         alone = 4 * np.bincount(gaps.rows, minlength=len(self.z))[gaps.rows] > 3 * width
-        return np.select([level, self._near_jump(), alone], [LEVEL, JUMP, BLANK], ORDINARY)
+        return np.select([self._quiet(), alone], [QUIET, BLANK], ORDINARY)
 
-    def _near_jump(self) -> np.ndarray:
-        """Tell which cells have a jump in their channel within the lags, after which a model may ring."""
-        model, gaps, length = self.models.plain, self.gaps, len(self.z)
-        steps = np.abs(np.diff(self.z, axis=0)) * model.scale
-        rows, channels = np.nonzero((steps > self.models.screen.spike) & ~(gaps.mask[1:] | gaps.mask[:-1]))
-        stride = length + model.lags
-        jumps, cells = np.sort(channels * stride + rows), gaps.channels * stride + gaps.rows
-        return np.searchsorted(jumps, cells - model.lags) < np.searchsorted(jumps, cells + model.lags)
+    def _quiet(self) -> np.ndarray:
+        """Tell which cells lie among readings that move far less than the model expects."""
+        gaps, models, seen = self.gaps, self.models, ~self.gaps.mask.T
+        # The readings of all channels, end to end, and the distance that they have gone at each.
+        readings = self.z.T[seen]
+        gone = np.cumsum(np.abs(np.diff(readings, prepend=0, append=0)))
+        ends = np.concatenate([[0], np.cumsum(np.count_nonzero(seen, axis=1))])
+        after = gaps.channels * len(self.z) + gaps.rows - np.arange(len(gaps.rows))
+        first = np.maximum(after - models.quiet_readings, ends[gaps.channels])
+        last = np.minimum(after + models.quiet_readings, ends[gaps.channels + 1]) - 1
+        limit = models.quiet_share * np.sqrt(models.plain.innovation.diagonal())[gaps.channels]
+        return (last > first) & (gone[last] - gone[first] < limit * (last - first))
 
     @cached_property
     def _conditional(self) -> Conditional:
