@@ -101,7 +101,7 @@ class Conditional:
         return out[: self._length]
 
     def solve(self, pulls: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        """Return inv(Q_MM) times a value for each missing cell, with ``rng`` plus noise of that covariance."""
+        """Return inv(Q_MM) times a value for each missing cell. ``rng`` adds noise of that covariance."""
         from scipy.linalg.blas import dgemv, dtrsv
 
         values = pulls.copy()

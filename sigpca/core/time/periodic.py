@@ -59,7 +59,9 @@ def _covariances(errors: np.ndarray, least_shrinkage: float) -> np.ndarray:
 def by_phase(z: np.ndarray, conditional: Conditional, season: Season) -> np.ndarray:
     """Return a stretch that ``conditional`` completed, with its gaps at their mean under periodic noise."""
     precision, places = conditional.precision, conditional.places
-    if len(z) <= precision.lags or not len(places):
+    # A covariance is measured on a run of periods and its two neighbours.
+    rows = 3 * season.near * -(-season.period // season.phases)
+    if len(z) <= precision.lags or rows < season.rows_per_channel * z.shape[1]:
         return z
     errors = precision.whiten(z)
     if not (size := np.sqrt(np.mean(errors**2))):

@@ -15,10 +15,6 @@ from .regression import ridge_weights
 MOSTLY_MISSING = 0.4
 LONG_MISSING = 0.1
 LONG_ROWS = 8
-# A regression on the other channels needs about this many rows for each.
-ROWS_PER_CHANNEL = 20
-# Steps this alike from one reading to the next show a smooth course, which a line does follow.
-SMOOTH = 0.5
 # The most that a reading resembles the one before: past it, the autoregression has no variance left.
 MOST_ALIKE = 1 - 1e-9
 
@@ -49,8 +45,8 @@ def _drawn(own: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     rows = np.flatnonzero(~gaps)
     mean = own[rows].mean()
     readings, centred = own[rows] - mean, own[:, None] - mean
-    if not readings.any() or _alike(np.diff(readings)) > SMOOTH:
-        return Gaps(gaps[:, None]).bridged(centred)[:, 0] + mean
+    if not readings.any():
+        return np.full(len(own), mean)
     pole = _alike(readings) ** (1 / np.median(np.diff(rows)))
     variance = np.full((1, 1), np.mean(readings**2))
     precision = Precision(np.full((1, 1, 1), pole), variance * (1 - pole**2), variance)
@@ -68,13 +64,9 @@ def first_guess(stretches: list[np.ndarray], rng: np.random.Generator) -> list[n
     if not poor.any():
         return lines
     z, guess = np.concatenate(stretches), np.concatenate(lines)
-    bridged = np.isnan(z[:, ~poor]).any(axis=1)
     # The best observed come first, as each guess serves those after it.
     for channel in np.flatnonzero(poor)[np.argsort(missing[poor], kind="stable")]:
-        own, weights = z[:, channel].copy(), np.zeros(width)
-        # A line in another channel's gap would pass for this one's noise.
-        if np.count_nonzero(~np.isnan(own[~bridged])) >= ROWS_PER_CHANNEL * width:
-            own[bridged] = np.nan
+        own, weights = z[:, channel], np.zeros(width)
         seen = np.flatnonzero(~np.isnan(own))
         if width > 1:
             others = np.arange(width) != channel

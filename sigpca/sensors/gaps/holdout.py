@@ -17,7 +17,7 @@ from ...core.spread import gaussian_size
 from ...core.time.fit import ROWS_PER_TERM
 from ...core.time.line import Gaps
 from ...core.time.season import Season
-from .estimates import BLANK, LINE, ORDINARY, PLAIN, SEASONAL, Estimates, Models
+from .estimates import LINE, SEASONAL, Estimates, Models
 from .group import CLASS_RATIO, CLASSES, Group, length_class
 
 # The share of the rows that is hidden in each channel.
@@ -41,8 +41,6 @@ NEXT_CLASS = 0.3
 POOLED_GAPS = 15
 # A smaller share is dropped, so that an exact estimate stays exact and a needless one costs nothing.
 LEAST_SHARE = 0.12
-# What a model expects of itself counts as this many.
-EXPECTED_GAPS = 10
 # A class of length is tested by no fewer.
 TESTED_GAPS = 5
 COVERAGE = 0.95
@@ -86,7 +84,6 @@ class Trial:
             self._found.append(found)
             self._cells.append(cells)
             truths.append(stretch.take(found.gaps.places[cells]))
-        self._seen = float(np.median(np.mean(~np.isnan(np.concatenate(stretches)), axis=0)))
         self._truth = np.concatenate(truths)
         self._channels = self._each(lambda found: found.gaps.channels)
         self._lengths = lengths = self._each(lambda found: found.gaps.lengths)
@@ -118,18 +115,12 @@ class Trial:
         losses *= (total(self._worth) / np.maximum(losses.mean(axis=-1), np.finfo(float).tiny ** 0.5))[
             ..., None
         ]
-        # The others explain a channel only in rows where the few that matter are there.
-        shares = _mixed(losses, mixtures, (1 - np.sqrt(1 - model.explained)) * self._seen**4)
+        shares = _mixed(losses, mixtures)
         # Gaps longer than those tested are filled like the longest of them, but by a line only if that won.
         longest = np.flatnonzero(np.bincount(self._classes, self._worth) >= TESTED_GAPS).max(initial=0)
         beyond = shares[:, longest].copy()
         beyond[..., LINE] *= beyond[..., LINE] > 0.5
         shares[:, longest + 1 :] = (beyond / beyond.sum(axis=-1, keepdims=True))[:, None]
-        if season := self._group.models.season:
-            # Across half a period of blank rows, only the season has anything to go by.
-            shares[BLANK, max(longest + 1, length_class(np.array(season.period // 2))) :] = np.eye(3)[
-                SEASONAL
-            ]
         return shares
 
     def usual_misfit(self) -> np.ndarray:
@@ -170,11 +161,8 @@ class Trial:
         return np.outer(by_class, by_channel)
 
 
-def _mixed(losses: np.ndarray, mixtures: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Return the shares, given each mixture's loss as kind × class × channel × mixture, in units of gaps.
-
-    ``expected`` is the share of each channel's error that the plain model should save in ordinary gaps.
-    """
+def _mixed(losses: np.ndarray, mixtures: np.ndarray) -> np.ndarray:
+    """Return the shares, given each mixture's loss as kind × class × channel × mixture, in units of gaps."""
     apart = np.abs(np.arange(CLASSES)[:, None] - np.arange(CLASSES))
     losses = np.einsum("kj,ljcm->lkcm", NEXT_CLASS**apart, losses) + 1e-9
 
@@ -187,7 +175,6 @@ def _mixed(losses: np.ndarray, mixtures: np.ndarray, expected: np.ndarray) -> np
     # The log-likelihood of Laplace errors of unknown size, less a gap for each share that is fitted.
     gaps = losses.mean(axis=-1, keepdims=True)
     losses = np.maximum(gaps - 2, 0) * np.log(losses / gaps + 1e-6) + POOLED_GAPS * (others + own) / 2
-    losses[ORDINARY] += EXPECTED_GAPS * np.outer(expected, 1 - mixtures[:, PLAIN])
     # The mean mixture under that likelihood is steadier than the best one.
     shares = np.exp(losses.min(axis=-1, keepdims=True) - losses) @ mixtures
     shares[shares < LEAST_SHARE * shares.sum(axis=-1, keepdims=True)] = 0

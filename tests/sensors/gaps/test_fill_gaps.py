@@ -111,6 +111,19 @@ def test_a_season_does_not_hide_a_slow_sensors_twin(rng, kept):
     assert error(sigpca.fill_gaps(given), x, given) < 0.06
 
 
+def test_a_sensor_at_rest_does_not_follow_the_others(rng):
+    moving = signal.lfilter([1], [1, -0.95], rng.normal(size=8000))
+    running = np.arange(8000) % 4000 < 2500
+    x = np.column_stack([moving * running, moving]) + 0.01 * rng.normal(size=(8000, 2))
+    given = x.copy()
+    given[np.arange(8000) % 100 // 10 == 5, 0] = np.nan
+    filled = sigpca.fill_gaps(given)
+    assert error(filled[~running], x[~running], given[~running]) < 0.03
+    assert error(filled[running], x[running], given[running]) < 0.6 * error(
+        line(given)[running], x[running], given[running]
+    )
+
+
 def test_steps_and_a_floor_are_respected(rng):
     switch = (rng.random(4000) < 0.004).cumsum() % 2 * 400.0
     x = np.column_stack([switch, np.maximum(signal.lfilter([1], [1, -0.95], rng.normal(size=4000)), 0)])
