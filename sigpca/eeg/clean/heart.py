@@ -18,6 +18,8 @@ QRS_SECONDS = 0.06
 # Without an ECG channel, the R wave must be this narrow at half its height, in seconds. Epileptic sharp waves
 # and evoked responses are wider.
 WIDEST_R = 0.04
+# Nor may the beat have over this share of the EEG's power, as periodic discharges do. Real ones reach 0.4.
+MOST_POWER = 0.5
 # The heart is a dipole that turns in three dimensions. Each must be this many times the average's error.
 MOST_MAPS, CLEAR = 3, 2.0
 # The search for beats in the EEG reads this many seconds, and takes this many steps.
@@ -124,6 +126,12 @@ def _averages(pieces: list[np.ndarray], beats: list[np.ndarray], before: int, af
     return np.array([sums[0] + sums[1], sums[0] - sums[1]])
 
 
+def _usual_energy(pieces: list[np.ndarray], rows: int) -> float:
+    """Return the sum of squares in a usual stretch of this many rows."""
+    squares = np.concatenate([np.einsum("tc,tc->t", piece, piece) for piece in pieces])
+    return rows * float(np.median(running_mean(squares, rows)))
+
+
 def fit_heart(pieces: list[np.ndarray], ecg: list[np.ndarray] | None, sfreq: float) -> Heart | None:
     """Return the heartbeat in these pieces of EEG without drift, if they show one. ``ecg`` has its pieces."""
     from scipy.signal.windows import tukey
@@ -157,4 +165,6 @@ def fit_heart(pieces: list[np.ndarray], ecg: list[np.ndarray] | None, sfreq: flo
     if not (sizes > CLEAR * np.maximum(errors, errors.mean()))[:MOST_MAPS].any():
         return None
     beat = (average - average.mean(axis=0)) * tukey(len(average), 0.1)[:, None]
+    if ecg is None and (beat**2).sum() > MOST_POWER * _usual_energy(pieces, len(beat)):
+        return None
     return Heart(None, 0, 1.0, weights, sfreq, kernel / (kernel @ qrs), beat, before / sfreq)
