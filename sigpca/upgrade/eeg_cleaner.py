@@ -29,7 +29,8 @@ def _falling(top: float) -> np.ndarray:
 def _eyes(eyes: State) -> State:
     brain = np.outer(_falling(SLOW_RATE / 2), np.ones(len(eyes["labels"])))
     # The maps were learned from large events, and only those were subtracted.
-    return {name: eyes[name] for name in ("labels", "loads", "rest")} | {"brain": brain, "floor": 0.12}
+    floor = np.full(len(eyes["labels"]), 0.12)
+    return {name: eyes[name] for name in ("labels", "loads", "rest")} | {"brain": brain, "floor": floor}
 
 
 def _bands(bursts: State, array: Arrays, sfreq: float) -> list[State]:

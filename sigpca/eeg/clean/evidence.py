@@ -24,6 +24,10 @@ BLINK_SECONDS, BLINK_HEIGHT = (0.09, 0.45), 4
 # Pulses the other way have under this share of the blinks' energy. Blinks are positive at the front, and
 # K-complexes negative, so negative pulses are held to the second figure.
 ONE_SIDED = (0.2, 0.12)
+# What fills under this share of the time, such as a few pops, does not show what a series is like.
+RARE_SHARE = 0.003
+# A crest with this share of a typical blink's height is taken for one.
+SMALL_BLINK = 0.5
 # Waves that point either way pass this many standard errors once in 700.
 SIGN_TEST = 3
 # The brain's power falls from the first frequency in Hz on, and muscle's stays level above the second.
@@ -41,7 +45,7 @@ STEADY_LEVEL = 2.0
 BEAT_SECONDS = (1 / 3, 1.5)
 # ... or up to 120 where no ECG channel vouches for them, since spikes and waves come faster, ...
 RESTING_SECONDS = 0.5
-# ... this many standard deviations high, with this share of their intervals within a fifth of the usual one.
+# ... this many standard deviations high, and for this share of the time within a fifth of the usual interval.
 BEAT_HEIGHT, STEADY_SHARE, FEWEST_BEATS = 3.5, 0.7, 8
 
 
@@ -108,12 +112,26 @@ def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarra
         sides.append((heights**2 / found["widths"], rows, sign * heights))
     (others, _, _), (energies, rows, heights) = sorted(sides, key=lambda side: side[0].sum())
     # Blinks may come in pairs or in a flutter, but not only in trains, as spikes and waves do.
-    lone = np.count_nonzero(np.diff(rows, prepend=-np.inf) > 0.8 * sfreq)
+    # The waves of a train that are too low to count as pulses belong to it all the same.
+    usual_height = np.median(heights) if len(rows) else 1
+    crests = find_peaks(series / usual_height, SMALL_BLINK, prominence=SMALL_BLINK, wlen=reach)[0]
+    lone = np.count_nonzero(np.isin(rows, crests[np.diff(crests, prepend=-np.inf) > 0.8 * sfreq]))
     one_sided = others.sum() < ONE_SIDED[bool((heights < 0).any())] * energies.sum()
     # Between frequent blinks the valleys count as pulses, so there a sign test decides.
     excess = energies.sum() - others.sum()
     one_sided |= (heights > 0).all() and excess > SIGN_TEST * np.linalg.norm([*energies, *others])
     return heights, bool(one_sided and lone >= max(len(rows) / 5, 2))
+
+
+def between_blinks(series: np.ndarray, sfreq: float) -> np.ndarray:
+    """Return the depth that troughs reach away from the blinks, in series where a typical blink is 1.
+
+    Blinks make no such troughs. Slow waves, K-complexes and seizures do, and their crests are about as high.
+    """
+    from scipy.ndimage import maximum_filter1d
+
+    away = maximum_filter1d(series, 2 * round(sfreq) + 1, axis=0) < SMALL_BLINK
+    return np.minimum(np.quantile(-series * away, 1 - RARE_SHARE, axis=0), SMALL_BLINK)
 
 
 def rhythmic(hz: np.ndarray, spectra: np.ndarray, within: float, share: float) -> np.ndarray:
@@ -155,7 +173,7 @@ def beats_in(pieces: list[np.ndarray], sfreq: float, steady: bool = True) -> lis
     intervals = np.concatenate([np.diff(rows) for rows in beats]) / sfreq
     if len(intervals) < FEWEST_BEATS or (usual := np.median(intervals)) > BEAT_SECONDS[1]:
         return None
-    even = intervals[np.abs(intervals / usual - 1) < 0.2].sum() >= STEADY_SHARE * sum(
-        np.ptp(rows) / sfreq for rows in beats if len(rows)
-    )
+    # Each piece loses about one interval at its ends.
+    seconds = len(series) / sfreq - len(pieces) * usual
+    even = intervals[np.abs(intervals / usual - 1) < 0.2].sum() >= STEADY_SHARE * seconds
     return beats if not steady or (even and usual >= RESTING_SECONDS) else None

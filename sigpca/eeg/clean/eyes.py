@@ -26,6 +26,10 @@ LEAST_POWER = 0.1
 LEAST_BLINK = 10
 # On a sparse cap only events are removed: from this share of a typical one.
 SPARSE_FLOOR = 0.12
+# The eyes are taken to be still in this share of the quiet frames, but for their waves up to this many Hz.
+STILLEST, RESTLESS_HZ = 0.1, 1
+# There the brain keeps at least this share of the power that its spectrum would give it.
+LEAST_BRAIN = 0.1
 
 
 class _Eye(NamedTuple):
@@ -127,6 +131,21 @@ def _refined(
     return loads, steadied(rest, len(flat))
 
 
+def _brain_in(eyes: Sources, quiet: np.ndarray, hz: np.ndarray, restless: np.ndarray) -> np.ndarray:
+    """Return bin × map: the brain's power in the eyes' scores, given the quiet frames' spectra.
+
+    The eyes' faster waves come and go, so what a score has even in its stillest frames is the brain's.
+    But lids that are ``restless`` drift all the time, and have nearly all of the slowest waves.
+    """
+    powers = eyes.powers(quiet)
+    mean = powers.mean(axis=1)
+    # A steady signal's power in one bin is exponentially distributed.
+    steady = np.quantile(powers, STILLEST, axis=1) / -np.log1p(-STILLEST)
+    share = eyes.brain / np.maximum(mean, np.finfo(float).tiny)
+    slowest = eyes.brain * np.where(restless, np.maximum(share**2, LEAST_BRAIN), 1)
+    return np.where(hz[:, None] <= RESTLESS_HZ, slowest, np.clip(steady, eyes.brain, mean))
+
+
 def fit_eyes(
     spectra: np.ndarray, quiet: np.ndarray, eog: np.ndarray, background: Background, cap: Cap, trusted: bool
 ) -> Sources | None:
@@ -157,9 +176,12 @@ def fit_eyes(
         return None
     sources, labels, sizes = map(list, zip(*found, strict=True))
     loads, rest = _refined(slow, scores[..., sources], loads[:, sources], band.shape)
-    eyes = describe_sources(labels, loads * sizes, rest, slow[:, quiet])
-    if len(loads) < ENOUGH_CHANNELS:
-        return replace(eyes, floor=SPARSE_FLOOR)
-    # The lids are never still, so the slowest part of their score is nearly all theirs.
-    slowest = np.outer(background.hz[band.bins] <= 2, np.array(labels) == "blink")
-    return replace(eyes, brain=np.where(slowest, eyes.brain / 10, eyes.brain))
+    eyes = describe_sources(labels, loads * sizes, rest, slow[:, quiet], band.shape**2)
+    blinks, floor = np.array(labels) == "blink", eyes.floor
+    if sparse := len(loads) < ENOUGH_CHANNELS:
+        # The map cannot tell a blink from the front of the brain here, so its height must.
+        rate = 4 * len(slow) / background.seconds
+        series = _series(np.tensordot(slow, eyes.filters, 1)) * rate**0.5
+        floor = np.maximum(blinks * evidence.between_blinks(series, rate), SPARSE_FLOOR)
+    brain = _brain_in(eyes, slow[:, quiet], background.hz[band.bins], blinks & (not sparse))
+    return replace(eyes, brain=brain, floor=floor)

@@ -30,4 +30,5 @@ def fit_muscle(quiet: np.ndarray, background: Background) -> Sources | None:
         return None
     loads = loads[:, chosen]
     loads *= np.sign(loads[np.abs(loads).argmax(axis=0), np.arange(loads.shape[1])])
-    return describe_sources(["muscle"] * loads.shape[1], loads, band.covariance, quiet)
+    shape = np.median(power(quiet).mean(axis=1), axis=1)
+    return describe_sources(["muscle"] * loads.shape[1], loads, band.covariance, quiet, shape)

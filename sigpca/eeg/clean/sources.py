@@ -22,8 +22,8 @@ class Sources:
     #: Channel × channel covariance of all else, and bin × map: its power in a score of variance 1.
     rest: np.ndarray
     brain: np.ndarray
-    #: Scores under this size are left alone.
-    floor: float = 0.0
+    #: For each map, the size under which scores are left alone.
+    floor: np.ndarray
 
     def keep(self, channels: np.ndarray) -> Sources:
         return replace(self, loads=self.loads[channels], rest=self.rest[np.ix_(channels, channels)])
@@ -33,12 +33,16 @@ class Sources:
         """Channel × map: the scores that let the least of the rest through (generalised least squares)."""
         return _filters(self.loads, self.rest)
 
+    def powers(self, spectra: np.ndarray) -> np.ndarray:
+        """Return bin × frame × map: the power of the scores, on the scale of ``brain``."""
+        return power(np.tensordot(spectra, self.filters, 1)) / _variances(self.filters, self.rest)
+
     def in_drift(self, drift: np.ndarray, usual: float) -> np.ndarray:
         """Return time × map: their part of the drift, such as a held gaze, where no other hides it."""
         scores = drift @ self.filters
         left = drift - scores @ self.loads.T
         others = np.einsum("tc,tc->t", left, left) / (len(self.loads) * usual**2)
-        return scores / (1 + others[:, None] ** 2) * (not self.floor)
+        return scores / (1 + others[:, None] ** 2) * (self.floor == 0)
 
     def waves(
         self,
@@ -69,13 +73,15 @@ def _variances(filters: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return (covariance @ filters * filters).sum(axis=0)
 
 
-def describe_sources(labels: list[str], loads: np.ndarray, rest: np.ndarray, quiet: np.ndarray) -> Sources:
+def describe_sources(
+    labels: list[str], loads: np.ndarray, rest: np.ndarray, quiet: np.ndarray, shape: np.ndarray
+) -> Sources:
     """Return these sources, given the quiet frames' spectra.
 
-    The brain's part of a score has the brain's spectrum, at the level of the band where the score is least.
+    The brain's part of a score has this shape of spectrum, at the level of the band where the score is least.
     """
     filters = _filters(loads, rest)
     scores = power(np.tensordot(quiet, filters, 1)).mean(axis=1)
-    shape = np.median(power(quiet).mean(axis=1), axis=1, keepdims=True)
-    level = running_mean(scores / shape, 5)[4:].min(axis=0)
-    return Sources(tuple(labels), loads, rest, np.minimum(shape * level, scores) / _variances(filters, rest))
+    level = running_mean(scores / shape[:, None], 5)[4:].min(axis=0)
+    brain = np.minimum(np.outer(shape, level), scores) / _variances(filters, rest)
+    return Sources(tuple(labels), loads, rest, brain, np.zeros(len(labels)))

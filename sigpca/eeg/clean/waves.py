@@ -60,7 +60,7 @@ class Gains:
         ceiling: np.ndarray,
         window: np.ndarray,
         sfreq: float,
-        floor: float = 0,
+        floor: np.ndarray | float = 0,
     ) -> np.ndarray:
         """Return the artifact's waves in bin × frame × source scores. Moments under ``floor`` have none.
 

@@ -23,7 +23,7 @@ def on(raw, **sizes):
 
 @pytest.mark.parametrize("positions", [True, False])
 @pytest.mark.parametrize(
-    ("name", "least"), [("mains", 30), ("bad_channel", 16), ("blinks", 15), ("bursts", 15)]
+    ("name", "least"), [("mains", 30), ("bad_channel", 16), ("blinks", 18), ("bursts", 18)]
 )
 def test_each_artifact_is_removed(simulated, as_raw, gain_db, name, least, positions):
     brain = simulated.clean.get_data()
@@ -138,12 +138,12 @@ def test_another_frequency_is_removed_on_request_only(gain_db):
     assert gain_db(*(raw.get_data() for raw in signals)) > 20
 
 
-def test_hum_with_a_map_that_the_fit_never_saw_is_removed(simulated, cleaner, as_raw, gain_db):
+def test_hum_with_a_map_that_the_fit_never_saw_is_removed(simulated, as_raw, gain_db):
     brain = simulated.clean.get_data()
     x = brain + simulated.artifacts["mains"].T[::-1]
     good = np.array(simulated.raw.ch_names) != simulated.bad_channel
-    cleaned, calm = (cleaner.apply(as_raw(values)).get_data()[good] for values in (x, brain))
-    assert gain_db(x[good] - brain[good], cleaned - calm, 0) > 20
+    cleaner = sigpca.fit_eeg_cleaner(simulated.raw, eyes=False)
+    assert gain_db(x[good], cleaner.apply(as_raw(x)).get_data()[good], brain[good]) > 20
 
 
 @pytest.mark.parametrize("reason", ["flat", "noisy", "uncorrelated", "often missing"])

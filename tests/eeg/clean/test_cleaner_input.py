@@ -203,7 +203,7 @@ class OnDisk(Source):
         return self.array[start:stop].copy()
 
 
-@settings(max_examples=8)
+@settings(max_examples=12)
 @given(start=st.integers(0, 5000), rows=st.integers(1, 600))
 def test_the_result_does_not_depend_on_where_blocks_are_cut(simulated, cleaner, start, rows):
     x = simulated.raw.get_data().T

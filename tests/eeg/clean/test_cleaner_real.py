@@ -36,6 +36,9 @@ def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
     # The brain is still there, and averages out.
     assert abs(after[peaks].mean()) < 0.1 * before[peaks].mean()
     quiet = ~ndimage.binary_dilation(np.abs(before) > 4 * spread, iterations=second)
+    # Between the blinks, only the eyes' slow movements go.
+    fast = band(np.array([x, x - y]), 4, 40, cleaning)[..., quiet]
+    assert np.linalg.norm(fast[1]) < 0.05 * np.linalg.norm(fast[0])
     back = [i for i, name in enumerate(cleaning.channels) if name.startswith("O")]
     alpha = band(np.array([x, y])[:, back], 8, 13, cleaning)[..., quiet]
     assert np.sum(alpha[1] ** 2) > 0.9 * np.sum(alpha[0] ** 2)
@@ -47,7 +50,7 @@ def test_the_response_to_the_squares_keeps_its_shape(real_data):
     onsets = [round(mark.onset * 128) for mark in cleaning.recording.annotations if mark.label == "square"]
     trials = np.array(onsets)[:, None] + np.arange(100)
     before, after = (band(values, 1, 30, cleaning)[:, trials].mean(axis=1) for values in (x, y))
-    assert np.linalg.norm(after - before) < 0.1 * np.linalg.norm(before)
+    assert np.linalg.norm(after - before) < 0.05 * np.linalg.norm(before)
     assert np.sum(after**2) > 0.9 * np.sum(before**2)
 
 

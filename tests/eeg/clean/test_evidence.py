@@ -51,6 +51,9 @@ EVENTS = {
     * (90 * bumps(np.arange(4.45, 57, 9), 0.25) - 150 * bumps(range(4, 57, 9), 0.15)),
     "spikes": patch("C4") * -200 * bumps(np.arange(3, 57, 4.3), 0.015),
     "periodic discharges": patch("P3") * -80 * bumps(np.arange(0.5, 60, 0.9), 0.035),
+    "periodic spikes": patch("P3") * -300 * bumps(np.arange(0.5, 60, 0.7), 0.015)
+    - patch("P3") * 250 * bumps(np.arange(0.65, 60, 0.7), 0.07),
+    "spikes for a while": patch("P3") * -90 * bumps(np.arange(0.5, 37, 0.7), 0.015),
     "gamma": patch("Cz") * 30 * np.sin(2 * np.pi * 40 * TIMES) * bumps(range(5, 57, 10), 1),
 }
 
@@ -74,6 +77,17 @@ def test_a_seizure_is_marked_and_stays_among_blinks():
         e for e in cleaning.events if e.label == "large event" and e.onset < 30 < e.onset + e.duration
     )
     assert (event.removed, event.channel, event.duration > 12) == (False, "F3", True)
+
+
+def test_slow_waves_with_the_blinks_map_stay_on_a_sparse_cap():
+    front = patch("Fp1", 0.05) + patch("Fp2", 0.05)
+    waves = front * 25 * noise(0.5, 2) * (TIMES > 30)
+    blinks = front * 300 * bumps(np.arange(1, 28, 2.9), 0.08)
+    raw = mne.io.RawArray(BRAIN + waves + blinks, CALM.info, verbose=0)
+    picks = [CALM.ch_names.index(name) for name in ("Fp1", "Fp2", "C3", "C4", "O1", "O2")]
+    kept = sigpca.clean_eeg(raw.pick(picks)).get_data() - BRAIN[picks]
+    assert np.sum(kept[:, TIMES > 30] ** 2) > 0.9 * np.sum(waves[picks] ** 2)
+    assert np.linalg.norm(kept[:, TIMES < 30]) < 0.35 * np.linalg.norm(blinks[picks])
 
 
 def test_steady_muscle_goes_and_its_electrodes_stay():
