@@ -60,6 +60,16 @@ def decompose(
     -------
     Decomposition
 
+    References
+    ----------
+    Jolliffe (2002). Principal Component Analysis, 2nd edition. Springer.
+
+    Shen and Huang (2008). Sparse principal component analysis via regularized low rank matrix
+    approximation. Journal of Multivariate Analysis 99.
+
+    Dempster, Laird and Rubin (1977). Maximum likelihood from incomplete data via the EM algorithm. Journal
+    of the Royal Statistical Society B 39.
+
     Examples
     --------
     >>> import numpy as np, sigpca

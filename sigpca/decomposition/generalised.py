@@ -66,6 +66,11 @@ def contrast(
     Decomposition
         Its variances describe the chosen span and band. Its scores and signals are of all of ``x``.
 
+    References
+    ----------
+    de Cheveigné and Parra (2014). Joint decorrelation, a versatile tool for multichannel data analysis.
+    NeuroImage 98.
+
     Examples
     --------
     >>> import numpy as np, sigpca

@@ -131,6 +131,15 @@ class Decomposition(ComponentModel):
             A square matrix to multiply the leading loads by, instead.
         seed : int
             Fixes the start of ICA.
+
+        References
+        ----------
+        Kaiser (1958). The varimax criterion for analytic rotation in factor analysis. Psychometrika 23.
+
+        Hendrickson and White (1964). Promax: a quick method for rotation to oblique simple structure. British
+        Journal of Statistical Psychology 17.
+
+        Ablin, Cardoso and Gramfort (2018). Faster ICA under orthogonal constraint. ICASSP.
         """
         return rotate(self, method, angle=angle, pair=pair, matrix=matrix, seed=seed)
 
