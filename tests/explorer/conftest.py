@@ -1,5 +1,6 @@
 """Open pages in headless Chromium. The tests that need it skip where it or Playwright is missing."""
 
+import json
 import shutil
 
 import numpy as np
@@ -34,7 +35,9 @@ class Screen:
 
     def read(self, expression):
         """Return a value of the page's scripts, once what is due has been drawn."""
-        return self.page.evaluate(f"new Promise(requestAnimationFrame).then(() => {expression})")
+        # As one string, since Playwright is slow to pass a long array. NaN comes back as None.
+        script = f"new Promise(requestAnimationFrame).then(() => JSON.stringify({expression}))"
+        return json.loads(self.page.evaluate(script))
 
     def text(self, selector):
         self.read("0")

@@ -42,6 +42,13 @@ def test_long_gaps_stay_gaps_and_short_ones_leave_no_mark():
     np.testing.assert_allclose(np.delete(points, range(10, 20)), 7)
 
 
+def test_a_few_rows_inside_a_gap_are_not_blown_up(rng):
+    x = rng.uniform(-1, 1, (400, 15))
+    for rows in range(15):
+        x[194:205, rows] = x[205 + rows // 3 + 1 : 216, rows] = np.nan
+    assert np.nanmax(np.abs(decimated(x, 10))) < 2
+
+
 @pytest.fixture
 def long(monkeypatch, rng):
     monkeypatch.setattr(page, "PAGE_BYTES", 1_500_000)
