@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..base.spans import chop
-from ..plot.compare import PAGE_ROWS, PAGE_SECONDS
+from ..plot.compare import page_rows
 from ..plot.drift import ELECTRODES
 from ..plot.envelope import Traces, evenly, middles_and_heights
 from ..plot.gains import SPACING, automatic_scale, runs_downward
@@ -22,11 +22,6 @@ from .subject import packed, shown_units
 MOST_TIMES = 20_000
 # EEG is read with its larger waves reaching into the next rows.
 OVERLAP = 1.5
-
-
-def page_rows(recording: Recording) -> int:
-    """Return the rows that one screen shows at first."""
-    return min(int(np.clip(PAGE_SECONDS * (recording.sfreq or 0), *PAGE_ROWS)), recording.shape[0])
 
 
 def channel_axis(recording: Recording, columns: np.ndarray) -> dict[str, Any]:

@@ -19,9 +19,10 @@ from ..base.errors import InputError, counted, listing
 from ..decomposition import Decomposition
 from ..eeg.clean.cleaning import Cleaning
 from ..io.atomic import atomic, check_apart, check_target
+from ..plot.compare import page_rows
 from ..plot.frequency import readable_rate
 from ..plot.timeline import Timeline
-from .axes import channel_axis, page_rows, time_axis
+from .axes import channel_axis, time_axis
 from .changes import cleaning_subject, model_subject
 from .code import Code
 from .components import components_subject

@@ -15,6 +15,7 @@ from ..base.spans import Span
 from ..core.labels import Components
 from ..io.files import at_rate
 from ..io.matching import ABSENT
+from ..recording import Recording
 from ..recording.census import refuse_infinite
 from .envelope import MOST_SAMPLES, ChannelChoice, Traces, choose_columns, evenly, read_points
 from .pairs import Pair, Survey, check_model, data_of, on_demand, signal_columns
@@ -29,6 +30,11 @@ if TYPE_CHECKING:
 MOST_CHANNELS = 64
 # A page of EEG is ten seconds. At other rates, keep near a few samples for each pixel of a panel.
 PAGE_SECONDS, PAGE_ROWS = 10, (600, MOST_SAMPLES)
+
+
+def page_rows(recording: Recording) -> int:
+    """Return the rows that one page shows."""
+    return min(int(np.clip(PAGE_SECONDS * (recording.sfreq or 0), *PAGE_ROWS)), recording.shape[0])
 
 
 def model(
@@ -120,7 +126,7 @@ def _compare(
     recording, total = pair.first, len(pair.columns)
     timeline = Timeline.of(recording)
     span, survey = timeline.span(*limits), None
-    page = int(np.clip(PAGE_SECONDS * (recording.sfreq or 0), *PAGE_ROWS))
+    page = page_rows(recording)
     if limits == (None, None) and timeline.rows > 2 * page:
         survey = pair.overview(page)
         span = survey.choose(typical)

@@ -10,7 +10,7 @@ from .envelope import Traces, middles_and_heights
 
 ELECTRODES = frozenset({"eeg", "eog", "ecg", "emg", "seeg", "ecog", "dbs"})
 # The drift joins the middles of up to this many pieces. Pieces of a second or more leave blinks whole.
-MOST_PIECES, FEWEST_PIECES, PIECE_SECONDS = 60, 3, 1.0
+MOST_PIECES, PIECE_SECONDS = 60, 1.0
 # Drift goes only if that lets the gain rise this many times.
 WORTHWHILE = 2
 
@@ -20,7 +20,7 @@ def without_drift(traces: Traces, always: bool = False) -> Traces:
     electrodes = np.array([kind in ELECTRODES for _, kind in traces.quantities])
     seconds = (traces.span[1] - traces.span[0]) / (traces.timeline.sfreq or np.inf)
     count = min(int(seconds / PIECE_SECONDS), MOST_PIECES, len(traces.rows) // 16)
-    if not electrodes.any() or count < FEWEST_PIECES or traces.timeline.stacked:
+    if not electrodes.any() or count < 2 or traces.timeline.stacked:
         return traces
     offsets, heights = middles_and_heights(traces.good_values[:, electrodes])
     # Filtered data lies about zero, and its slow waves are signal.

@@ -59,8 +59,6 @@ class Survey:
     """How large a signal and a difference are, on evenly spread pages, relative to each channel's size."""
 
     pages: list[Span]
-    #: Whether each page is free of bad spans.
-    unspoilt: np.ndarray
     #: The root mean square of the difference on each page, and in each channel.
     page_changes: np.ndarray
     changes: np.ndarray
@@ -75,8 +73,6 @@ class Survey:
     def choose(self, typical: bool) -> Span:
         """Return the page with the median difference, or with the largest."""
         usable = np.flatnonzero(~np.isnan(self.page_changes))
-        if typical and self.unspoilt[usable].any():
-            usable = usable[self.unspoilt[usable]]
         order = usable[np.lexsort((self.filled[usable], self.page_changes[usable]))]
         return self.pages[order[len(order) // 2 if typical else -1] if len(order) else 0]
 
@@ -136,11 +132,8 @@ class Pair(Source):
         page_changes = np.array([_rms(_rms(one[1] / unit, 0), 0) for one in measured])
         rows = np.array([(low + high) // 2 for page_pieces in pieces for low, high in page_pieces])
         sizes = np.array([_rms(signal / unit, 1), _rms(difference / unit, 1)])
-        unspoilt = np.array(
-            [all(b <= low or a >= high for a, b in self.first.bad_spans) for low, high in pages]
-        )
         changes = np.nan_to_num(_rms(difference / unit, 0))
-        return Survey(pages, unspoilt, page_changes, changes, rows, sizes, complete, np.array(filled))
+        return Survey(pages, page_changes, changes, rows, sizes, complete, np.array(filled))
 
     def _measure(self, pieces: list[Span]) -> tuple[np.ndarray, int]:
         """Return the signal's and the difference's size, 2 × piece × channel, and the gaps filled."""

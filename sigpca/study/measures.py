@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.spread import robust_spread
-
-Facts = Mapping[str, Any]
+from ..report.wording import Facts
 
 #: The modified z-score from which Iglewicz and Hoaglin (1993) call a value an outlier.
 OUTLYING = 3.5

@@ -237,6 +237,8 @@ def test_the_p300_of_a_real_recording(real_data):
     path = real_data / "eeg/eeglab_data_epochs_ica.set"
     trials = sigpca.decompose_erp(path)
     assert set(trials.unused) == {"EOG1", "EOG2"}
+    # Single trials are mostly background, which neighbouring electrodes share.
+    assert trials.suggested_rank < 15
     means = trials.to_pandas().groupby("component")["amplitude"].mean()
     assert 0.28 < trials.peak_times[trials.labels.index(means.idxmax())] < 0.45
     average = sigpca.decompose_erp(sigpca.read(path).to_mne().average().crop(-0.2, 0.8))

@@ -59,16 +59,17 @@ def test_a_joint_decomposition_shows_its_first_recording(x):
 def test_the_page_and_the_channel_that_changed_most_are_shown(rng, drawn, make_raw):
     clean = 1e-5 * rng.standard_normal((6000, 100))
     dirty = clean.copy()
-    dirty[4200:4250, 41] += 2e-4
+    # An even choice of 64 channels would pass this one over.
+    dirty[4200:4250, 40] += 2e-4
     raw = make_raw(dirty)
-    raw.info["bads"] = ["ch41"]
+    raw.info["bads"] = ["ch40"]
     before, _, removed, overview = plot.before_after(
         raw, make_raw(clean).reorder_channels(raw.ch_names[::-1])
     ).axes
     assert before.get_xlim() == pytest.approx((40, 49.99))
     assert before.get_ylabel() == "64 of 100 channels"
     (changed,) = np.flatnonzero(np.ptp(drawn(removed), axis=0))
-    assert before.yaxis.get_major_formatter()(10 * (64 - changed)) == "ch41"
+    assert before.yaxis.get_major_formatter()(10 * (64 - changed)) == "ch40"
     times, sizes = overview.lines[1].get_data()
     assert 42 <= times[sizes.argmax()] <= 42.5
 

@@ -8,8 +8,9 @@ independent rows, and its eigenvalues come from a formula instead of a simulatio
 
 import numpy as np
 
-# Under this share of the variance a component is too small to interpret. It also bounds the count.
-LEAST_SHARE = 2e-3
+from ...core.rotation import WEAKEST
+
+# More components than any ERP study interprets.
 MOST_CANDIDATES = 50
 # A component must pass random data's by this factor, which covers the scatter of the largest eigenvalue.
 MARGIN = 1.3
@@ -21,8 +22,8 @@ ROWS_PER_TRUSTED, LEAST_TRUSTED = 30, 6
 HELD = 0.8
 # The noise in the grand mean stays under this multiple of its expected size.
 MEAN_MARGIN = 3
-# Independent rows are counted on the cosines that hold this share of the background, within these numbers.
-COSINE_SHARE, COSINES = 0.9, (16, 64)
+# Independent rows are counted on this many of the background's strongest cosines: about 64 pairs.
+COSINES = 16
 # The median of a squared standard normal variable.
 MEDIAN_SQUARE = 0.455
 
@@ -65,7 +66,7 @@ def _standing_out(covariance: np.ndarray, rows: int) -> tuple[np.ndarray, float]
     means = covariance.mean(axis=0)
     level = covariance - means - means[:, None] + means.mean()
     values, vectors = np.linalg.eigh(level)
-    count = min(int((values > LEAST_SHARE * covariance.trace()).sum()), MOST_CANDIDATES)
+    count = min(int((values > WEAKEST**2 * covariance.trace()).sum()), MOST_CANDIDATES)
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     lags = np.abs(np.subtract.outer(*[np.arange(len(level))] * 2))
     excess = np.zeros(count)
@@ -97,8 +98,7 @@ def _independent_rows(covariance: np.ndarray, rows: int) -> float:
 
     cosines = dctn(covariance, norm="ortho")
     variances = cosines.diagonal()
-    order = np.argsort(-variances[1:]) + 1
-    used = order[: np.clip((np.cumsum(variances[order]) < COSINE_SHARE * variances.sum()).sum(), *COSINES)]
+    used = np.argsort(-variances[1:])[:COSINES] + 1
     used = used[variances[used] > 0]
     even, odd = used[used % 2 == 0], used[used % 2 == 1]
     if not len(even) or not len(odd):

@@ -20,9 +20,8 @@ PROMAX_POWER = 3
 ROTATIONS = ("auto", "promax", "varimax", None)
 # Promax counts no latency as quieter than this share of the largest, which would magnify rounding and tails.
 QUIETEST = 1 / 3
-# Promax has failed to part two waveforms if their squares have a cosine over the first figure (planted ones
-# that it recovers seldom pass 0.1), and the balanced solution brings that under the second figure times it.
-UNPARTED, CLEARLY_SIMPLER = 0.1, 0.5
+# Promax is the field's standard, so the balanced solution must halve the waveforms' overlap to replace it.
+CLEARLY_SIMPLER = 0.5
 # Four seconds at 1 kHz. Time grows with the cube of this number, and is then about a minute.
 MOST_LATENCIES = 4200
 
@@ -134,12 +133,12 @@ def _rotation(factors: np.ndarray, sizes: np.ndarray, name: str | None) -> tuple
     # The Toolkit rotates the correlations between latencies and scores.
     standard = factors / np.maximum(sizes, QUIETEST * sizes.max())[:, None]
     turn = promax(standard, PROMAX_POWER)
-    if name == "auto" and (overlap := _overlap(factors @ turn)) > UNPARTED:
+    if name == "auto":
         # Varimax, the first step, assumes uncorrelated scores. Halfway to orthogonal loads, as in Harris and
         # Kaiser's oblique rotations, it allows for the correlation that overlapping scalp maps bring.
         weights = np.linalg.norm(factors, axis=0) ** -0.5
         balanced = weights[:, None] * promax(standard * weights, PROMAX_POWER)
-        if _overlap(factors @ balanced) < CLEARLY_SIMPLER * overlap:
+        if _overlap(factors @ balanced) < CLEARLY_SIMPLER * _overlap(factors @ turn):
             return balanced, "balanced promax"
     return turn, "promax"
 
