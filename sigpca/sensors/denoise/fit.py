@@ -242,7 +242,9 @@ def _fit_engine(recording: Recording, seen: Survey, options: Options) -> tuple[S
     if engine is None:
         return sample, None
     if not plain and (engine.bands or engine.rows):
-        unfiltered = unexplained_sensors(sample.rows, sample.pieces, sample.size, engine.noise)
+        unfiltered = unexplained_sensors(
+            sample.rows, sample.pieces, sample.size, engine.noise, engine.n_components
+        )
         engine = replace(engine, unfiltered=unfiltered)
     # With few components, double precision is quick enough.
     costly = engine.in_time and (engine.wavelets is not None or 4 * engine.n_components > len(names))

@@ -13,6 +13,8 @@ SAME_LEVEL = 1.5
 # A sensor has a pattern in time if its spectrum peaks at this many times its median, as a rhythm 10 dB under
 # the noise does in a thousand rows.
 PEAK = 5
+# With this many sensors to a component, they are an array that measures one thing, and their noise compares.
+ARRAY = 4
 
 
 def _shares(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -35,7 +37,7 @@ def _patterned(pieces: list[np.ndarray]) -> np.ndarray:
 
 
 def unexplained_sensors(
-    rows: np.ndarray, pieces: list[np.ndarray], size: np.ndarray, noise: np.ndarray
+    rows: np.ndarray, pieces: list[np.ndarray], size: np.ndarray, noise: np.ndarray, n_components: int
 ) -> np.ndarray:
     """Return the sensors that would lose most of their variance, with no evidence that it is noise.
 
@@ -49,4 +51,7 @@ def unexplained_sensors(
         columns = columns[~_shares(rows, columns)]
     if len(columns):
         columns = columns[~_patterned([piece[:, columns] for piece in pieces])]
+    if len(columns) and len(noise) >= ARRAY * n_components:
+        # A short recording cannot show a noisy sensor's share of the signal, but others may be as noisy.
+        columns = columns[noise[columns] > SAME_LEVEL * np.delete(noise, columns).max(initial=0)]
     return columns

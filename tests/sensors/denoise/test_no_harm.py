@@ -228,3 +228,9 @@ def test_a_smooth_field_with_a_steep_spectrum_is_no_coloured_noise(rng, snr):
     walks = signal.lfilter([1], [1, -0.998], rng.normal(size=(len(ROWS), 32)), axis=0)
     field = walks @ np.exp(-np.abs(np.arange(32)[:, None] - np.arange(32)) / 1.5)
     assert snr(sigpca.denoise(field), field) > 25
+
+
+def test_the_noisiest_sensors_of_a_short_uneven_array_are_filtered(rng):
+    truth = np.sin(np.outer(ROWS[:400], [0.1, 0.23, 0.5])) @ rng.normal(size=(3, 48))
+    out = sigpca.denoise(truth + np.geomspace(0.3, 6, 48) * rng.normal(size=truth.shape))
+    assert (out - truth).std(axis=0).max() < 2
