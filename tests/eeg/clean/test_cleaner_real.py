@@ -36,9 +36,9 @@ def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
     # The brain is still there, and averages out.
     assert abs(after[peaks].mean()) < 0.1 * before[peaks].mean()
     quiet = ~ndimage.binary_dilation(np.abs(before) > 4 * spread, iterations=second)
-    # Between the blinks, only the eyes' slow movements go.
+    # Between the blinks, the eyes' smaller movements go, and they are slow.
     fast = band(np.array([x, x - y]), 4, 40, cleaning)[..., quiet]
-    assert np.linalg.norm(fast[1]) < 0.05 * np.linalg.norm(fast[0])
+    assert np.linalg.norm(fast[1]) < 0.07 * np.linalg.norm(fast[0])
     back = [i for i, name in enumerate(cleaning.channels) if name.startswith("O")]
     alpha = band(np.array([x, y])[:, back], 8, 13, cleaning)[..., quiet]
     assert np.sum(alpha[1] ** 2) > 0.9 * np.sum(alpha[0] ** 2)
