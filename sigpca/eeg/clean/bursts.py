@@ -171,7 +171,7 @@ class Search:
         labels = np.where(faulty | popped, np.where(lone, "electrode", "movement"), UNEXPLAINED)
         if fast:
             band = (limits.alpha_hz, self.gains.muscle_hz)
-            level = evidence.muscle_level(hz, running_mean(powers, 5), band, limits.even)
+            level = evidence.muscle_level(hz, running_mean(powers, 5), band, limits.level)
             labels[(level > limits.level) & ~popped] = "muscle"
         elif self.eyes.size:
             left = np.linalg.norm(self._beside_eyes(loads), axis=0)

@@ -39,8 +39,6 @@ HIGHEST_HZ = 100
 STOP_BAND = 0.03
 # The power above MUSCLE_HZ over that below: 1 or more for muscle, and under 0.2 for spikes and rhythms.
 LEVEL = 0.4
-# Above MUSCLE_HZ, the median power over the mean: about 0.8 for muscle, and near 0 for a rhythm.
-EVEN = 0.25
 # Muscle that never rests must reach this, which an amplifier's noise does not.
 STEADY_LEVEL = 2.0
 # Beats come at 40 to 180 a minute, ...
@@ -79,7 +77,7 @@ def muscle_level(
     hz: np.ndarray,
     spectra: np.ndarray,
     band: tuple[float, float] = (ALPHA_HZ, MUSCLE_HZ),
-    even: float = EVEN,
+    even: float = LEVEL,
 ) -> np.ndarray:
     """Return the usual power density above this band over that within it.
 

@@ -17,7 +17,6 @@ class Limits:
     stands_out: float = 4.0
     #: See the constants of ``evidence`` and ``cap``.
     level: float = evidence.LEVEL
-    even: float = evidence.EVEN
     alpha_hz: float = evidence.ALPHA_HZ
     lone: float = LONE_SHARE
     #: A pop covers this share of its height in this many seconds. The sharpest spike covers half.
