@@ -109,7 +109,7 @@ def fit_denoiser(
     References
     ----------
     Gavish and Donoho (2017). Optimal shrinkage of singular values. IEEE Trans. Information Theory 63.
-    Ghael, Sayeed and Baraniuk (1997). Improved wavelet denoising via empirical Wiener filtering. SPIE 3169.
+    Donoho and Johnstone (1994). Ideal spatial adaptation by wavelet shrinkage. Biometrika 81.
     Chang, Tiao and Chen (1988). Estimation of time series parameters in the presence of outliers.
     Technometrics 30.
 
@@ -138,6 +138,11 @@ def denoise(
     """Remove sensor noise and spikes, and fill gaps: ``fit_denoiser(x, ...).apply(x)``.
 
     The arguments are those of :func:`fit_denoiser`. The result is in the container that ``x`` came in.
+
+    References
+    ----------
+    Gavish and Donoho (2017). Optimal shrinkage of singular values. IEEE Transactions on Information
+    Theory 63. :func:`fit_denoiser` lists the rest.
 
     Examples
     --------

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.mains import notches
 from ...core.time import Bounds
 from ...decomposition.signals import widened
-from ...io.containers import restore
+from ...io.containers import one_row, restore
 from ...io.matching import ABSENT, Channels
 from ...recording.census import refuse_infinite
 from ...recording.source import ArraySource, floating
@@ -178,10 +178,15 @@ class DenoiserStream:
     def push(self, block: Any) -> Any:
         """Return this block denoised, row for row and in the container that it came in.
 
-        It is time × channel, with NaN for gaps, and follows on from the block before.
+        It is time × channel, or a single row, with NaN for gaps, and follows on from the block before.
         """
-        if 0 in getattr(block, "shape", ()):
+        shape = getattr(block, "shape", ())
+        # The length of a Dask frame is lazy, and cannot be compared.
+        if any(isinstance(size, int) and not size for size in shape):
             return block
+        if len(shape) == 1 and shape[0] == self._layout.width > 1:
+            rows = self.push(one_row(block))
+            return getattr(rows, "iloc", rows)[0]
         recording, columns = self._layout.match(block, allow_absent=True)
         present, data = columns != ABSENT, recording.data.astype(floating(recording.source.dtype))
         if self._running is not None:
@@ -189,7 +194,7 @@ class DenoiserStream:
             clean, given = self._running.push(whole[:, self._active]), present[self._active]
             data[:, columns[self._active[given]]] = clean[:, given]
         out = restore(recording.replace(source=ArraySource(data)))
-        if hasattr(out, "shape") and hasattr(out, "__getitem__"):
+        if hasattr(out, "shape") and hasattr(out, "__getitem__") and not hasattr(out, "dask"):
             self._empty = out[:, :0] if recording.time_axis else out[:0]
         return out
 

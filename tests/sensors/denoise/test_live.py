@@ -106,3 +106,10 @@ def test_a_model_of_format_1_runs_live_on_each_row_alone():
     removed = (x - out).std(axis=0) / model.noise
     assert removed.max() < 1.5
     assert removed.min() > 0
+
+
+def test_single_rows_come_back_as_single_rows():
+    x = sigpca.synth.simulate_sensors(1000, 6).data
+    model = sigpca.fit_denoiser(x)
+    stream = model.live()
+    np.testing.assert_allclose([stream.push(row) for row in x[:30]], model.live().push(x[:30]), atol=1e-9)
