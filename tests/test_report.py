@@ -132,3 +132,16 @@ def test_filled_gaps_are_on_the_page_that_is_shown(rng):
     with sigpca.plot.offscreen():
         low, high = sigpca.plot.before_after(gappy, whole).axes[0].get_xlim()
     assert low < 2000 < 2050 < high
+
+
+@pytest.mark.parametrize("name", ["x.eeg", "x.vhdr"])
+def test_no_part_of_a_recording_is_replaced_by_a_page_or_a_figure(tmp_path, name):
+    sigpca.write(sigpca.synth.simulate_eeg(5, channels=19).raw, tmp_path / "x.vhdr")
+    pca, target = sigpca.decompose(tmp_path / "x.vhdr", 2), tmp_path / name
+    before = target.read_bytes()
+    for write in (sigpca.write_report, sigpca.explore):
+        with pytest.raises(sigpca.InputError, match=r"in \.html"):
+            write(pca, target, overwrite=True)
+    with pytest.raises(sigpca.InputError, match="png"):
+        sigpca.plot.save_figure(sigpca.plot.scree(pca), target, overwrite=True)
+    assert target.read_bytes() == before

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
@@ -36,7 +37,7 @@ def write_report(
     settings : dict, optional
         What is needed to repeat the run, listed at the end. By default, the model's own options.
     overwrite : bool
-        Whether to replace an existing file.
+        Whether to replace an existing page. A file of another sort, such as a recording, is never replaced.
 
     Examples
     --------
@@ -50,9 +51,19 @@ def write_report(
             f"A report is made from a model or a check, not from a {type(result).__name__}. "
             "For a cleaned signal, pass the model: write_report(sigpca.fit_denoiser(x), path, x)."
         )
-    check_target(path, overwrite)
+    _check_replaceable(check_target(path, overwrite))
     from .single import report_page
 
     page = report_page(result, x, cleaned, note, settings)
     with atomic(path, overwrite) as scratch:
         scratch.write_bytes(page)
+
+
+def _check_replaceable(target: Path) -> None:
+    """Refuse a file that may be a recording. A model does not always know which files it was fitted on."""
+    if not target.exists() or target.resolve().suffix.lower() in (".html", ".htm"):
+        return
+    opening = b"<!DOCTYPE html>"
+    with target.open("rb") as stream:
+        if stream.read(len(opening)) not in (opening, b""):
+            raise InputError(f"{target} is no report, so it is not replaced. Give a name that ends in .html.")
