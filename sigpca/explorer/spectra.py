@@ -51,7 +51,7 @@ def _frames(
     With ``apart``, each column of the first half and its twin in the second are brought to unit size.
     """
     try:
-        length = window_length(recording) // 2 * 2
+        length = window_length(recording)
     except InputError:
         return None
     timing = Recording(source, bad_spans=recording.bad_spans, breaks=recording.breaks)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ..base.errors import InputError, counted
 from ..base.units import display_unit
+from ..core import stft
 from ..io.files import at_rate
 from ..recording import Recording
 from ..recording.census import refuse_infinite
@@ -106,6 +107,7 @@ def readable_rate(sfreq: float | None) -> tuple[float, str]:
 
 
 def window_length(recording: Recording) -> int:
+    """Return the rows of a spectrum's window: an even number, as windows overlap by half."""
     lengths = np.sort([stop - start for start, stop in recording.segments] or [0])
     # Windows must fit in the stretches that hold most of the rows.
     usual = int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)])
@@ -115,7 +117,7 @@ def window_length(recording: Recording) -> int:
             f"have about {usual}. Pass a longer recording."
         )
     wanted = int(np.clip(WINDOW_SECONDS * (recording.sfreq or 0), *WINDOW_ROWS))
-    return min(wanted, usual, max(LARGE // (8 * recording.shape[1]), FEWEST_ROWS))
+    return min(wanted, usual, max(LARGE // (8 * recording.shape[1]), FEWEST_ROWS)) // 2 * 2
 
 
 def _decibels(recording: Recording, columns: np.ndarray, length: int, width: int) -> np.ndarray:
@@ -126,17 +128,17 @@ def _decibels(recording: Recording, columns: np.ndarray, length: int, width: int
     peak = np.fmax.reduce([np.fmax.reduce(np.abs(block, dtype=np.float64), axis=0) for block in blocks])
     refuse_infinite(peak[None], [recording.channels[column] for column in columns])
     peak = np.where(peak > 0, peak, 1)
-    taper = np.hanning(length + 1)[:-1, None]
+    taper = np.hanning(length + 1)[:-1]
     total, counts = np.zeros((length // 2 + 1, len(columns))), np.zeros(len(columns))
     for block in blocks:
         for start in range(0, len(block) - length + 1, length // 2):
             window = block[start : start + length] / peak
             counts += bridge_gaps(window)
             window -= window[0].copy()
-            total += np.abs(np.fft.rfft((window - window.mean(axis=0)) * taper, axis=0)) ** 2
+            total += np.abs(stft.analyse(window - window.mean(axis=0), length, taper)[:, 0]) ** 2
     # One side holds the power of both, except at the Nyquist frequency, which has no twin.
-    total[1 : (length + 1) // 2] *= 2
-    density = total[1:] / (np.maximum(counts, 1) * (taper**2).sum() * (recording.sfreq or 1))
+    total[1:-1] *= 2
+    density = total[1:] / (np.maximum(counts, 1) * 2 * (taper**2).mean() * (recording.sfreq or 1))
     density = np.where(density.any(axis=0), np.maximum(density, FLOOR * density.max(axis=0)), np.nan)
     return 10 * np.log10(density) + 20 * np.log10(peak)
 
