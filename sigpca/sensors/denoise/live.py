@@ -184,7 +184,7 @@ class DenoiserStream:
         # The length of a Dask frame is lazy, and cannot be compared.
         if any(isinstance(size, int) and not size for size in shape):
             return block
-        if len(shape) == 1 and shape[0] == self._layout.width > 1:
+        if self._layout.width > 1 and len(shape) == 1 and tuple(shape) == (self._layout.width,):
             rows = self.push(one_row(block))
             return getattr(rows, "iloc", rows)[0]
         recording, columns = self._layout.match(block, allow_absent=True)

@@ -69,6 +69,8 @@ class OutlierTest:
     comparable: float = 0.25
     #: Outliers hide lesser ones nearby, so the search is repeated up to this many times.
     rounds: int = 4
+    #: A row next to an outlier belongs to it from this many standard deviations: by chance, once in 700.
+    flank: float = 3.0
 
     @property
     def _zone(self) -> int:
@@ -174,8 +176,11 @@ class OutlierTest:
         elif len(rows):
             # Bridging a step or a ramp leaves its ends standing out.
             kept |= nearby(left, self.longest)[rows, columns] > least
-            run = _runs(rows, columns, np.sign(values[rows, columns] - work[rows, columns]))
-            kept = ((np.bincount(run, kept) > 0) | (np.bincount(run) > self.longest))[run]
+            # A pulse is as long as all its rows, though those on its flanks are no outliers.
+            across, down = np.nonzero((spikes | (sizes > self.flank)).T)
+            run = _runs(down, across, np.sign(values[down, across] - work[down, across]))
+            long, run = np.bincount(run) > self.longest, run[spikes[down, across]]
+            kept = ((np.bincount(run, kept, len(long)) > 0) | long)[run]
         spikes[rows[kept], columns[kept]] = False
         return spikes
 

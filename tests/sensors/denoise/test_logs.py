@@ -161,3 +161,12 @@ def test_drift_with_few_independent_samples_makes_no_components(rng):
     drift = signal.lfilter([1], [1, -0.999], rng.normal(size=truth.shape), axis=0)
     drift *= truth.std() / drift.std()
     assert (sigpca.denoise(truth + drift) - truth).var(axis=0).mean() < 0.03 * drift.var()
+
+
+def test_a_pulse_of_four_rows_is_no_spike_though_its_first_is_faint(real_data):
+    log = np.loadtxt(
+        real_data / "sensors/office_datatraining.txt", delimiter=",", skiprows=1, usecols=range(2, 7)
+    )
+    for seed in (14, 23):
+        x = log / log.std(axis=0) + 10**-0.5 * np.random.default_rng(seed).standard_normal(log.shape)
+        assert not sigpca.fit_denoiser(x).repaired(x)[3830:3834].any()
