@@ -44,6 +44,8 @@ def as_evokeds(raw):
 
 FITS = {
     "decomposition": lambda raw: sigpca.decompose(raw, 3, robust=True).rotate("promax"),
+    "intervals": lambda raw: sigpca.decompose(raw, 3).rotate("varimax").with_intervals(),
+    "ssa": lambda raw: sigpca.decompose_ssa(raw, window=128),
     "contrast": lambda raw: sigpca.contrast(raw, n_components=2, band=(8, 12)),
     "denoiser": sigpca.fit_denoiser,
     "broadband": lambda raw: sigpca.fit_denoiser(raw, "broadband"),
