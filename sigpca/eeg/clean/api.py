@@ -145,6 +145,11 @@ def clean_eeg(
     channels, eyes, muscle, the heartbeat and faults of electrodes go. Slow waves, spikes and seizures stay.
     The result is neither filtered nor re-referenced.
 
+    References
+    ----------
+    Pham and Cardoso (2001). Blind separation of instantaneous mixtures of nonstationary sources. IEEE
+    Transactions on Signal Processing 49. :func:`fit_eeg_cleaner` lists the rest.
+
     Examples
     --------
     >>> from sigpca.synth.eeg import simulate_eeg

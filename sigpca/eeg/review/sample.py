@@ -16,6 +16,7 @@ from ...io.mne_log import quiet
 from ...io.mne_objects import MneOrigin
 from ...io.positions import electrode_info
 from ...recording import Recording
+from ...recording.subsample import MEDIUM, subsample_rows
 from ..clean.cap import Cap
 
 if TYPE_CHECKING:
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 
 # Five minutes hold enough blinks and beats, in pieces that each hold several.
 MOST_SECONDS, PIECE_SECONDS = 300, 20
-# The values of the sample (32 MB), and of one read of the data.
-MOST_VALUES = 2**22
 # Windows of 2 s resolve half a hertz, which parts mains from its neighbours.
 WINDOW_SECONDS = 2
 FEWEST_ROWS = 16
@@ -77,7 +76,7 @@ def take_sample(pca: Decomposition, recording: Recording, chosen: np.ndarray) ->
     kinds, names = recording.kinds, recording.channels
     others = [i for i, kind in enumerate(kinds) if kind in ("eog", "ecg") and names[i] not in recording.bads]
     most = max(
-        min(round(MOST_SECONDS * sfreq), MOST_VALUES // max(len(chosen) + len(others), 1)), FEWEST_ROWS
+        min(round(MOST_SECONDS * sfreq), subsample_rows(len(chosen) + len(others), MEDIUM)), FEWEST_ROWS
     )
     wanted = spread(recording.segments, most, max(round(PIECE_SECONDS * sfreq), FEWEST_ROWS))
     scores, spans, pieces = signals.scores(pca, recording), [], []
