@@ -65,7 +65,6 @@ def _seen_by_eog(load: np.ndarray, score: np.ndarray, eog: np.ndarray) -> bool:
 def _judged(
     scores: np.ndarray,
     loads: np.ndarray,
-    weights: np.ndarray,
     eog: np.ndarray,
     background: Background,
     cap: Cap,
@@ -75,7 +74,7 @@ def _judged(
     usual, seconds = float(np.median(background.sizes)), background.seconds
     about_mean = background.through(np.eye(len(loads)) - 1 / len(loads)).sum(axis=0)
     centred = np.sqrt(2 / seconds * np.median(about_mean))
-    powers = weights @ power(scores) / weights.sum()
+    powers = power(scores).mean(axis=1)
     sizes, rate = np.sqrt(2 / seconds * powers.sum(axis=0)), 4 * len(scores) / seconds
     hz = background.hz[: len(scores)]
     falling = evidence.eye_spectrum(hz, powers, np.quantile(evidence.slope(hz, powers), 0.4))
@@ -166,12 +165,7 @@ def fit_eyes(
         closeness = cap.eye_distances.mean() - cap.eye_distances
         peaks = np.copysign(peaks, closeness @ loads[cap.placed])
     scores, loads = np.tensordot(slow, filters * peaks, 1), loads / peaks
-    # A few huge frames must not decide what a source is like.
-    totals = power(slow).sum(axis=(0, 2))
-    weights = 1 / np.maximum(totals / np.quantile(totals, 0.95), 1)
-    found = _distinct(
-        _judged(scores, loads, weights, eog, background, cap, trusted and bool(cap.placed.any())), loads
-    )
+    found = _distinct(_judged(scores, loads, eog, background, cap, trusted and bool(cap.placed.any())), loads)
     if not found:
         return None
     sources, labels, sizes = map(list, zip(*found, strict=True))
