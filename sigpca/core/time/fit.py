@@ -19,7 +19,9 @@ from .start import first_guess
 
 # The cells of the past that a row is regressed on: the cost of a gap grows with the square of this.
 PAST_CELLS = 96
-# With a season to carry the longer course, half as many fill loads and weather as well.
+# Fills ring after a jump for as many rows as there are lags, so they use fewer. With a season to carry the
+# longer course, fewer still fill loads and weather as well.
+PAST_CELLS_TO_FILL = 64
 PAST_CELLS_IN_SEASON = 48
 # Two lags follow a slope, however many the channels. More than 32 gained nothing on lone sensors.
 LAGS = (2, 32)
@@ -36,9 +38,9 @@ MOST_ROUNDS = 24
 OVERRELAXATION = 1.8
 
 
-def _most_lags(sample: Sample, given: int | None) -> int:
+def _most_lags(sample: Sample, given: int | None, cells: int) -> int:
     lengths = np.array([len(z) for z in sample.stretches])
-    wanted = np.clip(PAST_CELLS // sample.width, *LAGS) if given is None else given
+    wanted = np.clip(cells // sample.width, *LAGS) if given is None else given
     return int(min(wanted, lengths.sum() // ROWS_PER_TERM, lengths @ lengths // lengths.sum() // 2))
 
 
@@ -107,14 +109,14 @@ def fit_time_model(stretches: Sequence[np.ndarray], most_lags: int | None = None
     The data chooses the number of lags, up to ``most_lags`` or a limit that falls with the channels.
     """
     with single_blas():
-        return fit_sample(Sample.of(stretches), most_lags)
+        return fit_sample(Sample.of(stretches), most_lags, PAST_CELLS)
 
 
-def fit_sample(sample: Sample, most_lags: int | None = None) -> TimeModel:
-    """Return the model of a sample, with no season."""
+def fit_sample(sample: Sample, most_lags: int | None = None, cells: int = PAST_CELLS_TO_FILL) -> TimeModel:
+    """Return the model of a sample, with no season, and by default at most ``cells`` in a row's past."""
     if not sample.width:
         return sample.flat_model()
-    lags = _most_lags(sample, most_lags)
+    lags = _most_lags(sample, most_lags, cells)
     if _mostly_whole(sample.stretches, lags):
         return _finished(_robustly(sample.stretches, lags), sample)
     stretches = [_Stretch(z, None) for z in sample.stretches]
@@ -125,7 +127,7 @@ def fit_with_season(sample: Sample, season: Season) -> tuple[TimeModel, TimeMode
     """Return the model of a sample, and that of what its seasonal part leaves."""
     if not sample.width:
         return sample.flat_model(), sample.flat_model()
-    lags = _most_lags(sample, int(np.clip(PAST_CELLS_IN_SEASON // sample.width, *LAGS)))
+    lags = _most_lags(sample, None, PAST_CELLS_IN_SEASON)
     stretches = [_Stretch(z, season) for z in sample.stretches if season.fits(len(z))]
     if _mostly_whole([stretch.z for stretch in stretches], lags):
         return fit_sample(sample), _finished(_robustly([s.drawn for s in stretches], lags), sample)

@@ -75,13 +75,6 @@ class Season:
     #: The seasonal part and the gaps are estimated from each other until this share of the error is left.
     settled: float = 0.03
     most_rounds: int = 10
-    #: The noise is measured in up to this many parts of the period, and keeps this share of the steady one.
-    phases: int = 24
-    least_shrinkage: float = 0.3
-    #: That is done where a part has this many rows for each channel. With fewer, it gained nothing.
-    rows_per_channel: int = 5
-    #: The steps of conjugate gradients that take a fill from the steady noise to that.
-    steps: int = 3
 
     def fits(self, rows: int) -> bool:
         return rows >= LEAST_PERIODS * self.period

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from ...core.time import TimeModel
 from ...core.time.conditional import Conditional
 from ...core.time.line import Gaps
+from ...core.time.noise import Noise
 from ...core.time.outliers import Screen
-from ...core.time.periodic import by_phase
 from ...core.time.season import Season, running_sum
 
 LINE, PLAIN, SEASONAL = range(3)
@@ -28,6 +28,7 @@ class Models:
     season: Season | None = None
     #: The model of what the seasonal part leaves, in the same units.
     adjusted: TimeModel | None = None
+    noise: Noise = field(default_factory=Noise)
     #: A sensor is at rest where the mean step of this many readings on each side of a gap ...
     quiet_readings: int = 12
     #: ... is under this share of the model's prediction error. Gaussian steps average 0.8 of it, or more.
@@ -82,9 +83,7 @@ class Estimates:
 
     @cached_property
     def plain(self) -> np.ndarray:
-        season, z = self.models.season, self._completed
-        if season and season.fits(len(z)):
-            z = by_phase(z, self._conditional, season)
+        z = self.models.noise.refill(self._completed, self._conditional, self.models.season)
         return z.take(self.gaps.places)
 
     @cached_property
@@ -108,7 +107,7 @@ class Estimates:
         offset = plain.standardise(adjusted.mean)
         conditional = Conditional(adjusted.precision, self.gaps.mask)
         part, rest = season.split(self.z - offset, self.gaps, conditional.complete)
-        filled = part + by_phase(rest, conditional, season)
+        filled = part + self.models.noise.refill(rest, conditional, season)
         return filled.take(self.gaps.places) + offset[self.gaps.channels]
 
     @cached_property

@@ -3,7 +3,7 @@ import pytest
 
 from sigpca.core.time import TimeModel, fit_time_model
 from sigpca.core.time.conditional import Conditional
-from sigpca.core.time.periodic import by_phase
+from sigpca.core.time.noise import Noise
 from sigpca.core.time.season import Season
 
 
@@ -18,9 +18,18 @@ def test_channels_that_agree_by_day_and_oppose_by_night_fill_each_other(rng, per
         TimeModel.without_lags(np.zeros(2), np.zeros((2, 0)), np.ones(2)).precision, gaps
     )
     steady = conditional.complete(z)
-    filled = by_phase(steady, conditional, Season(period))
+    filled = Noise().refill(steady, conditional, Season(period))
     assert np.array_equal(filled[~gaps], z[~gaps])
     assert np.std((filled - z)[gaps]) < 0.5 * np.std((steady - z)[gaps])
+
+
+def test_a_gap_does_not_bend_to_explain_a_jump_beside_it():
+    z = np.repeat([[0.0], [100.0]], 50, axis=0)
+    gaps = np.arange(100)[:, None] == 51
+    smooth = TimeModel(np.zeros(1), np.ones(1), np.reshape([1.5, -0.5], (2, 1, 1)), np.eye(1), np.eye(2))
+    conditional = Conditional(smooth.precision, gaps)
+    steady = conditional.complete(z)
+    assert abs(Noise().refill(steady, conditional, None) - z).max() < 0.8 * abs(steady - z).max()
 
 
 def test_whitening_and_its_transpose_make_the_precision(rng):

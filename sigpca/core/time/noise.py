@@ -1,0 +1,122 @@
+"""Prediction errors that are not steady: they change over the period, and a few are huge.
+
+A load is calm at night and restless at noon, so the covariance of the whitened errors is measured at each
+phase, in the periods around, and shrunk as far as its scatter asks (Ledoit and Wolf 2004). A row that ends
+in a jump gets less weight, or the gaps near it would bend to explain it. The gaps' mean under these weights
+is near their mean under steady noise. So a few steps of conjugate gradients reach it, with the steady factor
+as the preconditioner.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .conditional import Conditional
+from .season import Season
+
+
+class _Phases:
+    """Sorts the rows of a stretch by their run of periods, and their part of ``length`` rows in a period."""
+
+    def __init__(self, season: Season, length: int, rows: int) -> None:
+        number, phase = np.divmod(np.arange(rows), season.period)
+        run, within = np.divmod(number, season.near)
+        part, offset = np.divmod(phase, length)
+        self._shape = run[-1] + 1, part.max() + 1, season.near * length
+        self._places = np.ravel_multi_index((run, part, within * length + offset), self._shape)
+
+    def fold(self, values: np.ndarray) -> np.ndarray:
+        """Return run × part × row × channel, with zeros where there is no row."""
+        out = np.zeros((np.prod(self._shape), values.shape[1]))
+        out[self._places] = values
+        return out.reshape(*self._shape, -1)
+
+    def unfold(self, folded: np.ndarray) -> np.ndarray:
+        return folded.reshape(-1, folded.shape[-1]).take(self._places, axis=0)
+
+
+def _with_neighbours(sums: np.ndarray) -> np.ndarray:
+    out = sums.copy()
+    out[1:] += sums[:-1]
+    out[:-1] += sums[1:]
+    return out
+
+
+def _covariances(errors: np.ndarray, least_shrinkage: float) -> np.ndarray:
+    """Return run × part × channel × channel, given folded errors whose mean square is 1."""
+    width = errors.shape[-1]
+    squares = np.einsum("...i,...i", errors, errors)
+    count = np.maximum(_with_neighbours(np.count_nonzero(squares, axis=-1)), 1)
+    covariances = _with_neighbours(errors.swapaxes(-1, -2) @ errors) / count[..., None, None]
+    size = np.einsum("...ij,...ij", covariances, covariances)
+    variance = np.einsum("...ii", covariances) / width
+    # How far each is from a multiple of the identity, and how far chance alone would put it.
+    distance = size - width * variance**2
+    chance = (_with_neighbours((squares**2).sum(axis=-1)) / count - size) / count
+    kept = np.maximum(1 - chance / np.maximum(distance, 1e-12), 0) * (distance > 1e-12)
+    covariances *= kept[..., None, None]
+    covariances += ((1 - kept) * variance)[..., None, None] * np.eye(width)
+    return (1 - least_shrinkage) * covariances + least_shrinkage * np.eye(width)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How the prediction errors of a stretch are weighed. The defaults suit loads, weather and offices."""
+
+    #: A row whose errors have over this many times their variance gets less weight, as under Student's t.
+    outlying: float = 4.0
+    #: The covariance is measured in up to this many parts of a period ...
+    parts: int = 24
+    #: ... if each has this many rows for each channel. With fewer, it gained nothing.
+    rows_per_channel: int = 5
+    #: It keeps at least this share of the steady covariance.
+    least_shrinkage: float = 0.3
+    #: The steps of conjugate gradients. More gained under 0.3%.
+    steps: int = 3
+
+    def _by_phase(self, errors: np.ndarray, season: Season | None) -> Callable[[np.ndarray], np.ndarray]:
+        """Return what multiplies errors like these by the inverse of their covariance at each phase."""
+        size = np.sqrt(np.mean(errors**2))
+        if season is None or not season.fits(len(errors)) or not size:
+            return np.asarray
+        length = -(-season.period // self.parts)
+        # A covariance is measured on a run of periods and its two neighbours.
+        if 3 * season.near * length < self.rows_per_channel * errors.shape[1]:
+            return np.asarray
+        phases = _Phases(season, length, len(errors))
+        weights = np.linalg.inv(_covariances(phases.fold(errors / size), self.least_shrinkage))
+        return lambda others: phases.unfold(phases.fold(others) @ weights)
+
+    def refill(self, z: np.ndarray, conditional: Conditional, season: Season | None) -> np.ndarray:
+        """Return a stretch that ``conditional`` completed, with its gaps at their mean under this noise."""
+        precision, places = conditional.precision, conditional.places
+        if len(z) <= precision.lags:
+            return z
+        errors = precision.whiten(z)
+        by_phase = self._by_phase(errors, season)
+        sizes = np.einsum("ij,ij->i", errors, by_phase(errors)) / z.shape[1]
+        by_row = self.outlying / np.maximum(sizes, self.outlying)[:, None]
+
+        def added_pull(errors: np.ndarray) -> np.ndarray:
+            """Return what the weights add to Q z in the gaps, given the errors of z."""
+            return precision.pull(by_phase(errors) * by_row - errors).take(places)
+
+        out, direction = z.copy(), np.zeros(z.shape)
+        residual, before = -added_pull(errors), np.inf
+        # The steady Q times the direction follows from the residuals, so it is never multiplied out.
+        along = steady_pull = np.zeros(len(places))
+        for _ in range(self.steps):
+            if not residual.any():
+                break
+            solved = conditional.solve(residual)
+            now = residual @ solved
+            along, steady_pull = solved + now / before * along, residual + now / before * steady_pull
+            direction.ravel()[places] = along
+            pull = steady_pull + added_pull(precision.whiten(direction))
+            if not along @ pull > 0:
+                break
+            step = now / (along @ pull)
+            out.ravel()[places] += step * along
+            residual, before = residual - step * pull, now
+        return out
