@@ -134,7 +134,7 @@ def fit_with_season(sample: Sample, season: Season) -> tuple[TimeModel, TimeMode
     adjusted = _stochastic_em(stretches, lags, sample.seen, 1 - sample.seen)
     # These draws start the plain model close to its end. But a channel that is read far less than the
     # rest shows little of its own season, and is better guessed anew from them.
-    missing = sum(np.bincount(s.gaps.channels, minlength=sample.width) for s in stretches)
+    missing = np.sum([np.bincount(s.gaps.channels, minlength=sample.width) for s in stretches], axis=0)
     for stretch in stretches:
         stretch.drop_season(anew=missing > 2 * np.median(missing))
     return _finished(_stochastic_em(stretches, lags, sample.seen, 0), sample), _finished(adjusted, sample)
@@ -146,4 +146,5 @@ def _finished(model: TimeModel, sample: Sample) -> TimeModel:
 
 def _mostly_whole(stretches: Sequence[np.ndarray], lags: int) -> bool:
     """Tell whether most windows have no gap. They then serve alone, and no gap need be drawn."""
-    return 2 * sum(np.count_nonzero(whole_windows(z, lags)) for z in stretches) >= sum(map(len, stretches))
+    whole = sum(int(whole_windows(z, lags).sum()) for z in stretches)
+    return 2 * whole >= sum(map(len, stretches))

@@ -95,28 +95,26 @@ class Noise:
             return z
         errors = precision.whiten(z)
         by_phase = self._by_phase(errors, season)
-        sizes = np.einsum("ij,ij->i", errors, by_phase(errors)) / z.shape[1]
+        weighted = by_phase(errors)
+        sizes = np.einsum("ij,ij->i", errors, weighted) / z.shape[1]
         by_row = self.outlying / np.maximum(sizes, self.outlying)[:, None]
-
-        def added_pull(errors: np.ndarray) -> np.ndarray:
-            """Return what the weights add to Q z in the gaps, given the errors of z."""
-            return precision.pull(by_phase(errors) * by_row - errors).take(places)
-
-        out, direction = z.copy(), np.zeros(z.shape)
-        residual, before = -added_pull(errors), np.inf
+        # What the weights add to the errors of z and, from then on, to those of each direction.
+        added = weighted * by_row - errors
+        out, direction, step, before = z.copy(), np.zeros(z.shape), 1.0, np.inf
         # The steady Q times the direction follows from the residuals, so it is never multiplied out.
-        along = steady_pull = np.zeros(len(places))
+        residual = along = steady_pull = np.zeros(len(places))
         for _ in range(self.steps):
+            residual = residual - step * (steady_pull + precision.pull(added).take(places))
             if not residual.any():
                 break
             solved = conditional.solve(residual)
             now = residual @ solved
             along, steady_pull = solved + now / before * along, residual + now / before * steady_pull
             direction.ravel()[places] = along
-            pull = steady_pull + added_pull(precision.whiten(direction))
-            if not along @ pull > 0:
+            errors = precision.whiten(direction)
+            added = by_phase(errors) * by_row - errors
+            if not (curvature := along @ steady_pull + np.vdot(errors, added)) > 0:
                 break
-            step = now / (along @ pull)
+            step, before = now / curvature, now
             out.ravel()[places] += step * along
-            residual, before = residual - step * pull, now
         return out

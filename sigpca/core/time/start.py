@@ -58,8 +58,8 @@ def first_guess(stretches: list[np.ndarray], rng: np.random.Generator) -> list[n
     gaps = [Gaps(np.isnan(z)) for z in stretches]
     lines = [own.bridged(z) for z, own in zip(stretches, gaps, strict=True)]
     rows, width = sum(map(len, stretches)), stretches[0].shape[1]
-    missing = sum(np.bincount(own.channels, minlength=width) for own in gaps)
-    long = sum(np.bincount(own.channels, own.lengths > LONG_ROWS, width) for own in gaps)
+    missing = np.sum([np.bincount(own.channels, minlength=width) for own in gaps], axis=0)
+    long = np.sum([np.bincount(own.channels, own.lengths > LONG_ROWS, width) for own in gaps], axis=0)
     poor = ((missing > MOSTLY_MISSING * rows) | (long > LONG_MISSING * rows)) & (missing < rows - 2)
     if not poor.any():
         return lines

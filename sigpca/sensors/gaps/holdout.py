@@ -224,7 +224,7 @@ def checked(
     ``refit`` fits models like the group's to other stretches.
     """
     model, season = group.models.plain, group.models.season
-    readings = sum(np.count_nonzero(~np.isnan(stretch), axis=0) for stretch in stretches)
+    readings = np.sum([np.count_nonzero(~np.isnan(stretch), axis=0) for stretch in stretches], axis=0)
     terms_per_reading = (len(group.channels) + model.lags) / np.where(model.scale > 0, readings, np.inf)
     if terms_per_reading.max() * ROWS_PER_TERM > 1:
         # With so few readings the models could know them by heart, so others are fitted without them.
