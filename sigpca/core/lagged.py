@@ -1,4 +1,4 @@
-"""Products of a signal with its own past. Those of two blocks merge into one."""
+"""Products of a signal with its own past. Those of two stretches merge into one."""
 
 from __future__ import annotations
 
@@ -16,25 +16,20 @@ def windows(x: np.ndarray, length: int) -> np.ndarray:
     return sliding_window_view(x.ravel(), length * width)[::width]
 
 
-def lag_products(x: np.ndarray, lags: int, start: int = 0) -> np.ndarray:
-    """Return the sums of ``x[t] * x[t - lag]`` over ``t >= start``, by FFT: (lags + 1) × channel.
-
-    Rows before ``start`` serve only as the past of later ones.
-    """
+def lag_products(x: np.ndarray, lags: int) -> np.ndarray:
+    """Return the sums of ``x[t] * x[t - lag]``, by FFT: (lags + 1) × channel."""
     from scipy import fft
 
     size = fft.next_fast_len(len(x) + lags, real=True)
-    past = fft.rfft(x.T, size)
-    present = past - fft.rfft(x[:start].T, size) if start else past
-    return fft.irfft(present * past.conj(), size)[:, : lags + 1].T
+    spectrum = fft.rfft(x.T, size)
+    return fft.irfft(spectrum * spectrum.conj(), size)[:, : lags + 1].T
 
 
 @dataclass(frozen=True, eq=False)
 class LaggedMoments:
     """Each channel's products with its own past, over the pairs of cells that were both observed.
 
-    Measure each unbroken stretch apart and merge, so that no pair spans a break. To cut a stretch into
-    blocks, give each block the ``lags`` rows before it, and their number as ``start``.
+    Measure each unbroken stretch apart and merge, so that no pair spans a break.
     """
 
     #: Both are (lags + 1) × channel, from lag 0.
@@ -42,20 +37,15 @@ class LaggedMoments:
     pairs: np.ndarray
 
     @staticmethod
-    def of(centred: np.ndarray, lags: int, start: int = 0) -> LaggedMoments:
-        """Measure a block whose mean has been taken off. NaN is a gap."""
+    def of(centred: np.ndarray, lags: int) -> LaggedMoments:
+        """Measure a stretch whose mean has been taken off. NaN is a gap."""
         seen = ~np.isnan(centred)
         if seen.all():
-            counts = np.maximum(len(centred) - np.maximum(np.arange(lags + 1), start), 0)
+            counts = np.maximum(len(centred) - np.arange(lags + 1), 0)
             pairs = np.outer(counts, np.ones(centred.shape[1]))
         else:
-            pairs = lag_products(seen.astype(float), lags, start).round()
-        return LaggedMoments(lag_products(np.where(seen, centred, 0), lags, start), pairs)
+            pairs = lag_products(seen.astype(float), lags).round()
+        return LaggedMoments(lag_products(np.where(seen, centred, 0), lags), pairs)
 
     def merge(self, other: LaggedMoments) -> LaggedMoments:
         return LaggedMoments(self.products + other.products, self.pairs + other.pairs)
-
-    @property
-    def autocovariance(self) -> np.ndarray:
-        """The mean product at each lag, and 0 where there is no pair."""
-        return np.where(self.pairs > 0, self.products / np.maximum(self.pairs, 1), 0)

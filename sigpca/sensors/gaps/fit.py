@@ -151,6 +151,12 @@ def fit_gap_filler(
     GapFiller
         It fills this or other data, gives each fill's standard error, and can be saved.
 
+    References
+    ----------
+    Lütkepohl (2005). New Introduction to Multiple Time Series Analysis. Springer.
+
+    Rue and Held (2005). Gaussian Markov Random Fields: Theory and Applications. Chapman and Hall.
+
     Examples
     --------
     >>> import numpy as np, sigpca
@@ -195,8 +201,9 @@ def fill_gaps(
 
     References
     ----------
-    Lütkepohl (2005), New Introduction to Multiple Time Series Analysis. Springer.
-    Rue and Held (2005), Gaussian Markov Random Fields: Theory and Applications. Chapman and Hall.
+    Lütkepohl (2005). New Introduction to Multiple Time Series Analysis. Springer.
+
+    Rue and Held (2005). Gaussian Markov Random Fields: Theory and Applications. Chapman and Hall.
 
     Examples
     --------
