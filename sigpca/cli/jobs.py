@@ -66,8 +66,8 @@ def run(
     extras: Sequence[tuple[Path | None, Callable[[Any, Recording], Any]]] = (),
     also_read: Sequence[Path] = (),
     opener: Opener = as_recording,
-) -> None:
-    """Run a job. ``extras`` are further signals to write, each made from the model and the recording."""
+) -> Summary:
+    """Run a job, and return what was shown. ``extras`` are further signals, made from model and recording."""
     files = without_parts(files)
     has_folders = any(map(is_folder, files))
     is_one = len(files) == 1 and not has_folders
@@ -84,8 +84,8 @@ def run(
         for path, make in wanted:
             outputs.signal(make(outcome.model, recording), path)
         outputs.keep(outcome.model, outcome.result, recording, outcome.signal, outcome.note, outcome.use)
-        outputs.show(outcome.summary())
-        return
+        outputs.show(summary := outcome.summary())
+        return summary
     if out_dir is None or output is not None:
         raise InputError("Give -o FILE for one input, or --out-dir DIR for several or for a folder.")
     if wanted or outputs.save_model:
@@ -99,10 +99,11 @@ def run(
         job, opener, where, settings, shown_settings(), outputs.overwrite, outputs.anonymize, reports, inputs
     )
     study = (_run_folders if has_folders else _run_files)(plan, files, out_dir, outputs, reading, scheduler)
-    outputs.show(study.summary(), every_row=True)
+    outputs.show(summary := study.summary(), every_row=True)
     if study.failures:
         click.echo(f"Error: {study.failures} of {counted(len(study.rows), 'file')} failed.", err=True)
         click.get_current_context().exit(2)
+    return summary
 
 
 def _run_files(

@@ -19,7 +19,7 @@ from .outputs import Outputs
 )
 @options.file_option("-o", "--output", text="Write T², Q, the score and the alarm for each row.")
 @options.file_option("--contributions", text="Write each sensor's part in each row's score.")
-@click.option("--fail-on-alarm", is_flag=True, help="Exit with status 1 if any row raises an alarm.")
+@options.fail_on_alarm
 @options.analysis
 @options.reading
 def monitor(

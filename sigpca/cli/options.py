@@ -96,6 +96,9 @@ def file_option(*names: str, text: str, metavar: str = "FILE") -> Callable[[Comm
 drop = click.option(
     "--drop", metavar="PC1,PC3", callback=labels, help="Write the data minus these components."
 )
+fail_on_alarm = click.option(
+    "--fail-on-alarm", is_flag=True, help="Exit with status 1 if a monitor raises any alarm."
+)
 overwrite = click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, in SI units, instead of text.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Spread the files over this Dask cluster.")
