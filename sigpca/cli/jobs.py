@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from ..base.errors import InputError, counted, listing
+from ..base.summary import Summary
 from ..io.containers import FileToRead, as_recording
 from ..io.files import result_name, without_parts
 from ..recording import Recording
