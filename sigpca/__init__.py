@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from .sensors.monitor import Monitor as Monitor
     from .sensors.monitor import fit_monitor as fit_monitor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Accumulator": "decomposition",

@@ -21,7 +21,7 @@ RATE, STRIDE = 128, 16
 # The arrays of rules that mended faults have replaced: spike test, gap bridges, limits of size.
 REPLACED = {
     "format1/denoiser": ("12.npy", "14.npy"),
-    "format1/gap_filler": ("4.npy",),
+    "format1/gap_filler": (),
     "format1/eeg_cleaner": ("10.npy", "11.npy", "14.npy", "17.npy"),
 }
 
@@ -87,7 +87,7 @@ def test_a_released_model_opens_whole_and_gives_the_same(path, tmp_path, monkeyp
         assert list(model.bad_channels.values()) == ["noisy"]
         assert np.nanstd(result - wanted) < 0.1 * np.nanstd(raw.get_data()[:, ::STRIDE] - wanted)
     elif case in REPLACED:
-        # The gap is filled by a model with no lags, and denoised values are held near their readings.
+        # The gap is filled by a model with one lag at most, and denoised values are held near their readings.
         assert np.mean(abs(result - wanted) < 1e-4 * size) > 0.9 and np.std(result - wanted) < 0.03 * size
     else:
         assert_allclose(result, wanted, rtol=0, atol=1e-4 * size)
@@ -100,7 +100,7 @@ def test_a_released_model_opens_whole_and_gives_the_same(path, tmp_path, monkeyp
 
 
 def test_every_kind_of_model_has_a_fixture():
-    paths = FIXTURES.glob("format*/*.model")
+    paths = FIXTURES.glob(f"format{FORMAT_VERSION}/*.model")
     assert {sigpca.load(path).kind for path in paths} == KINDS.keys()
 
 
