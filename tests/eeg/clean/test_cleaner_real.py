@@ -27,16 +27,16 @@ def band(x, low, high, cleaning):
 
 @pytest.mark.parametrize(("name", "frontal"), [("S001R01.edf", "Fp1."), ("eeglab_data.set", "FPz")])
 def test_blinks_shrink_and_the_rest_stays(real_data, name, frontal):
-    cleaning, x, y = before_and_after(real_data / "eeg" / name, heart=False)
+    cleaning, x, y = before_and_after(real_data / "eeg" / name)
     second, index = round(cleaning.cleaner.sfreq), cleaning.cleaner.channels.index(frontal)
     before, after = band(x[index], 1, 10, cleaning), band(y[index], 1, 10, cleaning)
     spread = 1.4826 * np.median(np.abs(before))
     peaks = signal.find_peaks(before, 6 * spread, distance=second // 2)[0]
     assert len(peaks) > 5
-    # The brain is still there, and averages out.
-    assert abs(after[peaks].mean()) < 0.1 * before[peaks].mean()
+    assert np.abs(after[peaks]).mean() < 0.1 * before[peaks].mean()
     quiet = ~ndimage.binary_dilation(np.abs(before) > 4 * spread, iterations=second)
-    # Between the blinks, the eyes' smaller movements go, and they are slow.
+    # Between the blinks, the heartbeat goes, and the eyes' smaller movements, which are slow.
+    y = before_and_after(real_data / "eeg" / name, heart=False)[2]
     fast = band(np.array([x, x - y]), 4, 40, cleaning)[..., quiet]
     assert np.linalg.norm(fast[1]) < 0.07 * np.linalg.norm(fast[0])
     back = [i for i, name in enumerate(cleaning.channels) if name.startswith("O")]
