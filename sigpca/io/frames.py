@@ -17,7 +17,7 @@ from .tables.clock import Track
 from .tables.dates import as_cells
 from .tables.frame_columns import ColumnsSource, as_numbers, as_texts, column_arrays, text_sample
 from .tables.headings import Heading, find_headings, join_label, split_label
-from .tables.kinds import find_kinds
+from .tables.kinds import describe_channels
 from .tables.long import pivot
 from .tables.marks import annotate
 from .tables.origin import TextOrigin, arrange
@@ -103,13 +103,12 @@ def _text(label: Hashable) -> str:
 
 
 @lru_cache(maxsize=16)
-def _read_labels(labels: tuple[str, ...]) -> tuple[list[Heading], tuple[Any, Any, Any] | None]:
-    """Return the headings and, if they are those of plain sensors, the names, kinds and units."""
+def _read_labels(labels: tuple[str, ...]) -> tuple[list[Heading], tuple[str, ...]]:
+    """Return the headings and, if none may be that of a time, a counter or a label, their names."""
     headings = find_headings(labels)
-    if any(map(may_have_role, headings, range(len(headings)))) or find_kinds(headings):
-        return headings, None
-    names, units = zip(*headings, strict=True)
-    return headings, (names, None, units if any(units) else None)
+    if any(map(may_have_role, headings, range(len(headings)))):
+        return headings, ()
+    return headings, tuple(heading.name for heading in headings)
 
 
 def _source(
@@ -152,13 +151,13 @@ def from_frame(
             f"The DataFrame has no {'rows' if len(columns) else 'columns'}: its shape is {frame.shape}."
         )
     labels = tuple(map(_text if columns.nlevels > 1 else str, columns.tolist()))
-    headings, sensors = _read_labels(labels)
+    headings, names = _read_labels(labels)
     arrays, whole = column_arrays(frame)
-    origin = FrameOrigin(index, columns, frame.attrs, arrays, (), tuple(range(len(labels))), series)
+    origin = FrameOrigin(index, columns, frame.attrs, arrays, names, tuple(range(len(labels))), series)
     plain = time is None and _is_count(index)
-    if plain and sensors and whole is not None and whole.dtype.kind == "f" and whole[0].max() < UNIX_TIMES[0]:
-        origin.names = sensors[0]
-        return Recording(ArraySource(whole), *sensors, sfreq, origin=origin, wrapped=True)
+    if plain and names and whole is not None and whole.dtype.kind == "f" and whole[0].max() < UNIX_TIMES[0]:
+        kinds, known_units = describe_channels(headings, source := ArraySource(whole))
+        return Recording(source, names, kinds, known_units, sfreq, origin=origin, wrapped=True)
     options = Request(
         sfreq=sfreq, time=None if time in list(index.names) else time, units=units, named=tuple(keep)
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -65,14 +66,21 @@ def find_kinds(headings: Sequence[Heading]) -> tuple[str, ...] | None:
     return triggers if "stim" in triggers and SENSOR in triggers else None
 
 
-def describe_channels(headings: Sequence[Heading], source: Source) -> tuple[Any, Any]:
-    """Return the channels' kinds and units, or None for either where nothing is known."""
-    kinds, units = find_kinds(headings), [heading.unit for heading in headings]
+@lru_cache(maxsize=16)
+def _by_names(headings: tuple[Heading, ...]) -> tuple[tuple[str, ...] | None, tuple[int, ...]]:
+    """Return the kinds, and the EEG columns if they are those of a headset that writes microvolts."""
+    kinds = find_kinds(headings)
     eeg = [column for column, kind in enumerate(kinds or ()) if kind == "eeg"]
     names = [headings[column].name.lower() for column in eeg]
     openbci = all(name.startswith("exg channel") for name in names)
     known = openbci or " ".join(map(_electrode, names)) in _HEADSETS
+    return kinds, tuple(eeg) if known else ()
+
+
+def describe_channels(headings: Sequence[Heading], source: Source) -> tuple[Any, Any]:
+    """Return the channels' kinds and units, or None for either where nothing is known."""
+    (kinds, eeg), units = _by_names(tuple(headings)), [heading.unit for heading in headings]
     # No EEG reaches a volt, so a table that was converted is not mistaken for the headset's own.
-    if eeg and known and (np.abs(source.read(0, min(source.shape[0], 256))[:, eeg]) > 1).any():
+    if eeg and (np.abs(source.read(0, min(source.shape[0], 256))[:, eeg]) > 1).any():
         units = [unit or "µV" * (column in eeg) for column, unit in enumerate(units)]
     return kinds, tuple(units) if any(units) else None
