@@ -13,18 +13,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from .conditional import Conditional
-from .season import Season
+from .precision import Precision
+from .season import Season, running_sum
 
 
 class _Phases:
-    """Sorts the rows of a stretch by their run of periods, and their part of ``length`` rows in a period."""
+    """Sorts rows by their cell: their run of periods, and their part of a period."""
 
-    def __init__(self, season: Season, length: int, rows: int) -> None:
-        number, phase = np.divmod(np.arange(rows), season.period)
-        run, within = np.divmod(number, season.near)
-        part, offset = np.divmod(phase, length)
-        self._shape = run[-1] + 1, part.max() + 1, season.near * length
-        self._places = np.ravel_multi_index((run, part, within * length + offset), self._shape)
+    def __init__(self, cells: np.ndarray, shape: tuple[int, int]) -> None:
+        counts, order = np.bincount(cells), np.argsort(cells, kind="stable")
+        self._shape, self._places = (*shape, counts.max()), cells * counts.max()
+        self._places[order] += np.arange(len(cells)) - np.repeat(np.cumsum(counts) - counts, counts)
 
     def fold(self, values: np.ndarray) -> np.ndarray:
         """Return run × part × row × channel, with zeros where there is no row."""
@@ -75,32 +74,43 @@ class Noise:
     #: The steps of conjugate gradients. More gained under 0.3%.
     steps: int = 3
 
-    def _by_phase(self, errors: np.ndarray, season: Season | None) -> Callable[[np.ndarray], np.ndarray]:
-        """Return what multiplies errors like these by the inverse of their covariance at each phase."""
-        size = np.sqrt(np.mean(errors**2))
-        if season is None or not season.fits(len(errors)) or not size:
+    def _by_phase(
+        self, z: np.ndarray, precision: Precision, season: Season | None, wanted: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """Return what multiplies the ``wanted`` errors of z by the inverse covariance at their phases."""
+        if season is None or not season.fits(len(z) - precision.lags):
             return np.asarray
         length = -(-season.period // self.parts)
         # A covariance is measured on a run of periods and its two neighbours.
-        if 3 * season.near * length < self.rows_per_channel * errors.shape[1]:
+        if 3 * season.near * length < self.rows_per_channel * z.shape[1]:
             return np.asarray
-        phases = _Phases(season, length, len(errors))
-        weights = np.linalg.inv(_covariances(phases.fold(errors / size), self.least_shrinkage))
+        errors = precision.whiten(z)
+        if not (size := np.sqrt(np.vdot(errors, errors) / errors.size)):
+            return np.asarray
+        number, phase = np.divmod(np.arange(len(errors)), season.period)
+        shape = number[-1] // season.near + 1, -(-season.period // length)
+        cells = number // season.near * shape[1] + phase // length
+        covariances = _covariances(_Phases(cells, shape).fold(errors / size), self.least_shrinkage)
+        phases, weights = _Phases(cells[wanted], shape), np.linalg.inv(covariances)
         return lambda others: phases.unfold(phases.fold(others) @ weights)
 
     def refill(self, z: np.ndarray, conditional: Conditional, season: Season | None) -> np.ndarray:
         """Return a stretch that ``conditional`` completed, with its gaps at their mean under this noise."""
-        precision, places = conditional.precision, conditional.places
-        if len(z) <= precision.lags:
+        precision, lags = conditional.precision, conditional.precision.lags
+        if len(z) <= lags or not len(conditional.places):
             return z
-        errors = precision.whiten(z)
-        by_phase = self._by_phase(errors, season)
+        # Only the rows near gaps are worked on, end to end. No window across one of their joins has a gap.
+        rows, channels = np.divmod(conditional.places, z.shape[1])
+        near = running_sum(np.bincount(rows, minlength=len(z)) > 0, lags) > 0.5
+        kept, places = np.flatnonzero(near), (np.cumsum(near) - 1)[rows] * z.shape[1] + channels
+        by_phase = self._by_phase(z, precision, season, kept[lags:] - lags)
+        errors = precision.whiten(z[kept])
         weighted = by_phase(errors)
         sizes = np.einsum("ij,ij->i", errors, weighted) / z.shape[1]
         by_row = self.outlying / np.maximum(sizes, self.outlying)[:, None]
         # What the weights add to the errors of z and, from then on, to those of each direction.
         added = weighted * by_row - errors
-        out, direction, step, before = z.copy(), np.zeros(z.shape), 1.0, np.inf
+        out, direction, step, before = z.copy(), np.zeros((len(kept), z.shape[1])), 1.0, np.inf
         # The steady Q times the direction follows from the residuals, so it is never multiplied out.
         residual = along = steady_pull = np.zeros(len(places))
         for _ in range(self.steps):
@@ -116,5 +126,5 @@ class Noise:
             if not (curvature := along @ steady_pull + np.vdot(errors, added)) > 0:
                 break
             step, before = now / curvature, now
-            out.ravel()[places] += step * along
+            out.ravel()[conditional.places] += step * along
         return out

@@ -82,7 +82,7 @@ class Season:
     def unseen(self, gaps: Gaps) -> np.ndarray:
         """Tell which missing cells have no reading of their channel at that phase in the periods around."""
         seen = self._folded(~gaps.mask)
-        return running_sum(seen, self.near // 2).take(gaps.places) == 0
+        return running_sum(seen, self.near // 2).take(gaps.places) < 0.5
 
     def _folded(self, z: np.ndarray) -> np.ndarray:
         """Return period × cell, with zeros after the end."""
@@ -173,5 +173,6 @@ class Season:
 
 def running_sum(values: np.ndarray, rows: int) -> np.ndarray:
     """Return the sum of each row and the ``rows`` on each side of it."""
-    sums = np.cumsum(np.pad(values, ((rows + 1, rows), (0, 0))), axis=0)
-    return sums[2 * rows + 1 :] - sums[: -2 * rows - 1]
+    from scipy.ndimage import uniform_filter1d
+
+    return uniform_filter1d(values, 2 * rows + 1, 0, float, "constant") * (2 * rows + 1)
