@@ -43,7 +43,7 @@ def _spectra(pieces: list[np.ndarray], sfreq: float) -> np.ndarray:
     """Return the spectra, up to HIGHEST_HZ, of the frames in these pieces."""
     length, bins = frame_length(FRAME_SECONDS, sfreq), round(HIGHEST_HZ * FRAME_SECONDS) + 1
     whole = (stft.mirrored(piece, 0, max(len(piece), length)) for piece in pieces)
-    return np.concatenate([spectra_of(piece, length, sfreq)[:bins] for piece in whole], axis=1)
+    return np.concatenate([spectra_of(piece, length, sfreq)[:bins].copy() for piece in whole], axis=1)
 
 
 def _lines(
@@ -126,17 +126,21 @@ def learn(recording: Recording, columns: np.ndarray, fundamentals: list[float]) 
     for piece in pieces if held else ():
         piece -= mains.hum(held, piece, sfreq)
     if held or len(good) < count:
+        del spectra
         spectra = _spectra(pieces, sfreq)
     leads = {int(column): count + i for i, column in enumerate(witnesses) if kinds[column] == "ecg"}
     heart = _heart(recording, sample, pieces, leads)
+    beside = count + np.flatnonzero(kinds[witnesses] == "eog")
+    eog = _spectra(_without_drift(sample, beside)[0], sfreq) if len(beside) else spectra[..., :0]
+    scale, seconds = sample.scale[:count], sum(map(len, pieces)) / sfreq
+    # The rest needs only the spectra, and makes several copies of them.
+    del sample, pieces
 
     quiet = quiet_frames(spectra, round(MUSCLE_HZ * FRAME_SECONDS))
     background = fit_background(spectra, quiet)
-    beside = count + np.flatnonzero(kinds[witnesses] == "eog")
-    eog = _spectra(_without_drift(sample, beside)[0], sfreq) if len(beside) else spectra[..., :0]
     eyes = fit_eyes(spectra, quiet, eog, background, Cap(positions[good]), not misplaced)
     muscle = fit_muscle(spectra[:, quiet], background)
     # High-passed data has no offsets, and what it seems to have is part of its drift.
     offsets *= np.median(np.abs(offsets)) > np.median(background.sizes)
     artifacts = Artifacts(Cap(repairs.positions[good]), lines, heart, eyes, muscle, background, offsets)
-    return Fit(sample.scale[:count], repairs, artifacts, misplaced, sum(map(len, pieces)) / sfreq)
+    return Fit(scale, repairs, artifacts, misplaced, seconds)
