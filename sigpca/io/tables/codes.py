@@ -17,7 +17,7 @@ FAR = 3
 FAR_IF_PLAIN = 30
 # A column with fewer other values than this is a switch or a train of pulses, whose extremes are data.
 FEWEST_LEVELS = 6
-_CUSTOMARY = re.compile(r"-?([6-9]?9{3,}(\.9+)?|9+\.9+|3276[78]|65535|214748364[78]|.*e\+[2-9]\d+)")
+_CUSTOMARY = re.compile(r"-9{2,}0+|-?([6-9]?9{3,}(\.9+)?|9+\.9+|3276[78]|65535|214748364[78]|.*e\+[2-9]\d+)")
 
 
 def given_codes(missing: Any) -> tuple[float, ...] | None:

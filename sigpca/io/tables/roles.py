@@ -33,6 +33,8 @@ _VERDICTS = {
     "qc",
     "quality",
 }
+# As the last word of a name, these tell of another column's readings.
+_ABOUT_A_READING = {"label", "flag", "qc", "source", "uncert", "uncertainty"}
 _FILLERS = {"is", "id", "code", "type", "number", "normal", "signal", "contact", "data"}
 # Tennessee Eastman has 21 faults, and PAMAP2 24 activities.
 MOST_CLASSES = 32
@@ -60,7 +62,7 @@ def _label_name(heading: Heading) -> int:
         return 0
     if "".join(words) in _LABELS:
         return 2
-    return int(_VERDICTS.issuperset(words) or words[-1] in ("label", "flag", "qc"))
+    return int(_VERDICTS.issuperset(words) or words[-1] in _ABOUT_A_READING)
 
 
 def may_have_role(heading: Heading, column: int) -> bool:

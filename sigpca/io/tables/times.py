@@ -26,7 +26,7 @@ from .table import Table
 
 _CLOCKS = {"time", "times", "timestamp", "timestamps", "datetime", "date", "yyyymmdd", "elapsed"}
 _CLOCKS |= {"zeit", "tiempo", "datum", "время", "时间", "時間", "時刻"}
-_HINTS = {"t", "ts", "temps", "tempo", "unix", "epoch", "utc", "uptime", "clock", "stamp"}
+_HINTS = {"t", "ts", "temps", "tempo", "unix", "epoch", "utc", "uptime", "timer", "clock", "stamp"}
 _UNIX, _SHEET_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30)
 # Loggers' usual intervals in seconds. As fractions of a day, they mark a spreadsheet's date numbers.
 _INTERVALS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])

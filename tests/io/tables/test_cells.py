@@ -92,7 +92,8 @@ def coded(rng, code, columns, rows=slice(10, 15)):
 
 
 @pytest.mark.parametrize(
-    ("code", "columns"), [(-200, [0, 1]), (-1, [0, 2]), (-9999, [1]), (9999, [2]), (-999.9, [0])]
+    ("code", "columns"),
+    [(-200, [0, 1]), (-1, [0, 2]), (-9999, [1]), (9999, [2]), (-999.9, [0]), (-9900, [1])],
 )
 def test_a_missing_code_stops_the_reading_until_it_is_named(read, rng, code, columns):
     data, lines = coded(rng, code, columns)

@@ -85,6 +85,7 @@ def test_a_time_of_day_runs_on_through_midnight(timed):
         ("time_us", 0, 250_000, None),
         ("millis", 17, 250, None),
         ("t", 5, 0.25, None),
+        ("timer", 0, 0.25, None),
         ("timestamp", 1_700_000_000, 0.25, datetime.fromtimestamp(1.7e9, UTC)),
         ("timestamp", 1_700_000_000_000, 250, datetime.fromtimestamp(1.7e9, UTC)),
     ],
@@ -288,6 +289,12 @@ def test_a_meters_total_is_no_unix_time(timed, rng):
 def test_a_verdict_is_a_label_but_a_measured_anomaly_is_not(timed, rng):
     assert timed("is_anomaly", rng.integers(0, 2, 50)).left_out == {"is_anomaly": "label"}
     assert timed("anomaly", rng.normal(size=50)).left_out == {}
+
+
+@pytest.mark.parametrize("label", ["GHI source", "GHI uncert (code)"])
+def test_a_readings_source_or_uncertainty_is_a_label(timed, rng, label):
+    assert list(timed(label, rng.integers(7, 10, 50)).left_out.values()) == ["label"]
+    assert timed(label, rng.normal(size=50)).left_out == {}
 
 
 def test_a_channel_with_a_gap_is_not_taken_for_the_seconds(read):
