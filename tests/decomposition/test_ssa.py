@@ -151,6 +151,15 @@ def test_a_rhythm_of_uneven_pace_is_one_cycle(rng):
     assert_allclose(model.periods, [0.1], rtol=0.03)
 
 
+@pytest.mark.parametrize("rows", [300, 3000])
+def test_one_short_series_shows_a_weak_cycle_and_seldom_a_false_one(rng, rows):
+    # Its periodogram stands 40 times over the noise's.
+    cycle = (160 / rows) ** 0.5 * np.sin(2 * np.pi * np.arange(rows)[:, None] / 12)
+    draws = rng.normal(size=(40, rows, 1))
+    assert sum(np.isclose(decompose_ssa(x + cycle, window=48).periods, 12, 0.1).any() for x in draws) >= 34
+    assert sum(len(decompose_ssa(x, window=48).periods) > 0 for x in draws) <= 4
+
+
 def test_a_cycle_in_a_channel_of_small_numbers_is_found_and_named(rng):
     time = np.arange(2000)
     log = pd.DataFrame(
@@ -288,6 +297,12 @@ def test_the_transformer_log_has_a_trend_and_a_daily_cycle(real_data):
 def test_the_week_is_found_in_a_year_of_air_quality(real_data):
     model = decompose_ssa(sigpca.read(real_data / "sensors/AirQualityUCI.csv", missing=-200))
     assert np.abs(model.periods / 86_400 - 7).min() < 0.1
+
+
+def test_ten_seconds_of_one_channel_show_alpha_and_minutes_show_it_as_one_cycle(real_data):
+    occipital = sigpca.read(real_data / "eeg/eeglab_data.set", channels=["Oz"]).data
+    for rows in (1280, None):
+        assert_allclose(1 / decompose_ssa(occipital[:rows], sfreq=128).periods, [10, 60], rtol=0.03)
 
 
 def test_real_eeg_has_alpha_and_mains(real_data):

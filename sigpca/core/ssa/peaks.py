@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..stft import analyse, band_samples
+from ..stft import analyse
 
 #: The chance that noise alone shows any cycle.
 FALSE_ALARMS = 0.05
@@ -24,6 +24,9 @@ LEAST_SHARE = 3e-4
 SKIRT = 2
 # Under this bin, too few lie below a peak to bound the noise. A random walk's slope bounds it there.
 FEW_BINS = 16
+# The noise's level is a mean of bins that are capped at this quantile, and is worth this share of them.
+# From 0.75 on, cycles within an octave of each other start to hide one another.
+UNCAPPED = 0.65
 # A line is this many times the bins around it, which one in a billion bins of a hump is by chance.
 LINE = 30
 # Two peaks are two cycles if the power between them falls to this share of the lower, or to the noise.
@@ -48,6 +51,7 @@ class _Band(NamedTuple):
     low: int
     high: int
     height: float
+    is_line: bool = False
 
 
 class _Level(NamedTuple):
@@ -86,7 +90,9 @@ class _Spectrum:
         self.overlaps, self.width = np.append(0, np.cumsum(overlap)), spectra.shape[2]
         self.channels = self._channels(edges // 2, 2 * edges + FEW_BINS)
         self.below = self._level(self.power, np.maximum(edges // 2 - 1, 1), edges - 1)
-        self.above = self._level(self.power, edges + SKIRT, edges * 3 // 2 + FEW_BINS // 2)
+        self.above = self._level(self.power, edges + SKIRT, 2 * edges + FEW_BINS)
+        #: Three octaves bound the noise less closely than one, but more surely where it is nearly level.
+        self.all_below = self._level(self.power, np.maximum(edges // 8, 1), edges - 1)
         #: As ``above``, but of the power times the squared bin, which is level for a random walk.
         self.walk = self._level(self.power * self.bins**2, edges + SKIRT, 3 * edges + FEW_BINS)
         sides = np.maximum(self.below.power, self.above.power)[self.edge(self.bins)]
@@ -101,20 +107,23 @@ class _Spectrum:
         return np.maximum(0.5 / np.maximum(overlap, 1 / self.width), 1)
 
     def _level(self, power: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> _Level:
-        """Estimate the noise from the median of some bins for each edge, which other cycles do not move."""
-        from scipy.special import gammaincinv
+        """Estimate the noise from some bins for each edge, by a mean that other cycles hardly move."""
+        from scipy.special import gammainc, gammaincinv
 
         parts = [power[start:stop] for start, stop in zip(starts, stops, strict=True)]
-        medians = np.array([_middle(part) for part in parts])
-        channels = self._channels(starts, stops)
+        means = np.array([_winsorised_mean(part) for part in parts])
+        channels, counts = self._channels(starts, stops), np.maximum([len(part) for part in parts], 1)
+        # The power of noise has a gamma distribution. This is the share of its mean that is left.
         shape = self.samples(1, channels)
-        # A median is worth half the samples of a mean.
-        samples = self.samples(np.maximum([len(part) for part in parts], 1), channels) / 2
-        return _Level(medians * shape / gammaincinv(shape, 0.5), samples)
+        cap = gammaincinv(shape, UNCAPPED)
+        left = gammainc(shape + 1, cap) + (1 - UNCAPPED) * cap / shape
+        return _Level(means / left, UNCAPPED * self.samples(counts, channels))
 
     def samples(self, widths: np.ndarray | int, channels: np.ndarray) -> np.ndarray:
         """Return the independent samples in bands this wide, of so many independent channels."""
-        return band_samples(np.asarray(widths), self.frames) * channels
+        # Under the sine window, a bin shares a quarter of its power with the next, and with the next frame's.
+        shared = (1 - 1 / np.asarray(widths)) / 2 + (1 - 1 / self.frames) / 2
+        return widths * self.frames * channels / (1 + shared)
 
     def edge(self, bins: np.ndarray) -> np.ndarray:
         """Return the last edge at or below each bin."""
@@ -128,7 +137,8 @@ class _Spectrum:
         def side(level: _Level, bins: np.ndarray) -> np.ndarray:
             return level.at(self.edge(bins)).chance(heights, samples)
 
-        below, above = side(self.below, low), side(self.above, high)
+        below = 2 * np.minimum(side(self.below, low), side(self.all_below, low))
+        above = side(self.above, high)
         # For a hump, the bins further off are tried too.
         broad = _broad(width, centres)
         further = [side(self.below, bins) for bins in _octaves_under(low)]
@@ -138,7 +148,7 @@ class _Spectrum:
         above[broad & (high * 3 // 2 >= len(self.power))] = 1
         walk = self.walk.at(self.edge(high))
         steepest = _Level(walk.power / centres**2, walk.samples).chance(heights, samples)
-        slow = (centres < FEW_BINS) & (below < 4 * FALSE_ALARMS)
+        slow = (centres < FEW_BINS) & (below < FALSE_ALARMS)
         return np.minimum(np.maximum(below, above), np.where(slow, steepest, 1))
 
 
@@ -155,7 +165,7 @@ def find_peaks(pieces: list[np.ndarray], length: int, expected: Sequence[float] 
     total = max(spectrum.power.sum(), 1e-12 * length * pieces[0].shape[1])
     peaks = []
     bands = _significant(spectrum, LEAST_SHARE * total, np.multiply(expected, length))
-    for low, high, height in _joined(bands, spectrum):
+    for low, high, height, _ in _joined(bands, spectrum):
         bins = spectrum.bins[max(low - SKIRT, 1) : high + SKIRT + 1]
         noise = spectrum.noise[bins].min()
         if _broad(high - low + 1, (low + high) // 2):
@@ -179,6 +189,13 @@ def _octaves_under(low: np.ndarray | int) -> np.ndarray:
 
 def _middle(values: np.ndarray) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0
+
+
+def _winsorised_mean(values: np.ndarray) -> float:
+    if not len(values):
+        return 0.0
+    place = int(UNCAPPED * len(values))
+    return float(np.minimum(values, np.partition(values, place)[place]).mean())
 
 
 def _detrended(rows: np.ndarray) -> np.ndarray:
@@ -209,16 +226,17 @@ def _significant(spectrum: _Spectrum, least: float, expected: np.ndarray) -> lis
         if width == 1:
             allowed[(np.abs(centres[:, None] - expected) < 1).any(axis=1)] = FALSE_ALARMS / 2
         for centre in centres[spectrum.chance(centres, width, heights[centres]) < allowed].tolist():
-            band = _Band(centre - half, centre + half, float(heights[centre]))
-            # The foot of a line is no hump of its own.
-            if not any(band.low - half <= line <= band.high + half for line in lines):
-                found.append(band)
             # Level the band with what surrounds it, so that a wider one does not pass on its strength.
             reach = half + SKIRT
             around = _middle(power[max(centre - 3 * reach, 0) : centre + 3 * reach + 1])
             own = slice(max(centre - reach, 0), centre + reach + 1)
             power[own] = np.minimum(power[own], around)
-            if band.height > LINE * around:
+            height, far = float(heights[centre]), max(3 * reach, FEW_BINS)
+            is_line = height > LINE * _middle(spectrum.power[max(centre - far, 0) : centre + far + 1])
+            # The foot of a line is no hump of its own.
+            if not any(abs(line - centre) <= 2 * half for line in lines):
+                found.append(_Band(centre - half, centre + half, height, is_line))
+            if is_line:
                 lines.append(centre)
     return sorted(found)
 
@@ -229,11 +247,15 @@ def _joined(bands: list[_Band], spectrum: _Spectrum) -> list[_Band]:
     for band in bands[1:]:
         before = joined[-1]
         between = slice(before.high + SKIRT, band.low - SKIRT + 1)
-        flank = max(before.high - before.low, band.high - band.low) // 2
+        # A line is no part of the flank of a hump, which would else grow to take in a whole comb of them.
+        flank = (
+            max(before.high - before.low, band.high - band.low) // 2 * (not (before.is_line or band.is_line))
+        )
         if between.stop - between.start > flank:
             valley = VALLEY * min(before.height, band.height), LEAST_RATIO * spectrum.noise[between].min()
             if _middle(spectrum.power[between]) < max(valley):
                 joined.append(band)
                 continue
         joined[-1] = _Band(before.low, max(before.high, band.high), max(before.height, band.height))
-    return joined
+    # A hump's flanks grow with it, and may now reach what came before.
+    return joined if len(joined) == len(bands) else _joined(joined, spectrum)
