@@ -21,8 +21,9 @@ LEAST_COLOUR = 1.4
 # ... the sensors' log spectra agree, beyond sampling error, to within the second row where they rise by the
 # first (simulated 1/f noise usually comes to a third of that; real EEG, ECG and logs to well over it), ...
 SAME_SHAPE = ((0, 2.5, 4.5), (0, 0.15, 0.55))
-# ... in the typical band this share of the eigenvalues is flat (those of real signals fall smoothly), ...
-LEAST_FLAT = 0.7
+# ... the typical band's weaker components are level to this factor (simulated noise mostly comes to under
+# 1.15; those of real EEG, fMRI and logs fall by more), ...
+MOST_FALL = 1.2
 # ... there are this many sensors to agree, ...
 LEAST_SENSORS = 4
 # ... and what they share has this much of the noise's power. Otherwise each has a signal of its own.
@@ -106,6 +107,22 @@ def _bulk_level(values: np.ndarray, samples: float) -> tuple[float, float]:
     return level, (values[:count] - level).sum()
 
 
+def _fall(white: np.ndarray, nulls: int) -> float:
+    """Return the power of the middle third of the typical band's components, over that of the last third.
+
+    Each half of the frames is measured along the other's components. Noise is then level, however few the
+    frames, where its own eigenvalues would spread as far as those of any signal.
+    """
+    if white.shape[1] < 2:
+        return np.inf
+    edges = wide_bands(white, 16)
+    halves = np.array([band_covariances(half.copy(), edges) for half in np.array_split(white, 2, axis=1)])
+    axes = np.linalg.eigh(halves)[1][..., nulls:]
+    powers = (axes.conj() * (halves[::-1] @ axes)).real.sum(axis=(0, 2))
+    third = max(powers.shape[1] // 3, 1)
+    return float(np.median(powers[:, third : 2 * third].sum(axis=1) / powers[:, :third].sum(axis=1)))
+
+
 def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarray | None:
     """Return the level of the sensors' noise in each bin, or None if it may be their own signals."""
     bins, frames, width = spectra.shape
@@ -119,19 +136,17 @@ def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarra
     covariances = scaled(band_covariances(spectra, edges, real=True), variances[None])
     values = np.linalg.eigvalsh(covariances)[:, nulls:][:, ::-1]
     levels, shared = np.array([_bulk_level(*band) for band in zip(values, samples, strict=True)]).T
-    flat = values <= (levels * noise_edge(values.shape[1] / samples))[:, None]
-    if np.median(flat.mean(axis=1)) < LEAST_FLAT:
-        return None
-    colour = np.repeat(levels, widths)
+    colour = np.maximum(np.repeat(levels, widths), ROUNDING * levels.max())
     if np.repeat(shared, widths)[2:].sum() < LEAST_SHARED * width * colour[2:].sum():
         return None
     anchor = bins // 4
-    octave = np.log2(np.maximum(colour[anchor], ROUNDING * colour.max()) / colour[2 * anchor])
+    octave = np.log2(colour[anchor] / colour[2 * anchor])
     # The lowest bin holds all the slower octaves too.
     flattened = colour[: anchor + 1] * np.maximum(np.arange(anchor + 1), 1 / 6) ** (max(octave, 1) + STEEPER)
     if (flattened[::-1] > SLACK * np.minimum.accumulate(flattened[::-1])).any():
         return None
-    return np.maximum(colour, ROUNDING * colour.max())
+    white = spectra[1:] / np.sqrt(colour[1:, None, None] * variances)
+    return colour if _fall(white, nulls) < MOST_FALL else None
 
 
 def median_error(rows: float) -> float:

@@ -234,3 +234,10 @@ def test_the_noisiest_sensors_of_a_short_uneven_array_are_filtered(rng):
     truth = np.sin(np.outer(ROWS[:400], [0.1, 0.23, 0.5])) @ rng.normal(size=(3, 48))
     out = sigpca.denoise(truth + np.geomspace(0.3, 6, 48) * rng.normal(size=truth.shape))
     assert (out - truth).std(axis=0).max() < 2
+
+
+@pytest.mark.parametrize("rows", [700, 1000])
+def test_a_few_seconds_of_eeg_are_no_coloured_noise(real_data, rng, rows):
+    truth = sigpca.read(real_data / "eeg/eeglab_data.set").data[10_168:][:rows]
+    truth = (truth - truth.mean(axis=0)) / truth.std(axis=0)
+    assert (sigpca.denoise(truth + 0.03 * rng.normal(size=truth.shape)) - truth).std() < 0.06
