@@ -33,8 +33,8 @@ _VERDICTS = {
     "qc",
     "quality",
 }
-# As the last word of a name, these tell of another column's readings.
-_ABOUT_A_READING = {"label", "flag", "qc", "source", "uncert", "uncertainty"}
+# After the name of another column, these tell of its readings.
+_ABOUT_A_READING = {"source", "uncert", "uncertainty"}
 _FILLERS = {"is", "id", "code", "type", "number", "normal", "signal", "contact", "data"}
 # Tennessee Eastman has 21 faults, and PAMAP2 24 activities.
 MOST_CLASSES = 32
@@ -62,7 +62,7 @@ def _label_name(heading: Heading) -> int:
         return 0
     if "".join(words) in _LABELS:
         return 2
-    return int(_VERDICTS.issuperset(words) or words[-1] in _ABOUT_A_READING)
+    return int(_VERDICTS.issuperset(words) or words[-1] in {"label", "flag", "qc", *_ABOUT_A_READING})
 
 
 def may_have_role(heading: Heading, column: int) -> bool:
@@ -84,7 +84,9 @@ def _named_role(table: Table, column: int) -> str:
     counts = np.mean(steps == 1) >= 0.8 or (name in _GROUPS and (steps >= 0).all())
     if counts and _counter_name(heading, column) and not unix_scale(values[0]):
         return COUNTER
-    label = _label_name(heading)
+    label, words = _label_name(heading), words_of(heading.name)
+    if about := [words[:place] for place, word in enumerate(words) if word in _ABOUT_A_READING]:
+        label *= any(words_of(other.name) in about for other in table.headings)
     return LABEL if label == 2 or (label and len(np.unique(values)) <= MOST_CLASSES) else ""
 
 

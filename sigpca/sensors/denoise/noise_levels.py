@@ -21,8 +21,10 @@ LEAST_COLOUR = 1.4
 # ... the sensors' log spectra agree, beyond sampling error, to within the second row where they rise by the
 # first (simulated 1/f noise usually comes to a third of that; real EEG, ECG and logs to well over it), ...
 SAME_SHAPE = ((0, 2.5, 4.5), (0, 0.15, 0.55))
-# ... the typical band's weaker components are level to this factor (simulated noise mostly comes to under
-# 1.15; those of real EEG, fMRI and logs fall by more), ...
+# ... in the typical band this share of the eigenvalues is flat (those of real signals fall smoothly), ...
+LEAST_FLAT = 0.7
+# ... which few frames cannot refute, so held-out ones must show the weaker components level to this factor
+# (simulated noise mostly comes to under 1.15; real EEG, fMRI and logs to more), ...
 MOST_FALL = 1.2
 # ... there are this many sensors to agree, ...
 LEAST_SENSORS = 4
@@ -136,6 +138,9 @@ def _colour(spectra: np.ndarray, variances: np.ndarray, nulls: int) -> np.ndarra
     covariances = scaled(band_covariances(spectra, edges, real=True), variances[None])
     values = np.linalg.eigvalsh(covariances)[:, nulls:][:, ::-1]
     levels, shared = np.array([_bulk_level(*band) for band in zip(values, samples, strict=True)]).T
+    flat = values <= (levels * noise_edge(values.shape[1] / samples))[:, None]
+    if np.median(flat.mean(axis=1)) < LEAST_FLAT:
+        return None
     colour = np.maximum(np.repeat(levels, widths), ROUNDING * levels.max())
     if np.repeat(shared, widths)[2:].sum() < LEAST_SHARED * width * colour[2:].sum():
         return None

@@ -291,10 +291,11 @@ def test_a_verdict_is_a_label_but_a_measured_anomaly_is_not(timed, rng):
     assert timed("anomaly", rng.normal(size=50)).left_out == {}
 
 
-@pytest.mark.parametrize("label", ["GHI source", "GHI uncert (code)"])
+@pytest.mark.parametrize("label", ["a source", "a uncert (code)"])
 def test_a_readings_source_or_uncertainty_is_a_label(timed, rng, label):
     assert list(timed(label, rng.integers(7, 10, 50)).left_out.values()) == ["label"]
     assert timed(label, rng.normal(size=50)).left_out == {}
+    assert timed("T_source", rng.integers(7, 10, 50)).left_out == {}
 
 
 def test_a_channel_with_a_gap_is_not_taken_for_the_seconds(read):

@@ -241,3 +241,10 @@ def test_a_few_seconds_of_eeg_are_no_coloured_noise(real_data, rng, rows):
     truth = sigpca.read(real_data / "eeg/eeglab_data.set").data[10_168:][:rows]
     truth = (truth - truth.mean(axis=0)) / truth.std(axis=0)
     assert (sigpca.denoise(truth + 0.03 * rng.normal(size=truth.shape)) - truth).std() < 0.06
+
+
+def test_a_few_channels_of_eeg_are_no_coloured_noise(real_data, rng):
+    eeg = sigpca.read(real_data / "eeg/two_bad_channels.edf").data
+    for start in range(0, 6000, 500):
+        x = eeg[start : start + 1000, rng.permutation(128)[:6]]
+        assert (sigpca.denoise(x) - x).var(axis=0).sum() < 0.05 * x.var(axis=0).sum()
