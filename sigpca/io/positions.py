@@ -61,6 +61,19 @@ def electrode_info(recording: Recording, columns: Sequence[int] | np.ndarray) ->
         return info.set_montage(montage, on_missing="ignore")
 
 
+def leading_positions(names: Sequence[str]) -> np.ndarray:
+    """Return channel × 3: the standard position of the first electrode of each bipolar pair, or NaN.
+
+    Examples
+    --------
+    >>> leading_positions(["Fp1-F7", "EEG Fp1-F3", "ECG"])[:, 1].round(2)
+    array([0.11, 0.11,  nan])
+    """
+    firsts = [name.rpartition("-")[0] for name in names]
+    found = _standard(firsts)
+    return np.array([found.get(first, np.full(3, np.nan)) for first in firsts])
+
+
 def head_centre(places: np.ndarray) -> np.ndarray:
     """Return the centre of the sphere that fits these electrodes, n × 3 in metres in the head's frame.
 

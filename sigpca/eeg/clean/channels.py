@@ -33,6 +33,8 @@ MOST_MISSING = 0.2
 FEWEST_TO_COMPARE = 4
 # A loud channel's signal has no field on the scalp if it and one other channel hold this share of its map.
 PAIR_SHARE = 0.9
+# Only a linked reference makes two channels this opposite.
+MIRRORED = 0.999
 # Steady muscle leaves a channel under this many times the median variance.
 TENSE_VARIANCE = 25
 
@@ -69,6 +71,8 @@ def _worst(covariance: np.ndarray, samples: int, spared: np.ndarray) -> tuple[in
         failing |= (shares > LONE_SHARE) & (sizes > LONE_SIZE) & (levels > 1 / LARGE_VARIANCE)
     # The reference itself is small, and holds nothing but the amplifier's noise.
     failing &= (levels > 1 / LOUD_SIZE**2) & ~spared
+    # Two linked electrodes that are the reference hold only their difference, each with the other's sign.
+    failing &= (covariance > -MIRRORED * np.sqrt(np.outer(variances, variances))).all(axis=1)
     worst = int(np.argmax(own * failing))
     return (worst, NOISY if large[worst] else "uncorrelated") if failing[worst] else None
 

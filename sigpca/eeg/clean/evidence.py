@@ -28,6 +28,8 @@ ONE_SIDED = (0.2, 0.12)
 RARE_SHARE = 0.003
 # A crest with this share of a typical blink's height is taken for one.
 SMALL_BLINK = 0.5
+# The undershoot of a blink is deepest within this many seconds of its crest.
+UNDERSHOOT = 0.6
 # Waves that point either way pass this many standard errors once in 700.
 SIGN_TEST = 3
 # The brain's power falls from the first frequency in Hz on, and muscle's stays level above the second.
@@ -90,6 +92,17 @@ def muscle_level(
     return broad * usual / np.maximum(_mean(hz, spectra, band[0], band[1] - 2), np.finfo(float).tiny)
 
 
+def _undershoots(series: np.ndarray, crests: np.ndarray, troughs: np.ndarray, rows: int) -> np.ndarray:
+    """Tell which troughs follow a crest that rose from rest. A typical crest is 1.
+
+    A high-pass filter puts a trough after each blink. That of a K-complex comes first, and in a train of
+    waves each crest follows one.
+    """
+    rested = [crest for crest in crests if series[max(crest - rows, 0) : crest].min() > -SMALL_BLINK]
+    latest = np.append(-np.inf, rested)[np.searchsorted(rested, troughs)]
+    return troughs - latest <= rows
+
+
 def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarray, bool]:
     """Return the heights of the pulses as wide as blinks in a low-passed series without drift.
 
@@ -110,14 +123,15 @@ def pulses_in(series: np.ndarray, sfreq: float, usual: float) -> tuple[np.ndarra
         heights = np.minimum(found["peak_heights"], found["prominences"])
         # The undershoot that a high-pass filter adds is lower than the blink, and wider.
         sides.append((heights**2 / found["widths"], rows, sign * heights))
-    (others, _, _), (energies, rows, heights) = sorted(sides, key=lambda side: side[0].sum())
+    (others, troughs, _), (energies, rows, heights) = sorted(sides, key=lambda side: side[0].sum())
     # Blinks may come in pairs or in a flutter, but not only in trains, as spikes and waves do.
     # The waves of a train that are too low to count as pulses belong to it all the same.
     usual_height = np.median(heights) if len(rows) else 1
     crests = find_peaks(series / usual_height, SMALL_BLINK, prominence=SMALL_BLINK, wlen=reach)[0]
     lone = np.count_nonzero(np.isin(rows, crests[np.diff(crests, prepend=-np.inf) > 0.8 * sfreq]))
     one_sided = others.sum() < ONE_SIDED[bool((heights < 0).any())] * energies.sum()
-    # Between frequent blinks the valleys count as pulses, so there a sign test decides.
+    # Between frequent blinks the valleys count as pulses, so there a sign test decides, undershoots aside.
+    others = others[~_undershoots(series / usual_height, crests, troughs, round(UNDERSHOOT * sfreq))]
     excess = energies.sum() - others.sum()
     one_sided |= (heights > 0).all() and excess > SIGN_TEST * np.linalg.norm([*energies, *others])
     return heights, bool(one_sided and lone >= max(len(rows) / 5, 2))

@@ -86,7 +86,8 @@ def _judged(
         blinks = len(pulses) * one_sided
         if not (falling[source] or blinks >= 2):
             continue
-        by_map = cap.eye_label(load)
+        # Positions that are rough or in doubt speak only for what is shaped like blinks as well.
+        by_map = cap.eye_label(load) if placed or (blinks >= 3 and pulses[0] > 0) else None
         has_field = lone_share(load) < LONE_SHARE
         # With no map to go by, blinks recur, are large, positive and far from even over the head.
         by_shape = not placed and blinks >= 3 and np.quantile(pulses, 0.75) > LEAST_BLINK * centred

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...core import mains, stft
-from ...io.positions import electrode_info
+from ...io.positions import electrode_info, leading_positions
 from ...recording import Recording
 from ...recording.subsample import MEDIUM
 from .artifacts import Artifacts
@@ -138,7 +138,10 @@ def learn(recording: Recording, columns: np.ndarray, fundamentals: list[float]) 
 
     quiet = quiet_frames(spectra, round(MUSCLE_HZ * FRAME_SECONDS))
     background = fit_background(spectra, quiet)
-    eyes = fit_eyes(spectra, quiet, eog, background, Cap(positions[good]), not misplaced)
+    if rough := np.isnan(positions).all():
+        # A bipolar pair sees the eyes mostly through its first electrode, which lies nearer to them.
+        positions = leading_positions([recording.channels[column] for column in columns])
+    eyes = fit_eyes(spectra, quiet, eog, background, Cap(positions[good]), not (misplaced or rough))
     muscle = fit_muscle(spectra[:, quiet], background)
     # High-passed data has no offsets, and what it seems to have is part of its drift.
     offsets *= np.median(np.abs(offsets)) > np.median(background.sizes)

@@ -11,9 +11,9 @@ from .channels import FEWEST_TO_COMPARE, FLAT, MISSING
 
 #: The reasons, beside those that the search finds, for which a channel is not used.
 REFERENCE, MARKED = "reference", "marked bad"
-# A flat channel is the reference if splines give it under these shares of the median and the least channel's
-# variance. They give a dead one about the median's.
-REFERENCE_SHARES = (0.3, 0.7)
+# A flat channel is the reference if splines give it under this share of the median channel's variance.
+# They give a dead one about the median's, and in real recordings under this once in a hundred.
+REFERENCE_SHARE = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Repairs:
         weights, methods = self.weights(good, flat)
         predicted = (weights @ self.covariance[np.ix_(good, good)] * weights).sum(axis=1)
         predicted[np.array(methods, str) != "splines"] = np.inf
-        limit = min(np.quantile(variances[good], [0.5, 0]) * REFERENCE_SHARES)
+        limit = REFERENCE_SHARE * np.median(variances[good])
         reasons = list(self.reasons)
         if (predicted < limit).any():
             reasons[np.flatnonzero(flat)[predicted.argmin()]] = REFERENCE

@@ -1,5 +1,8 @@
 """The cleaner on real artifacts."""
 
+from itertools import pairwise
+
+import mne
 import numpy as np
 import pandas as pd
 import pytest
@@ -150,3 +153,61 @@ def test_focal_slow_waves_in_a_bipolar_montage_are_no_blinks(real_data):
     chains = ("Fp1 F7 T3 T5 O1", "Fp2 F8 T4 T6 O2", "Fp1 F3 C3 P3 O1", "Fp2 F4 C4 P4 O2", "Fz Cz Pz")
     bipolar = np.hstack([-np.diff(x[chain.split()]) for chain in chains])
     assert not sigpca.fit_eeg_cleaner(bipolar, sfreq=128).eye_loads
+
+
+def motor(real_data, name="test_edf_overlapping_annotations.edf"):
+    """Return one of the motor imagery recordings, under plain lower-case labels."""
+    recording = sigpca.read(real_data / "eeg" / name)
+    labels = [name.strip(".").lower() for name in recording.channels]
+    return pd.DataFrame(recording.data[: recording.n_good], columns=labels), recording.sfreq
+
+
+def test_frequent_blinks_go_from_a_minute_without_positions_and_from_short_epochs(real_data):
+    frame, sfreq = motor(real_data)
+    x, front = frame.to_numpy()[: 60 * 128], frame.columns.get_loc("fp1")
+    assert sigpca.clean_eeg(x, sfreq=sfreq)[:, front].std() < 0.6 * x[:, front].std()
+    trials = frame.to_numpy()[: 120 * 128].reshape(120, 128, -1).transpose(0, 2, 1)
+    epochs = mne.EpochsArray(trials, mne.create_info(list(frame), sfreq, "eeg"), verbose="error")
+    before, after = (np.ptp(each.get_data("fp1"), axis=2) for each in (epochs, sigpca.clean_eeg(epochs)))
+    assert np.median(after) < 0.4 * np.median(before)
+
+
+@pytest.mark.parametrize("name", ["S001R01.edf", "test_edf_overlapping_annotations.edf"])
+def test_a_bipolar_montage_loses_its_blinks(real_data, name):
+    x, sfreq = motor(real_data, name)
+    chains = ("fp1 f7 t7 p7 o1", "fp2 f8 t8 p8 o2", "fp1 f3 c3 p3 o1", "fp2 f4 c4 p4 o2", "fz cz pz")
+    bipolar = pd.DataFrame({f"{a}-{b}": x[a] - x[b] for chain in chains for a, b in pairwise(chain.split())})
+    cleaning = sigpca.fit_eeg_cleaner(bipolar, sfreq=sfreq, heart=False).run(bipolar)
+    assert cleaning.signal["fp1-f3"].var() < 0.3 * bipolar["fp1-f3"].var()
+    before, after = (band(each["p3-o1"], 8, 13, cleaning) for each in (bipolar, cleaning.signal))
+    assert after.var() > 0.9 * before.var()
+
+
+def test_the_electrodes_of_a_reference_are_no_bad_channels(real_data):
+    x, sfreq = motor(real_data, "S001R01.edf")
+    linked = x.sub((x["t9"] + x["t10"]) / 2, axis=0)
+    assert not sigpca.fit_eeg_cleaner(linked, sfreq=sfreq).bad_channels
+    cap = x[
+        [
+            "fp1",
+            "fp2",
+            "f3",
+            "f4",
+            "c3",
+            "c4",
+            "p3",
+            "p4",
+            "o1",
+            "o2",
+            "f7",
+            "f8",
+            "t7",
+            "t8",
+            "p7",
+            "p8",
+            "fz",
+            "cz",
+            "pz",
+        ]
+    ]
+    assert not sigpca.clean_eeg(cap.sub(x["fz"], axis=0), sfreq=sfreq)["fz"].any()
