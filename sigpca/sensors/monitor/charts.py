@@ -104,25 +104,33 @@ class Memory:
         size = len(self.weights)
         return np.column_stack([np.pad(self.weights, (row + 1, size - 1 - row)) for row in range(size)])
 
-    def _running_mean(self, values: np.ndarray, usual: float) -> np.ndarray:
-        """Average each row with those before it. Before the first stands the usual value."""
-        (count, width), size = values.shape, len(self.weights)
-        padded = np.empty((width, size + count + -count % size))
-        padded[:, :size] = padded[:, size + count :] = usual
-        padded[:, size : size + count] = values.T
-        windows = padded.reshape(-1, size)
-        means = windows @ self._band[size:]
-        means[1:] += windows[:-1] @ self._band[:size]
-        return means.reshape(width, -1)[:, size : size + count].T
+    def _running_means(self, padded: np.ndarray, band: np.ndarray) -> np.ndarray:
+        """Return the means of sensor × row values, whose rows fill pairs of windows. The first has none."""
+        size, values = len(self.weights), padded.ravel()
+        means = np.empty((len(values) // (2 * size), 2, size))
+        means[0, 0] = 0
+        # Pairs of windows that do not overlap are the rows of one matrix, with no copy.
+        np.matmul(values.reshape(-1, 2 * size), band, out=means[:, 1])
+        np.matmul(values[size:-size].reshape(-1, 2 * size), band, out=means[1:, 0])
+        return means.reshape(padded.shape)
 
     def recent(self, errors: np.ndarray, energy: np.ndarray) -> np.ndarray:
         """Return the running mean of the squared errors, ``energy``, plus the bias term."""
+        (count, width), size = errors.shape, len(self.weights)
         damping = self.most_energy / energy.max(axis=1, initial=self.most_energy)
-        damped = errors * np.sqrt(damping)[:, None]
-        total = np.square(self._running_mean(damped, 0))
-        total *= self.bias_weight
-        total += self._running_mean(np.square(damped, out=damped), 1)
-        return total
+        padded, own = (
+            np.empty((width, size + count + -(size + count) % (2 * size))),
+            slice(size, size + count),
+        )
+        np.multiply(errors.T, np.sqrt(damping), out=padded[:, own])
+        # Before the first row stand the usual values: errors with a mean of 0 and a mean square of 1.
+        padded[:, :size] = padded[:, own.stop :] = 0
+        total = self._running_means(padded, self._band * self.bias_weight**0.5)
+        total *= total
+        padded *= padded
+        padded[:, :size] = 1
+        total += self._running_means(padded, self._band)
+        return total[:, own].T
 
 
 class Reading(NamedTuple):
