@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from ..base.errors import InputError, counted
 from ..base.units import display_unit
 from ..core import stft
+from ..core.time.line import straight_line
 from ..io.files import at_rate
 from ..recording import Recording
 from ..recording.census import refuse_infinite
@@ -145,12 +146,11 @@ def _decibels(recording: Recording, columns: np.ndarray, length: int, width: int
 
 def bridge_gaps(window: np.ndarray) -> np.ndarray:
     """Join the ends of gaps in place, and return the channels that count. One mostly missing is zeroed."""
-    missing, rows = np.isnan(window), np.arange(len(window))
+    missing = np.isnan(window)
     usable = missing.mean(axis=0) < 0.5
     window[:, ~usable] = 0
-    for column in np.flatnonzero(usable & missing.any(axis=0)):
-        there = ~missing[:, column]
-        window[:, column] = np.interp(rows, rows[there], window[there, column])
+    if (gappy := usable & missing.any(axis=0)).any():
+        window[:, gappy] = straight_line(window[:, gappy])
     return usable
 
 

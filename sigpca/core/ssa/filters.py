@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..time.line import Gaps
 from .trajectory import sum_along_diagonals
 
 # Gaps are solved for until the equations hold to this share of their size, or for this many steps.
@@ -102,12 +103,7 @@ class WindowFilter:
 
 def interpolate(rows: np.ndarray) -> np.ndarray:
     """Return centred rows with straight lines across their gaps, and zero where a column has nothing."""
-    filled, places = np.array(rows), np.arange(len(rows))
-    for column in filled.T:
-        gaps = np.isnan(column)
-        if gaps.any():
-            column[gaps] = 0 if gaps.all() else np.interp(places[gaps], places[~gaps], column[~gaps])
-    return filled
+    return Gaps(np.isnan(rows)).bridged(rows)
 
 
 def out_of_reach(gaps: np.ndarray, window: int) -> np.ndarray:

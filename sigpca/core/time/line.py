@@ -23,8 +23,8 @@ class Gaps:
         before = np.repeat(self.rows[firsts] - 1, lengths)
         after = before + self.lengths + 1
         self._share = (self.rows - before) / (after - before)
-        #: Whether the gap has both ends, and whether it has any.
-        self.enclosed, self.anchored = (before >= 0) & (after < length), self.lengths < length
+        #: Whether the gap has a reading at either end.
+        self.anchored = self.lengths < length
         before, after = np.where(before < 0, after, before), np.where(after < length, after, before)
         self.before, self.after = (row % length * width + self.channels for row in (before, after))
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.spans import Span, runs
+from ...core.time.line import straight_line
 
 # A gap up to this long, in seconds, is bridged by a line so that filters can cross it. It stays a gap.
 LONGEST_BRIDGE = 0.1
@@ -19,11 +20,10 @@ def bridge(x: np.ndarray, longest: float) -> list[Span]:
     """Fill the gaps of ``x`` in place. Return the spans of those of over ``longest`` rows."""
     missing = np.zeros(len(x), bool)
     for channel in np.flatnonzero(np.isnan(x.sum(axis=0))):
-        values, gaps = x[:, channel], np.isnan(x[:, channel])
+        gaps = np.isnan(x[:, channel])
         for start, stop in runs(gaps):
             missing[start:stop] |= stop - start > longest or gaps.all()
-        if not gaps.all():
-            values[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), values[~gaps])
+        x[:, [channel]] = straight_line(x[:, [channel]])
     return runs(missing)
 
 
